@@ -1,0 +1,62 @@
+"""The keyword arguments of the clients' methods. The server checks their values."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, TypedDict
+
+from mien.models import ActionPolicy, Bounds, Item, Rating, Signal, Source, Step
+
+
+class AgentFields(TypedDict, total=False):
+    name: str | None
+    archetype: str | None
+    owner_id: str | None
+    persona: str | None
+    traits: Mapping[str, float | None] | None
+    bounds: Mapping[str, Bounds | Mapping[str, float | None] | None] | None
+    action_policy: ActionPolicy | Mapping[str, Any] | None
+    metadata: Mapping[str, Any] | None
+
+
+class ReportFields(TypedDict, total=False):
+    conversation_id: str | None
+    user_id: str | None
+    messages: Sequence[Mapping[str, Any]] | None
+    reply: str | None
+    steps: Sequence[Step | Mapping[str, str]] | None
+    items: Sequence[Item | Mapping[str, str]] | None
+    metadata: Mapping[str, Any] | None
+    created_at: datetime | None
+
+
+class FeedbackFields(TypedDict, total=False):
+    id: str | None
+    agent_id: str | None
+    conversation_id: str | None
+    episode_id: str | None
+    interaction_id: str | None
+    step_id: str | None
+    item_id: str | None
+    user_id: str | None
+    source: Source | None
+    rating: Rating | bool | None
+    score: int | None
+    tags: Sequence[str] | None
+    comment: str | None
+    correction: str | None
+    signal: Signal | Mapping[str, Any] | None
+    confidence: float | None
+    metadata: Mapping[str, Any] | None
+    created_at: datetime | None
+
+
+class KeyFields(TypedDict, total=False):
+    name: str | None
+    agent_ids: Sequence[str] | None
+    can_create: bool
+    owner_id: str | None
+
+
+class Paging(TypedDict, total=False):
+    limit: int
+    cursor: str | None

@@ -1,0 +1,31 @@
+"""Ids that rise with time, and the form of the ids that Mien issues with a decision."""
+
+import re
+import secrets
+import threading
+import time
+
+AGENT_ID = r"[A-Za-z0-9._:@-]{1,200}"
+_ISSUED = re.compile(rf"(?:ix|ep)_[0-9a-f]{{24}}_[0-9a-f]{{16}}_({AGENT_ID})")
+
+_lock = threading.Lock()
+_last_microsecond = 0
+
+
+def rising_microsecond() -> int:
+    """Microseconds since 1970, greater on each call in this process whatever the clock does."""
+    global _last_microsecond
+    with _lock:
+        _last_microsecond = max(_last_microsecond + 1, time.time_ns() // 1000)
+        return _last_microsecond
+
+
+def new_id(prefix: str) -> str:
+    """A unique id that sorts after the earlier ones with its prefix."""
+    return f"{prefix}_{rising_microsecond():014x}{secrets.token_hex(5)}"
+
+
+def issuing_agent(target_id: str | None) -> str | None:
+    """The agent inside an interaction or episode id from a decision; None for any other id."""
+    match = _ISSUED.fullmatch(target_id) if target_id else None
+    return match[1] if match else None

@@ -1,0 +1,113 @@
+"""The base of every wire model, and the field types that they share."""
+
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic.alias_generators import to_camel
+
+from mien.ids import AGENT_ID, issuing_agent
+
+MAX_BODY_BYTES = 8 * 1024 * 1024
+MAX_RECORD_BYTES = 512 * 1024
+MAX_BATCH_ITEMS = 1000
+MAX_ID_LENGTH = 200
+
+T = TypeVar("T")
+_is_agent_id = re.compile(AGENT_ID).fullmatch
+
+
+class Model(BaseModel):
+    """camelCase on the wire, snake_case in Python, and either on the way in.
+
+    A misspelt field is an error. Readers of answers and events pass `extra="ignore"` instead,
+    so that a newer Mien may add fields.
+    """
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        extra="forbid",
+        allow_inf_nan=False,
+    )
+
+
+def _digits_as_text(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+def _check_id(value: str) -> str:
+    # An issued id holds its agent's id, so it can be longer than one that a caller makes.
+    if not (0 < len(value) <= MAX_ID_LENGTH and value.isprintable()) and not issuing_agent(value):
+        raise ValueError(f"must be 1 to {MAX_ID_LENGTH} printable characters")
+    return value
+
+
+def check_agent_id(value: str) -> str:
+    if not _is_agent_id(value):
+        raise ValueError(f"must be 1 to {MAX_ID_LENGTH} letters, digits or any of ._:@-")
+    if value in (".", ".."):
+        raise ValueError("can't be . or .., which URLs drop")
+    return value
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("must be a number, not true or false")
+    return value
+
+
+def _in_utc(value: datetime) -> datetime:
+    try:
+        return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+    except OverflowError:
+        raise ValueError("must lie between the years 1 and 9999 in UTC") from None
+
+
+Id = Annotated[
+    str,
+    BeforeValidator(_digits_as_text),
+    AfterValidator(_check_id),
+    WithJsonSchema({"type": "string", "minLength": 1}),
+]
+AgentId = Annotated[
+    str,
+    BeforeValidator(_digits_as_text),
+    AfterValidator(check_agent_id),
+    WithJsonSchema({"type": "string", "pattern": f"^{AGENT_ID}$"}),
+]
+Unit = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
+Time = Annotated[datetime, AfterValidator(_in_utc)]
+
+
+class Page(Model, Generic[T]):
+    """Part of a list. More may follow for as long as `nextCursor` is set."""
+
+    items: list[T]
+    next_cursor: str | None = None
+
+
+class ProblemDetails(Model):
+    """An error, as RFC 9457 shapes it."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+
+
+class Batch(Model, Generic[T]):
+    items: list[T] = Field(max_length=MAX_BATCH_ITEMS)
+
+
+class BatchResult(Model):
+    """One item's fate: its `id` if it was accepted, else an `error`."""
+
+    id: str | None = None
+    error: ProblemDetails | None = None
+
+
+class BatchResults(Model):
+    results: list[BatchResult]

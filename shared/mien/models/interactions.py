@@ -1,0 +1,91 @@
+"""One reply: the decision that shaped it, and the report of what was said."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from mien.models.base import AgentId, Id, Model, Time, Unit
+
+
+def _check_role(message: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(message.get("role"), str):
+        raise ValueError('needs a role, as in {"role": "user", "content": "Hello"}')
+    return message
+
+
+ChatMessage = Annotated[dict[str, Any], AfterValidator(_check_role)]
+
+
+class DecisionRequest(Model):
+    user_id: Id | None = None
+    conversation_id: Id | None = None
+    """Replies in one conversation keep one personality. Without it, Mien starts a new one."""
+
+
+class Decision(Model):
+    """How the agent should behave in its next reply."""
+
+    interaction_id: str
+    conversation_id: str
+    episode_id: str
+    policy_version: int
+    traits: dict[str, float]
+    system_prompt: str
+    """The persona, untouched, and then `stylePrompt`."""
+    style_prompt: str
+    params: dict[str, Any]
+    """Suggested sampling settings, named as OpenAI's API names them."""
+    feedback_token: str
+    """Lets a browser rate this conversation as this user, until it expires."""
+
+
+class Step(Model):
+    id: Id
+    text: str | None = None
+
+
+class Item(Model):
+    id: Id
+
+
+class Transcript(Model):
+    conversation_id: Id | None = None
+    user_id: Id | None = None
+    messages: list[ChatMessage] | None = None
+    reply: str | None = None
+    steps: list[Step] | None = None
+    items: list[Item] | None = None
+    metadata: dict[str, Any] | None = None
+
+
+class Report(Transcript):
+    """What was said. A second report with the same id adds to the first."""
+
+    interaction_id: Id | None = None
+    created_at: Time | None = None
+
+
+class Reported(Model):
+    interaction_id: str
+
+
+class Draw(Model):
+    """The trait values that an episode was served, and how likely they were."""
+
+    episode_id: Id
+    started_at: Time
+    generation: int = Field(ge=1)
+    """Which life of the agent: it rises when an id is deleted and made again."""
+    policy_version: int = Field(ge=0)
+    arm: Id
+    probability: Unit
+    """The chance of these values, given the arm."""
+    traits: dict[str, Unit]
+
+
+class Interaction(Transcript):
+    interaction_id: Id
+    agent_id: AgentId
+    created_at: Time
+    draw: Draw | None = None
+    """None for a reply that was made elsewhere."""
