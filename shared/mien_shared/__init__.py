@@ -1,0 +1,1 @@
+"""What the services stand on: events, bus, store, limits, auth, and the maths of a policy."""

@@ -1,0 +1,57 @@
+"""Admission: from a bearer credential to a caller who is within their rate limit."""
+
+import math
+import time
+from collections.abc import Iterable
+
+from mien_shared.auth.callers import Caller
+from mien_shared.auth.keys import KEYS, digest_of
+from mien_shared.auth.signing import TOKEN_PREFIX
+from mien_shared.problems import Problem
+from mien_shared.runtime import Runtime
+from mien_shared.store import fetch
+
+_TRUST_SECONDS = 1.0
+"""How long a key is believed without asking the store, and so how late a revocation can be."""
+
+_FIRST_ADMIN = Caller("admin", "admin")
+
+
+class Gate:
+    def __init__(self, runtime: Runtime, admin_secrets: Iterable[str]) -> None:
+        self._runtime = runtime
+        self._admin_digests = {digest_of(secret) for secret in admin_secrets}
+        self._trusted: dict[str, tuple[Caller, float]] = {}
+
+    async def admit(self, credential: str) -> Caller:
+        caller = await self._identify(credential)
+        if caller.kind != "admin":
+            await self._count_request(caller)
+        return caller
+
+    async def _identify(self, credential: str) -> Caller:
+        digest = digest_of(credential)
+        if digest in self._admin_digests:
+            return _FIRST_ADMIN
+        if credential.startswith(TOKEN_PREFIX):
+            return Caller.of_token(
+                self._runtime.signer.read_token(credential, self._runtime.clock())
+            )
+        asked_at = time.monotonic()
+        if (trusted := self._trusted.get(digest)) and asked_at < trusted[1]:
+            return trusted[0]
+        key = await fetch(self._runtime.store, KEYS, digest)
+        if key is None:
+            raise Problem(401, "Authorization: unknown key. `mien keys create` makes one")
+        if key.revoked_at:
+            raise Problem(401, "Authorization: this key was revoked. Ask an admin for another")
+        caller = Caller.of_key(key)
+        self._trusted[digest] = (caller, asked_at + _TRUST_SECONDS)
+        return caller
+
+    async def _count_request(self, caller: Caller) -> None:
+        settings = self._runtime.settings
+        most = settings.token_rate_limit if caller.token else settings.key_rate_limit
+        if wait := math.ceil(await self._runtime.backend.limits.take(caller.id, most, 60)):
+            detail = f"Over the limit of {most:,} requests a minute. Try again in {wait} s"
+            raise Problem(429, detail, retry_after=wait)

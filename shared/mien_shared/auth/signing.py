@@ -1,0 +1,69 @@
+"""What the agent service signs with a decision, and the feedback service checks with no look-up."""
+
+import hashlib
+import hmac
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+import jwt
+
+from mien.ids import issuing_agent, new_id
+from mien.models import Source
+from mien_shared.problems import Problem
+
+TOKEN_PREFIX = "mft_"
+
+
+@dataclass(frozen=True, slots=True)
+class TokenClaims:
+    agent_id: str
+    conversation_id: str
+    user_id: str | None
+    source: Source
+
+
+class Signer:
+    def __init__(self, secret: str) -> None:
+        self._token_key = hmac.digest(secret.encode(), b"feedback tokens", hashlib.sha256)
+        self._id_key = hmac.digest(secret.encode(), b"issued ids", hashlib.sha256)
+
+    def issue_id(self, kind: Literal["ix", "ep"], agent_id: str, conversation_id: str) -> str:
+        """An interaction or episode id that names its agent and proves its conversation."""
+        stem = new_id(kind)
+        return f"{stem}_{self._seal(stem, agent_id, conversation_id)}_{agent_id}"
+
+    def issued_in(self, target_id: str, agent_id: str, conversation_id: str) -> bool:
+        if issuing_agent(target_id) != agent_id:
+            return False
+        kind, serial, seal, _ = target_id.split("_", 3)
+        return hmac.compare_digest(seal, self._seal(f"{kind}_{serial}", agent_id, conversation_id))
+
+    def _seal(self, *parts: str) -> str:
+        return hmac.digest(self._id_key, "\n".join(parts).encode(), hashlib.sha256)[:8].hex()
+
+    def issue_token(self, claims: TokenClaims, expires: datetime) -> str:
+        payload = {
+            "agent": claims.agent_id,
+            "conversation": claims.conversation_id,
+            "user": claims.user_id,
+            "source": claims.source,
+            "exp": expires.timestamp(),
+        }
+        return TOKEN_PREFIX + jwt.encode(payload, self._token_key, "HS256")
+
+    def read_token(self, token: str, now: datetime) -> TokenClaims:
+        try:
+            payload = jwt.decode(
+                token.removeprefix(TOKEN_PREFIX),
+                self._token_key,
+                algorithms=["HS256"],
+                options={"verify_exp": False, "require": ["exp"]},  # checked by Mien's clock, below
+            )
+        except jwt.InvalidTokenError:
+            raise Problem(401, "Authorization: this feedback token is not one of Mien's") from None
+        if payload["exp"] <= now.timestamp():
+            raise Problem(401, "Authorization: this feedback token has expired; use a newer one")
+        return TokenClaims(
+            payload["agent"], payload["conversation"], payload["user"], payload["source"]
+        )

@@ -1,0 +1,58 @@
+"""The one place that knows which of the two ways Mien is running."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
+from dataclasses import dataclass
+
+from mien_shared.bus.outbox import Outbox, count_unsent
+from mien_shared.bus.protocol import Bus
+from mien_shared.bus.sqlite import SqliteBus
+from mien_shared.limits.memory import MemoryLimits
+from mien_shared.limits.protocol import Limits
+from mien_shared.settings import Settings
+from mien_shared.store import Store, Writer
+from mien_shared.store.sqlite import SqliteStore
+from mien_shared.store.sqlite_file import SqliteFile
+from mien_shared.tasks import LEASES
+
+
+@dataclass(frozen=True)
+class Backend:
+    store: Store
+    bus: Bus
+    limits: Limits
+    relay: Callable[[Writer], Awaitable[None]] | None = None
+    """Carries one service's events from the store to the bus, where those are apart."""
+
+
+def open_backend(settings: Settings) -> AbstractAsyncContextManager[Backend]:
+    return _distributed(settings) if settings.mode == "distributed" else _embedded(settings)
+
+
+@asynccontextmanager
+async def _embedded(settings: Settings) -> AsyncIterator[Backend]:
+    async with SqliteFile.open(settings.data_dir / "mien.db") as file:
+        bus = SqliteBus(file)
+        await bus.prepare()
+        store = SqliteStore(file, bus)
+        await store.prepare([LEASES])
+        yield Backend(store, bus, MemoryLimits())
+
+
+@asynccontextmanager
+async def _distributed(settings: Settings) -> AsyncIterator[Backend]:
+    # The drivers are slow to import, and an embedded Mien has no use for them.
+    from mien_shared.bus.kafka import KafkaBus
+    from mien_shared.limits.redis import RedisLimits
+    from mien_shared.store.mongo import MongoStore
+
+    assert settings.mongo_url
+    assert settings.redis_url
+    outbox = Outbox()
+    async with (
+        aclosing(RedisLimits(settings.redis_url.get_secret_value())) as limits,
+        MongoStore.open(settings.mongo_url.get_secret_value(), outbox) as store,
+        aclosing(KafkaBus(settings, lambda: count_unsent(store))) as bus,
+    ):
+        await store.prepare([LEASES])
+        yield Backend(store, bus, limits, lambda writer: outbox.relay(writer, bus))

@@ -1,0 +1,1 @@
+"""Delivery of events, at least once: a table in SQLite, or Kafka behind an outbox."""

@@ -1,0 +1,92 @@
+"""The loop that every service consumes with, and its three answers to failure.
+
+A bad record goes to `dead-letter` and blocks nothing. A passing fault is retried. Anything
+else is a bug: it escapes with the batch unacknowledged, and the service stops being ready.
+"""
+
+import base64
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+
+from mien.models.base import MAX_RECORD_BYTES
+from mien_shared.bus.protocol import Bus, Delivery
+from mien_shared.events.envelope import EventTopic, S
+from mien_shared.events.states import DeadLetter
+from mien_shared.events.topics import DEAD_LETTER
+from mien_shared.faults import persist
+from mien_shared.problems import Problem
+from mien_shared.store import Transaction, Writer
+
+log = logging.getLogger(__name__)
+
+
+class Inbox:
+    """One batch of deliveries, as a handler sees it."""
+
+    def __init__(self, deliveries: Sequence[Delivery]) -> None:
+        self._deliveries = deliveries
+        self.refused: list[tuple[Delivery, Problem]] = []
+
+    def deliveries(self, topic: str) -> list[Delivery]:
+        return [delivery for delivery in self._deliveries if delivery.topic == topic]
+
+    def states(self, topic: EventTopic[S]) -> list[S]:
+        """The topic's readable events. The rest are refused."""
+        states = []
+        for delivery in self.deliveries(topic.name):
+            try:
+                states.append(topic.read(body_of(delivery)))
+            except Problem as problem:
+                self.refuse(delivery, problem)
+        return states
+
+    def refuse(self, delivery: Delivery, problem: Problem) -> None:
+        self.refused.append((delivery, problem))
+
+
+Handler = Callable[[Transaction, Inbox], Awaitable[None]]
+
+
+def body_of(delivery: Delivery) -> bytes:
+    if not delivery.body:
+        raise Problem(422, "body: the record has no value")
+    return delivery.body
+
+
+async def consume(bus: Bus, writer: Writer, handle: Handler) -> None:
+    """Run `handle` on each batch in one transaction, until cancelled.
+
+    It will see some events twice, so it must store the revision that it has taken in.
+    """
+    name = f"The {writer.service} consumer"
+
+    async def apply(deliveries: list[Delivery], transaction: Transaction) -> Inbox:
+        inbox = Inbox(deliveries)
+        await handle(transaction, inbox)
+        for delivery, problem in inbox.refused:
+            transaction.emit(DEAD_LETTER, _dead_letter(writer.service, delivery, problem))
+        return inbox
+
+    async def follow() -> None:
+        async with bus.subscribe(writer.service) as subscription:
+            while True:
+                if deliveries := await subscription.poll():
+                    inbox = await persist(name, partial(writer.run, partial(apply, deliveries)))
+                    if inbox.refused:
+                        log.warning("%s sent %d to dead-letter", name, len(inbox.refused))
+                    await subscription.acknowledge()
+
+    await persist(name, follow)
+
+
+def _dead_letter(consumer: str, delivery: Delivery, problem: Problem) -> DeadLetter:
+    body = delivery.body or b""
+    return DeadLetter(
+        consumer=consumer,
+        topic=delivery.topic,
+        position=f"{delivery.partition}:{delivery.offset}",
+        reason=problem.detail,
+        body_base64=base64.b64encode(body[:MAX_RECORD_BYTES]).decode(),
+        truncated=len(body) > MAX_RECORD_BYTES,
+    )

@@ -1,0 +1,93 @@
+"""Topics, and the CloudEvents 1.0 envelope that their events travel in."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Generic, Literal, TypeVar
+
+from pydantic import Field, ValidationError
+
+from mien.models.base import Model, Time
+from mien_shared.problems import Problem
+from mien_shared.validation import describe_errors
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """An event on its way to the bus."""
+
+    topic: str
+    key: str
+    body: bytes
+    sender: str
+
+
+class State(Model):
+    """A record's whole state. Of two events about one record, the higher revision wins."""
+
+    revision: int = Field(default=1, ge=1, lt=2**63)
+    deleted: bool = False
+
+    @property
+    def subject(self) -> str:
+        """Names the record."""
+        raise NotImplementedError
+
+    @property
+    def partition_key(self) -> str:
+        return self.subject
+
+
+S = TypeVar("S", bound=State)
+
+
+class CloudEvent(Model, Generic[S]):
+    specversion: Literal["1.0"] = "1.0"
+    id: str
+    source: str
+    type: str
+    subject: str | None = None
+    time: Time | None = None
+    datacontenttype: str = "application/json"
+    data: S
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    readers: tuple[str, ...]
+    """The services that consume it. Lag is measured, and old events dropped, by these."""
+    compacted: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventTopic(Topic, Generic[S]):
+    state: type[S]
+
+    @property
+    def event_type(self) -> str:
+        return f"mien.{self.name}.v1"
+
+    @cached_property
+    def _envelope(self) -> type[CloudEvent[S]]:
+        return CloudEvent[self.state]  # type: ignore[name-defined]
+
+    def message(self, state: S, sender: str, now: datetime) -> Message:
+        event = self._envelope(
+            id=f"{self.name}/{state.subject}/{state.revision}",
+            source=f"/mien/{sender}",
+            type=self.event_type,
+            subject=state.subject,
+            time=now,
+            data=state,
+        )
+        return Message(self.name, state.partition_key, event.model_dump_json().encode(), sender)
+
+    def read(self, body: bytes) -> S:
+        try:
+            event = self._envelope.model_validate_json(body, extra="ignore")
+        except ValidationError as error:
+            raise Problem(422, describe_errors(error.errors())) from None
+        if event.type != self.event_type:
+            raise Problem(422, f"type: expected {self.event_type}, not {event.type}")
+        return event.data

@@ -1,0 +1,74 @@
+"""The records that travel as events."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from mien.models import AgentSettings, FeedbackRecord, Interaction
+from mien.models.base import AgentId, Id, Time
+from mien_shared.events.envelope import State
+from mien_shared.policy.policy import Policy
+
+
+class AgentState(AgentSettings, State):
+    id: AgentId
+    generation: int = Field(default=1, ge=1)
+    """Rises when the id is deleted and made again, so the new agent starts afresh."""
+    created_at: Time
+    updated_at: Time
+
+    @property
+    def subject(self) -> str:
+        return self.id
+
+
+class InteractionState(Interaction, State):
+    @property
+    def subject(self) -> str:
+        return f"{self.agent_id}/{self.interaction_id}"
+
+    @property
+    def partition_key(self) -> str:
+        return self.agent_id
+
+
+class FeedbackState(FeedbackRecord, State):
+    """A withdrawn record is `deleted`. It keeps its target and rater, and loses its judgement."""
+
+    visitor: Id | None = None
+    """Stands in for `userId` where a token for an unnamed user sent the record."""
+
+    @property
+    def subject(self) -> str:
+        return self.id
+
+    @property
+    def partition_key(self) -> str:
+        return self.agent_id
+
+    @model_validator(mode="after")
+    def _check_target(self) -> Self:
+        if self.level is None:
+            raise ValueError("no target")
+        return self
+
+
+class PolicyState(Policy, State):
+    @property
+    def subject(self) -> str:
+        return self.agent_id
+
+
+class DeadLetter(State):
+    """A record that a consumer could not use."""
+
+    consumer: str
+    topic: str
+    position: str
+    reason: str
+    body_base64: str
+    truncated: bool
+
+    @property
+    def subject(self) -> str:
+        return f"{self.consumer}/{self.topic}/{self.position}"

@@ -1,0 +1,36 @@
+"""Every topic that Mien creates."""
+
+from mien_shared.events.envelope import EventTopic, Topic
+from mien_shared.events.states import (
+    AgentState,
+    DeadLetter,
+    FeedbackState,
+    InteractionState,
+    PolicyState,
+)
+
+FEEDBACK_SUBMITTED = Topic("feedback.submitted", readers=("feedback",))
+FEEDBACK_CREATED = EventTopic("feedback.created", readers=("learning",), state=FeedbackState)
+AGENT_UPDATED = EventTopic(
+    "agent.updated", readers=("feedback", "learning"), compacted=True, state=AgentState
+)
+INTERACTION_RECORDED = EventTopic(
+    "agent.interaction.recorded", readers=("learning",), state=InteractionState
+)
+POLICY_UPDATED = EventTopic(
+    "rl.agent.policy.updated", readers=("agent",), compacted=True, state=PolicyState
+)
+DEAD_LETTER = EventTopic("dead-letter", readers=(), state=DeadLetter)
+
+TOPICS: tuple[Topic, ...] = (
+    FEEDBACK_SUBMITTED,
+    FEEDBACK_CREATED,
+    AGENT_UPDATED,
+    INTERACTION_RECORDED,
+    POLICY_UPDATED,
+    DEAD_LETTER,
+)
+
+
+def topics_read_by(service: str) -> list[str]:
+    return [topic.name for topic in TOPICS if service in topic.readers]

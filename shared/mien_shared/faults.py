@@ -1,0 +1,35 @@
+"""Passing faults, and waiting them out."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+_FIRST_PAUSE = 0.1
+_LONGEST_PAUSE = 3.0
+
+
+class UnavailableError(Exception):
+    """The store or the bus can't be used just now. A write may or may not have taken effect."""
+
+
+async def persist(name: str, attempt: Callable[[], Awaitable[T]]) -> T:
+    """Retry with backoff for as long as the fault lasts. Any other error is a bug, and escapes."""
+    pause = _FIRST_PAUSE
+    while True:
+        try:
+            return await attempt()
+        except UnavailableError as fault:
+            log.warning("%s is waiting: %s", name, fault)
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, _LONGEST_PAUSE)
+
+
+async def every(seconds: float, name: str, chore: Callable[[], Awaitable[object]]) -> None:
+    """Run a chore until cancelled, with a rest after each run."""
+    while True:
+        await persist(name, chore)
+        await asyncio.sleep(seconds)

@@ -1,0 +1,1 @@
+"""Counters for rate limits: in this process's memory, or shared through Redis."""

@@ -1,0 +1,14 @@
+"""The values that a trait is served at."""
+
+from mien.models import Bounds
+
+LEVELS = tuple(step / 10 for step in range(11))
+"""Few enough that each can have its own wording, and so a real effect on a reply."""
+
+UNBOUNDED = Bounds()
+
+
+def levels_through(value: float, bounds: Bounds) -> list[float]:
+    """The levels within bounds, rising, with `value` in place of the one nearest to it."""
+    nearest = min(LEVELS, key=lambda level: abs(level - value))
+    return sorted({bounds.clip(value if level == nearest else level) for level in LEVELS})

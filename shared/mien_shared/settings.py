@@ -1,0 +1,102 @@
+"""Mien's settings, each read from the variable `MIEN_` plus its name in capitals."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from platformdirs import user_data_path
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from mien_shared.validation import describe_errors
+
+_YEAR = 365 * 86400
+
+
+class SettingsError(Exception):
+    """A setting is missing or wrong. The message names its variable."""
+
+
+def _split_commas(value: Any) -> Any:
+    if isinstance(value, str):
+        return tuple(part.strip() for part in value.split(",") if part.strip())
+    return value
+
+
+CommaSeparated = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
+
+
+def variable(setting: str) -> str:
+    return f"MIEN_{setting.upper()}"
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, alias_generator=variable, validate_by_name=True, allow_inf_nan=False
+    )
+
+    data_dir: Path = Field(default_factory=lambda: user_data_path("mien"))
+    admin_key: SecretStr | None = None
+    signing_key: SecretStr | None = None
+
+    kafka_brokers: CommaSeparated = ()
+    kafka_prefix: str = Field(default="", pattern=r"^[A-Za-z0-9._-]{0,100}$")
+    kafka_partitions: int = Field(default=6, ge=1)
+    mongo_url: SecretStr | None = None
+    redis_url: SecretStr | None = None
+
+    policy_interval: float = Field(default=5, ge=0, le=_YEAR)
+    token_ttl: float = Field(default=86400, gt=0, le=_YEAR)
+    key_rate_limit: int = Field(default=600_000, ge=1)
+    token_rate_limit: int = Field(default=120, ge=1)
+    allowed_origins: CommaSeparated = ()
+
+    @classmethod
+    def from_environment(cls, environment: Mapping[str, str]) -> Self:
+        """An empty variable counts as unset, since that is how compose passes an absent one."""
+        given = {
+            name: value.strip()
+            for name, value in environment.items()
+            if name.startswith("MIEN_") and value.strip()
+        }
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            raise SettingsError(describe_errors(error.errors())) from None
+
+    @property
+    def mode(self) -> Literal["embedded", "distributed"]:
+        return "distributed" if self.kafka_brokers else "embedded"
+
+    @field_validator("admin_key")
+    @classmethod
+    def _check_fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
+        if key and not (key.get_secret_value().isascii() and key.get_secret_value().isprintable()):
+            raise ValueError("must be printable ASCII, to fit in a header")
+        return key
+
+    @field_validator("kafka_brokers")
+    @classmethod
+    def _check_addresses(cls, brokers: tuple[str, ...]) -> tuple[str, ...]:
+        if any("/" in broker or not broker.rpartition(":")[2].isdecimal() for broker in brokers):
+            raise ValueError("must be host:port, or several with commas between")
+        return brokers
+
+    @model_validator(mode="after")
+    def _check_one_mode(self) -> Self:
+        parts = ("kafka_brokers", "mongo_url", "redis_url")
+        missing = [variable(part) for part in parts if not getattr(self, part)]
+        if 0 < len(missing) < len(parts):
+            raise ValueError(
+                f"{' and '.join(missing)} must be set too: Mien runs on all three of Kafka, "
+                "MongoDB and Redis, or embedded on none"
+            )
+        return self

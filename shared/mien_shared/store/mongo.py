@@ -1,0 +1,172 @@
+"""The distributed store, on a MongoDB replica set. No other file imports the driver."""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
+from typing import Any, Self
+
+from motor.motor_asyncio import AsyncIOMotorClient
+from pymongo import DeleteOne, InsertOne, ReplaceOne
+from pymongo.errors import (
+    BulkWriteError,
+    CollectionInvalid,
+    ConfigurationError,
+    OperationFailure,
+    PyMongoError,
+)
+
+from mien_shared.bus.outbox import OUTBOX, Outbox
+from mien_shared.events.envelope import Message
+from mien_shared.faults import UnavailableError
+from mien_shared.settings import SettingsError
+from mien_shared.store.collection import BY_KEY, Collection
+from mien_shared.store.protocol import (
+    SCAN_CHARACTERS,
+    ConflictError,
+    Row,
+    Scanned,
+    Write,
+    take_page,
+)
+
+Document = dict[str, Any]
+
+_NAMESPACE_EXISTS = 48
+_WRITE_CONFLICT = 112
+_DUPLICATE_KEY = 11000
+_KEYS_A_QUERY = 5000
+
+
+@contextmanager
+def _translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except PyMongoError as error:
+        codes = {error.code} if isinstance(error, OperationFailure) else set()
+        if isinstance(error, BulkWriteError):
+            codes = {each["code"] for each in error.details["writeErrors"]}
+        if codes & {_WRITE_CONFLICT, _DUPLICATE_KEY}:
+            raise ConflictError from error
+        raise UnavailableError(f"MongoDB: {str(error).split(', Timeout:')[0]}") from error
+
+
+class MongoStore:
+    def __init__(self, client: AsyncIOMotorClient[Document], outbox: Outbox) -> None:
+        self._client = client
+        self._database = client.get_default_database("mien")
+        self._outbox = outbox
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, url: str, outbox: Outbox) -> AsyncIterator[Self]:
+        try:
+            # Anything less than a journalled majority loses acknowledged writes in a crash.
+            client = AsyncIOMotorClient[Document](
+                url,
+                w="majority",
+                journal=True,
+                readPreference="primary",
+                readConcernLevel="majority",
+                serverSelectionTimeoutMS=3000,
+                connectTimeoutMS=3000,
+                socketTimeoutMS=15000,
+            )
+        except (ConfigurationError, ValueError) as error:
+            raise SettingsError(f"MIEN_MONGO_URL: {error}") from None
+        try:
+            with _translated_errors():
+                hello = await client.admin.command("hello")
+            if "setName" not in hello and hello.get("msg") != "isdbgrid":
+                raise SettingsError(
+                    "MIEN_MONGO_URL: Mien needs transactions, and so a replica set (one member "
+                    "will do). Start mongod with --replSet, and run rs.initiate()."
+                )
+            store = cls(client, outbox)
+            await store.prepare([OUTBOX])
+            yield store
+        finally:
+            client.close()
+
+    async def prepare(self, collections: Iterable[Collection[Any]]) -> None:
+        with _translated_errors():
+            for collection in collections:
+                await self._create(collection.name)
+                for index in collection.indexes:
+                    await self._database[collection.name].create_index(_field(index), sparse=True)
+
+    async def _create(self, name: str) -> None:
+        try:
+            with suppress(CollectionInvalid):
+                await self._database.create_collection(name)
+        except OperationFailure as error:
+            if error.code != _NAMESPACE_EXISTS:
+                raise
+
+    async def get_many(self, collection: Collection[Any], keys: Sequence[str]) -> list[Row]:
+        rows: list[Row] = []
+        with _translated_errors():
+            for start in range(0, len(keys), _KEYS_A_QUERY):
+                some = {"_id": {"$in": keys[start : start + _KEYS_A_QUERY]}}
+                found = self._database[collection.name].find(some, batch_size=_KEYS_A_QUERY)
+                rows += map(_row, await found.to_list(None))
+        return rows
+
+    async def scan(
+        self,
+        collection: Collection[Any],
+        index: str,
+        between: tuple[str, str],
+        limit: int,
+        descending: bool = False,
+    ) -> Scanned:
+        field = _field(index)
+        found: list[tuple[str, Row]] = []
+        characters = 0
+        with _translated_errors():
+            cursor = self._database[collection.name].find(
+                {field: {"$gt": between[0], "$lt": between[1]}},
+                sort=[(field, -1 if descending else 1)],
+                limit=limit + 1,
+                batch_size=limit + 1,
+            )
+            async for document in cursor:
+                found.append((document[field], _row(document)))
+                if characters > SCAN_CHARACTERS:
+                    await cursor.close()
+                    break
+                characters += len(document["text"])
+        return take_page(found, limit)
+
+    async def commit(self, writes: Sequence[Write], events: Sequence[Message]) -> None:
+        by_collection: dict[str, list[Write]] = defaultdict(list)
+        for write in (*writes, *self._outbox.pack(events)):
+            by_collection[write.collection.name].append(write)
+        # Not `with_transaction`: it would retry a conflict with the same stale writes.
+        with _translated_errors():
+            async with await self._client.start_session() as session, session.start_transaction():
+                for name, own in by_collection.items():
+                    operations = [_operation(write) for write in own]
+                    done = await self._database[name].bulk_write(
+                        operations, ordered=False, session=session
+                    )
+                    if done.inserted_count + done.matched_count + done.deleted_count != len(own):
+                        raise ConflictError
+        self._outbox.announce(events)
+
+
+def _field(index: str) -> str:
+    return "_id" if index == BY_KEY else f"at_{index}"
+
+
+def _row(document: Document) -> Row:
+    return Row(document["_id"], document["revision"], document["text"])
+
+
+def _operation(write: Write) -> InsertOne[Document] | ReplaceOne[Document] | DeleteOne:
+    as_expected = {"_id": write.key, "revision": write.expected_revision}
+    if write.text is None:
+        return DeleteOne(as_expected)
+    document: Document = {"_id": write.key, "revision": write.expected_revision + 1}
+    document |= {_field(index): at for index, at in write.positions.items() if at is not None}
+    document["text"] = write.text
+    return ReplaceOne(as_expected, document) if write.expected_revision else InsertOne(document)

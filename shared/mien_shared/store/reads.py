@@ -1,0 +1,48 @@
+"""Typed reads outside a transaction."""
+
+from collections.abc import AsyncIterator, Iterable
+
+from mien_shared.store.collection import BY_KEY, Collection, M, Part, encode_key, key_range
+from mien_shared.store.protocol import Row, Store
+
+_ROWS_A_SCAN = 1000
+
+
+async def fetch(store: Store, collection: Collection[M], *key: Part) -> M | None:
+    rows = await store.get_many(collection, [encode_key(*key)])
+    return collection.read(rows[0].text) if rows else None
+
+
+async def fetch_many(store: Store, collection: Collection[M], keys: Iterable[str]) -> dict[str, M]:
+    """By key, from a collection whose key has one part."""
+    rows = await store.get_many(collection, list(keys))
+    return {row.key: collection.read(row.text) for row in rows}
+
+
+async def fetch_page(
+    store: Store,
+    collection: Collection[M],
+    index: str = BY_KEY,
+    prefix: tuple[Part, ...] = (),
+    *,
+    limit: int,
+    after: str | None = None,
+    descending: bool = False,
+) -> tuple[list[M], str | None]:
+    """Rows under a prefix, and the position to go on from. `after` can't lead out of the prefix."""
+    low, high = key_range(*prefix)
+    if after is not None:
+        low, high = (low, min(high, after)) if descending else (max(low, after), high)
+    rows, resume_after = await store.scan(collection, index, (low, high), limit, descending)
+    return [collection.read(row.text) for row in rows], resume_after
+
+
+async def scan_all(
+    store: Store, collection: Collection[M], index: str, *prefix: Part
+) -> AsyncIterator[Row]:
+    low: str | None
+    low, high = key_range(*prefix)
+    while low is not None:
+        rows, low = await store.scan(collection, index, (low, high), _ROWS_A_SCAN)
+        for row in rows:
+            yield row

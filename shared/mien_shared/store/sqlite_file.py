@@ -1,0 +1,88 @@
+"""The SQLite file that the embedded store and bus share. Several processes may open it."""
+
+import asyncio
+import sqlite3
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, closing, contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from mien_shared.faults import UnavailableError
+
+_LOCK_SECONDS = 5.0
+
+
+@contextmanager
+def _faults_as_unavailable() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        # Misuse and broken constraints are bugs. A full disk or a held lock passes.
+        if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
+            raise
+        raise UnavailableError(f"SQLite: {error}") from error
+
+
+async def _execute_when_unlocked(connection: sqlite3.Connection, statement: str) -> None:
+    """Wait for another process's lock here, since SQLite's own wait would block the loop."""
+    deadline = time.monotonic() + _LOCK_SECONDS
+    while True:
+        try:
+            connection.execute(statement)
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+        await asyncio.sleep(0.001)
+
+
+class SqliteFile:
+    """Statements run on the event loop, and only the commit, which waits for the disk, in a thread.
+
+    A statement in a thread gives up the GIL for each row and queues to get it back, which
+    costs far more than the statement does.
+    """
+
+    def __init__(self, reader: sqlite3.Connection, writer: sqlite3.Connection) -> None:
+        self._reader = reader
+        self._writer = writer
+        self._turn = asyncio.Lock()
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, path: Path) -> AsyncIterator[Self]:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with _faults_as_unavailable():
+            reader = sqlite3.connect(path, isolation_level=None)
+            writer = sqlite3.connect(path, isolation_level=None, timeout=0, check_same_thread=False)
+        with closing(reader), closing(writer):
+            with _faults_as_unavailable():
+                await _execute_when_unlocked(writer, "PRAGMA journal_mode = WAL")
+                await _execute_when_unlocked(writer, "PRAGMA synchronous = FULL")
+            file = cls(reader, writer)
+            try:
+                yield file
+            finally:
+                await file._turn.acquire()  # a commit may still be in its thread
+
+    @contextmanager
+    def query(self, statement: str, values: Sequence[Any] = ()) -> Iterator[sqlite3.Cursor]:
+        """Committed rows only. Don't await while the cursor is open."""
+        with _faults_as_unavailable(), closing(self._reader.execute(statement, values)) as cursor:
+            yield cursor
+
+    async def write(self, statements: Callable[[sqlite3.Connection], object]) -> None:
+        """Run the statements as one durable transaction, to its end even if cancelled."""
+        await asyncio.shield(self._write(statements))
+
+    async def _write(self, statements: Callable[[sqlite3.Connection], object]) -> None:
+        async with self._turn:
+            with _faults_as_unavailable():
+                await _execute_when_unlocked(self._writer, "BEGIN IMMEDIATE")
+                try:
+                    statements(self._writer)
+                    await asyncio.to_thread(self._writer.commit)
+                except Exception:
+                    self._writer.rollback()
+                    raise

@@ -1,0 +1,100 @@
+"""From untrusted bytes to a model that every store can keep. HTTP and Kafka both come this way."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from pydantic_core import to_json
+
+from mien.models.base import MAX_RECORD_BYTES, Model
+from mien_shared.problems import Problem
+
+M = TypeVar("M", bound=Model)
+Path = tuple[str | int, ...]
+
+MAX_DEPTH = 32
+_INTEGER_LIMIT = 2**63
+_MOST_ERRORS_SHOWN = 5
+_REWORDED = {
+    "extra_forbidden": "unknown field; check its spelling, or put free-form data in `metadata`",
+    "missing": "required",
+    "model_type": "must be a JSON object",
+    "dict_type": "must be a JSON object",
+}
+
+
+def _bounded_integer(digits: str) -> int:
+    # Python refuses to read a very long integer. One at the limit is refused by name later.
+    return int(digits) if len(digits) <= 20 else _INTEGER_LIMIT
+
+
+JSON_DECODER = json.JSONDecoder(parse_int=_bounded_integer)
+
+
+def parse_json(content: bytes) -> Any:
+    """Lets NaN and lone surrogates through, so that `validated` can refuse just their record."""
+    try:
+        return JSON_DECODER.decode(content.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise Problem(422, f"body: byte {error.start} is not UTF-8; send JSON as UTF-8") from None
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        raise Problem(422, f"body: not JSON at {where}: {error.msg}") from None
+    except RecursionError:
+        raise Problem(422, f"body: nested more than {MAX_DEPTH} levels deep") from None
+
+
+def validated(model: type[M], value: Any) -> M:
+    check_storable(value)
+    check_size(len(to_json(value)))
+    try:
+        return model.model_validate(value)
+    except ValidationError as error:
+        raise Problem(422, describe_errors(error.errors())) from None
+
+
+def check_size(record_bytes: int) -> None:
+    if record_bytes > MAX_RECORD_BYTES:
+        limit = MAX_RECORD_BYTES // 1024
+        raise Problem(413, f"record: {record_bytes:,} bytes is over {limit} KiB; send less text")
+
+
+def check_storable(value: Any, path: Path = ()) -> None:
+    """Refuse what JSON parsers accept but a database, a broker or another parser would not."""
+    if isinstance(value, str):
+        if not value.isascii():
+            try:
+                value.encode()
+            except UnicodeEncodeError:
+                raise _refusal(path, "holds a lone surrogate; send valid Unicode") from None
+    elif isinstance(value, dict | list):
+        if len(path) >= MAX_DEPTH:
+            raise _refusal(path[:1], f"nested more than {MAX_DEPTH} levels deep")
+        for name, child in value.items() if isinstance(value, dict) else enumerate(value):
+            below = (*path, name)
+            check_storable(name, below)
+            check_storable(child, below)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise _refusal(path, "must be a finite number")
+    elif isinstance(value, int) and not -_INTEGER_LIMIT <= value < _INTEGER_LIMIT:
+        raise _refusal(path, "the integer does not fit in 64 bits; send it as a string")
+
+
+def describe_errors(errors: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's errors as `field: what is wrong`. The refused values are left out."""
+    lines = []
+    for error in list(errors)[:_MOST_ERRORS_SHOWN]:
+        message = _REWORDED.get(error["type"]) or error["msg"].removeprefix("Value error, ")
+        speaks_for_itself = not error["loc"] and error["type"] == "value_error"
+        lines.append(message if speaks_for_itself else f"{_dotted(error['loc'])}: {message}")
+    return "; ".join(lines)
+
+
+def _refusal(path: Path, reason: str) -> Problem:
+    return Problem(422, f"{_dotted(path)}: {reason}")
+
+
+def _dotted(path: Path) -> str:
+    return ".".join(str(name)[:80] for name in path) or "body"

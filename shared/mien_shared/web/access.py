@@ -1,0 +1,45 @@
+"""Routers whose every route needs a credential."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Path, Request
+from fastapi.security import HTTPBearer
+
+from mien.models import ProblemDetails
+from mien.models.base import AgentId
+from mien_shared.auth.callers import Caller
+from mien_shared.auth.gate import Gate
+from mien_shared.problems import Problem
+
+
+class _Bearer(HTTPBearer):
+    """Subclassed so that the OpenAPI document names the scheme."""
+
+    async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
+        scheme, _, credential = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not credential.strip():
+            raise Problem(401, "Authorization: send the header `Authorization: Bearer KEY`")
+        gate: Gate = request.app.state.gate
+        return await gate.admit(credential.strip())
+
+
+_admit = Depends(_Bearer(scheme_name="key", description="A key, or a decision's feedback token."))
+
+Authenticated = Annotated[Caller, _admit]
+AgentPath = Annotated[AgentId, Path(alias="agentId")]
+
+_ERRORS = {
+    "description": "The cause and the remedy are in `detail`.",
+    "content": {"application/problem+json": {"schema": ProblemDetails.model_json_schema()}},
+}
+
+
+def api_router(prefix: str, tag: str) -> APIRouter:
+    """The credential is checked before anything else of a request is read."""
+    return APIRouter(
+        prefix=prefix,
+        tags=[tag],
+        dependencies=[_admit],
+        responses={"4XX": _ERRORS, "503": _ERRORS},
+        generate_unique_id_function=lambda route: route.name,
+    )

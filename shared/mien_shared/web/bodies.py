@@ -1,0 +1,74 @@
+"""Request bodies: read within the limit, and validated record by record."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Depends, Request
+from pydantic import ValidationError
+
+from mien.models import Batch, BatchResult, BatchResults
+from mien.models.base import MAX_BATCH_ITEMS, MAX_BODY_BYTES
+from mien_shared.problems import Problem
+from mien_shared.store import SharedCommit
+from mien_shared.validation import describe_errors, parse_json
+
+In = TypeVar("In")
+
+_MOST_BYTES_DISCARDED = 8 * MAX_BODY_BYTES
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    """Parsed JSON that has yet to be validated."""
+
+    value: Any
+    size: int
+
+
+async def _read_body(request: Request) -> Body:
+    chunks, size = [], 0
+    async for chunk in request.stream():
+        size += len(chunk)
+        if size <= MAX_BODY_BYTES:
+            chunks.append(chunk)
+        elif size > _MOST_BYTES_DISCARDED:
+            break  # until here it is read and dropped: a client still sending can't see a 413
+    if size > MAX_BODY_BYTES:
+        raise Problem(413, f"body: over {MAX_BODY_BYTES // 2**20} MiB; send it in smaller parts")
+    return Body(parse_json(b"".join(chunks)) if size else {}, size)
+
+
+JsonBody = Annotated[Body, Depends(_read_body)]
+
+
+async def submit_batch(
+    body: Body, prepare: Callable[[Any], In], commits: SharedCommit[In, str]
+) -> BatchResults:
+    """Commit the items that `prepare` accepts, and give each item's id or error, in order."""
+    prepared: list[In | Problem] = []
+    for item in _batch_items(body):
+        try:
+            prepared.append(prepare(item))
+        except Problem as problem:
+            prepared.append(problem)
+    sound = [item for item in prepared if not isinstance(item, Problem)]
+    committed = iter(await commits.submit_many(sound, body.size))
+    outcomes = [item if isinstance(item, Problem) else next(committed) for item in prepared]
+    return BatchResults(
+        results=[
+            BatchResult(error=each.details) if isinstance(each, Problem) else BatchResult(id=each)
+            for each in outcomes
+        ]
+    )
+
+
+def _batch_items(body: Body) -> list[Any]:
+    try:
+        return Batch[Any].model_validate(body.value).items
+    except ValidationError as error:
+        if error.errors()[0]["type"] == "too_long":
+            detail = f"items: over {MAX_BATCH_ITEMS:,}; send them in several batches"
+            raise Problem(413, detail) from None
+        detail = f'{describe_errors(error.errors())}; a batch is {{"items": [...]}}'
+        raise Problem(422, detail) from None

@@ -1,0 +1,51 @@
+"""Every failure leaves as RFC 9457 problem details."""
+
+import logging
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from mien_shared.faults import UnavailableError
+from mien_shared.problems import Problem
+from mien_shared.validation import describe_errors
+
+log = logging.getLogger(__name__)
+
+
+def answer_errors_as_problems(app: FastAPI) -> None:
+    expected = (Problem, UnavailableError, RequestValidationError, HTTPException, ClientDisconnect)
+    for kind in (*expected, Exception):
+        app.add_exception_handler(kind, _answer)
+
+
+async def _answer(request: Request, error: Exception) -> Response:
+    problem = _as_problem(request, error)
+    headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
+    if problem.retry_after:
+        headers["Retry-After"] = str(problem.retry_after)
+    if problem.status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    content = problem.details.model_dump_json()
+    return Response(content, problem.status, headers, "application/problem+json")
+
+
+def _as_problem(request: Request, error: Exception) -> Problem:
+    match error:
+        case Problem():
+            return error
+        case UnavailableError():
+            log.warning("Answered 503: %s", error)
+            detail = "Mien's store can't be used just now. Send the same request again"
+            return Problem(503, detail, retry_after=1)
+        case RequestValidationError():
+            in_place = ({**each, "loc": each["loc"][1:]} for each in error.errors())
+            return Problem(422, describe_errors(in_place))
+        case HTTPException():
+            route = f"{request.method} {request.scope['path']}"
+            return Problem(error.status_code, f"No route here takes {route}. See /docs")
+        case ClientDisconnect():
+            return Problem(400, "body: the connection closed before its end")
+        case _:
+            return Problem(500, "A bug in Mien. The server's log has the details")

@@ -1,0 +1,90 @@
+"""Puts services behind one port, runs their workers, and answers for their health."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager
+from functools import cache, partial
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+
+from mien_shared.auth.gate import Gate
+from mien_shared.auth.keys import KEYS
+from mien_shared.problems import Problem
+from mien_shared.runtime import Runtime, Service, Worker
+from mien_shared.web.errors import answer_errors_as_problems
+
+log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def host(
+    runtime: Runtime,
+    services: Sequence[Service],
+    admin_secrets: Iterable[str],
+    openapi: Callable[[], dict[str, Any]],
+) -> AsyncIterator[FastAPI]:
+    """An ASGI app for the services, whose workers run for as long as the context is open."""
+    await runtime.store.prepare([KEYS, *(each for one in services for each in one.collections)])
+    app = _build_app(runtime, services)
+    app.state.gate = Gate(runtime, admin_secrets)
+    app.openapi = cache(openapi)  # type: ignore[method-assign]
+    tasks = [
+        asyncio.create_task(_supervise(runtime, name, worker), name=name)
+        for service in services
+        for name, worker in _workers(runtime, service).items()
+    ]
+    try:
+        yield app
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def _workers(runtime: Runtime, service: Service) -> dict[str, Worker]:
+    workers = dict(service.workers)
+    if runtime.backend.relay:
+        workers["outbox"] = partial(runtime.backend.relay, runtime.writer(service.name))
+    return {f"{service.name} {name}": worker for name, worker in workers.items()}
+
+
+async def _supervise(runtime: Runtime, name: str, worker: Worker) -> None:
+    try:
+        await worker()
+    except Exception:
+        log.exception("The %s has stopped on a bug. Its unfinished work is kept.", name)
+        runtime.failed_workers.add(name)
+
+
+def _build_app(runtime: Runtime, services: Sequence[Service]) -> FastAPI:
+    app = FastAPI(title="Mien", redoc_url=None, redirect_slashes=False)
+    answer_errors_as_problems(app)
+    for service in services:
+        for router in service.routers:
+            app.include_router(router)
+    if origins := runtime.settings.allowed_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["POST", "DELETE"],
+            allow_headers=["Authorization"],
+            expose_headers=["Retry-After"],
+        )
+
+    @app.get("/healthz")
+    async def alive() -> dict[str, Any]:
+        return {"status": "alive"}
+
+    @app.get("/readyz")
+    async def ready() -> dict[str, Any]:
+        # Kafka and Redis are left out: without them a service still does its job.
+        if runtime.failed_workers:
+            stopped = ", ".join(sorted(runtime.failed_workers))
+            raise Problem(503, f"Stopped on a bug: {stopped}. See the log", retry_after=30)
+        await runtime.store.get_many(KEYS, [""])
+        return {"status": "ready", "services": [service.name for service in services]}
+
+    return app

@@ -1,0 +1,34 @@
+"""The OpenAPI document. Routes validate their own bodies, so they declare them with `takes`."""
+
+from collections.abc import Iterable
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import APIRouter, FastAPI
+
+from mien.models.base import Model
+
+
+def takes(model: type[Model], media_type: str = "application/json") -> dict[str, Any]:
+    """A route's `openapi_extra`."""
+    schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
+    return {"requestBody": {"required": True, "content": {media_type: {"schema": schema}}}}
+
+
+def describe(routers: Iterable[APIRouter]) -> dict[str, Any]:
+    app = FastAPI(
+        title="Mien",
+        summary="Feedback goes in, and a better behavior policy comes out.",
+        version=version("mien"),
+        separate_input_output_schemas=False,
+    )
+    for router in routers:
+        app.include_router(router)
+    document = app.openapi()
+    schemas = document["components"]["schemas"]
+    for path in document["paths"].values():
+        for operation in path.values():
+            for content in operation.get("requestBody", {}).get("content", {}).values():
+                for name, definition in content["schema"].pop("$defs", {}).items():
+                    schemas.setdefault(name, definition)
+    return document
