@@ -1,0 +1,1 @@
+"""The agent service: profiles, keys, decisions and interactions."""

@@ -1,0 +1,1 @@
+"""The behavior compiler: traits in, a prompt and sampling settings out, with no model call."""

@@ -1,0 +1,1 @@
+"""Deciding how an agent behaves in its next reply."""

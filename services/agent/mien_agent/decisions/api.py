@@ -1,0 +1,28 @@
+"""The route that an app calls before each reply."""
+
+from fastapi import APIRouter
+
+from mien.ids import new_id
+from mien.models import Decision, DecisionRequest
+from mien_agent.compiler.rules import RuleSet
+from mien_agent.decisions.decider import Decider, Turn
+from mien_shared.auth.callers import Right
+from mien_shared.runtime import Runtime
+from mien_shared.store import SharedCommit, Writer
+from mien_shared.validation import validated
+from mien_shared.web import AgentPath, Authenticated, JsonBody, api_router, takes
+
+
+def router(writer: Writer, runtime: Runtime, rules: RuleSet) -> APIRouter:
+    routes = api_router("/api/agents/{agentId}/decisions", "decisions")
+    commits = SharedCommit(writer, Decider(runtime, rules).decide)
+
+    @routes.post("", openapi_extra=takes(DecisionRequest))
+    async def decide(caller: Authenticated, agent_id: AgentPath, body: JsonBody) -> Decision:
+        """How the agent should behave in its next reply. It never waits for learning."""
+        caller.require(Right.SERVE)
+        request = validated(DecisionRequest, body.value)
+        conversation_id = request.conversation_id or new_id("chat")
+        return await commits.submit(Turn(caller, agent_id, conversation_id, request.user_id))
+
+    return routes

@@ -1,0 +1,1 @@
+"""The log of replies: what was decided for each, and what the app reported."""

@@ -1,0 +1,73 @@
+"""The routes under /api/agents/{agentId}/interactions."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path
+
+from mien.models import Batch, BatchResults, Interaction, Page, Report, Reported
+from mien_agent.interactions.collections import INTERACTIONS
+from mien_agent.interactions.reports import Filing, file_reports, filing_of
+from mien_agent.profiles.collections import PROFILES, reached
+from mien_shared.auth.callers import Caller, Right
+from mien_shared.problems import Problem
+from mien_shared.store import SharedCommit, Writer, fetch
+from mien_shared.validation import validated
+from mien_shared.web import (
+    AgentPath,
+    Authenticated,
+    JsonBody,
+    Paged,
+    api_router,
+    submit_batch,
+    takes,
+)
+
+
+def router(writer: Writer) -> APIRouter:
+    routes = api_router("/api/agents/{agentId}/interactions", "interactions")
+    store = writer.store
+    commits = SharedCommit(writer, file_reports)
+
+    async def require(caller: Caller, right: Right, agent_id: str) -> None:
+        caller.require(right)
+        reached(caller, agent_id, await fetch(store, PROFILES, agent_id))
+
+    def prepare(agent_id: str, value: Any) -> Filing:
+        return filing_of(agent_id, validated(Report, value))
+
+    @routes.post("", status_code=202, openapi_extra=takes(Report))
+    async def report(caller: Authenticated, agent_id: AgentPath, body: JsonBody) -> Reported:
+        """What was said. With an id that Mien did not issue, it logs a reply made elsewhere."""
+        await require(caller, Right.SERVE, agent_id)
+        filing = prepare(agent_id, body.value)
+        return Reported(interaction_id=await commits.submit(filing, body.size))
+
+    @routes.post("/batch", openapi_extra=takes(Batch[Report]), response_model_exclude_none=True)
+    async def report_batch(
+        caller: Authenticated, agent_id: AgentPath, body: JsonBody
+    ) -> BatchResults:
+        """One result for each item, in order. A bad item refuses only itself."""
+        await require(caller, Right.SERVE, agent_id)
+        return await submit_batch(body, lambda item: prepare(agent_id, item), commits)
+
+    @routes.get("")
+    async def list_interactions(
+        caller: Authenticated, agent_id: AgentPath, paging: Paged
+    ) -> Page[Interaction]:
+        """Newest first."""
+        await require(caller, Right.READ, agent_id)
+        rows, cursor = await paging.read(store, INTERACTIONS, "time", agent_id, descending=True)
+        return Page[Interaction](items=list(rows), next_cursor=cursor)
+
+    @routes.get("/{interactionId:path}")
+    async def get_interaction(
+        caller: Authenticated,
+        agent_id: AgentPath,
+        interaction_id: Annotated[str, Path(alias="interactionId")],
+    ) -> Interaction:
+        await require(caller, Right.READ, agent_id)
+        if found := await fetch(store, INTERACTIONS, agent_id, interaction_id):
+            return found
+        raise Problem(404, f"interactionId: {agent_id} has no interaction {interaction_id}")
+
+    return routes

@@ -1,0 +1,20 @@
+"""Where interactions are kept."""
+
+from mien_shared.events.states import InteractionState
+from mien_shared.events.topics import INTERACTION_RECORDED
+from mien_shared.store import Collection, Transaction
+
+INTERACTIONS = Collection(
+    "agent_interactions",
+    InteractionState,
+    key=("agent_id", "interaction_id"),
+    holds="records",
+    indexes={"time": ("agent_id", "created_at")},
+    agent_field="agent_id",
+    user_field="user_id",
+)
+
+
+def record(transaction: Transaction, interaction: InteractionState) -> None:
+    transaction.put(INTERACTIONS, interaction)
+    transaction.emit(INTERACTION_RECORDED, interaction)

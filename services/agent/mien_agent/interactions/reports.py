@@ -1,0 +1,82 @@
+"""Adding what an app reports to what is known of a reply."""
+
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from mien.ids import issuing_agent, new_id
+from mien.models import Item, Report, Step
+from mien_agent.interactions.collections import INTERACTIONS, record
+from mien_shared.events.states import InteractionState
+from mien_shared.problems import Problem
+from mien_shared.store import Transaction
+from mien_shared.validation import check_size
+
+Part = TypeVar("Part", Step, Item)
+
+_OWN_FIELDS = {"agent_id", "draw", "revision", "deleted"}
+
+
+@dataclass(frozen=True, slots=True)
+class Filing:
+    agent_id: str
+    interaction_id: str
+    report: Report
+
+
+def filing_of(agent_id: str, report: Report) -> Filing:
+    if (issuer := issuing_agent(report.interaction_id)) not in (None, agent_id):
+        raise Problem(422, f"interactionId: from a decision of {issuer}; report it to that agent")
+    return Filing(agent_id, report.interaction_id or new_id("log"), report)
+
+
+async def file_reports(transaction: Transaction, filings: list[Filing]) -> list[str | Problem]:
+    await transaction.load(INTERACTIONS, [(one.agent_id, one.interaction_id) for one in filings])
+    outcomes: list[str | Problem] = []
+    for filing in filings:
+        try:
+            await _file(transaction, filing)
+            outcomes.append(filing.interaction_id)
+        except Problem as problem:
+            outcomes.append(problem)
+    return outcomes
+
+
+async def _file(transaction: Transaction, filing: Filing) -> None:
+    report, now = filing.report, transaction.now()
+    known = await transaction.get(INTERACTIONS, filing.agent_id, filing.interaction_id)
+    if known is None:
+        blank = InteractionState(
+            agent_id=filing.agent_id,
+            interaction_id=filing.interaction_id,
+            created_at=min(report.created_at or now, now),
+        )
+        record(transaction, _added(blank, report))
+    elif (fuller := _added(known, report)) != known:
+        check_size(len(fuller.model_dump_json(exclude=_OWN_FIELDS, exclude_none=True).encode()))
+        fuller.revision += 1
+        record(transaction, fuller)
+
+
+def _added(known: InteractionState, report: Report) -> InteractionState:
+    """Who and when stay as first told. New text replaces old, but a blank erases nothing."""
+    if known.conversation_id and report.conversation_id not in (None, known.conversation_id):
+        raise Problem(409, f"conversationId: this interaction is in {known.conversation_id}")
+    metadata = report.metadata and (known.metadata or {}) | report.metadata
+    changes: dict[str, Any] = {
+        "conversation_id": known.conversation_id or report.conversation_id,
+        "user_id": known.user_id or report.user_id,
+        "messages": _newer(known.messages, report.messages),
+        "reply": _newer(known.reply, report.reply),
+        "steps": _newer(known.steps, _by_id(known.steps, report.steps)),
+        "items": _newer(known.items, _by_id(known.items, report.items)),
+        "metadata": _newer(known.metadata, metadata),
+    }
+    return known.model_copy(update=changes)
+
+
+def _newer(known: Any, reported: Any) -> Any:
+    return reported if reported or known is None else known
+
+
+def _by_id(known: list[Part] | None, reported: list[Part] | None) -> list[Part] | None:
+    return reported and list({part.id: part for part in (known or []) + reported}.values())

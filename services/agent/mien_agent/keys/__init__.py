@@ -1,0 +1,1 @@
+"""Creating, listing and revoking keys."""

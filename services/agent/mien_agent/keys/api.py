@@ -1,0 +1,60 @@
+"""The routes under /api/keys."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path
+
+from mien.ids import new_id
+from mien.models import CreatedKey, Key, NewKey, Page
+from mien_shared.auth.callers import Caller, Right
+from mien_shared.auth.keys import KEYS, StoredKey, digest_of, new_secret
+from mien_shared.problems import Problem
+from mien_shared.store import Transaction, Writer
+from mien_shared.validation import validated
+from mien_shared.web import Authenticated, JsonBody, Paged, api_router, takes
+
+
+def router(writer: Writer) -> APIRouter:
+    routes = api_router("/api/keys", "keys")
+
+    @routes.post("", status_code=201, openapi_extra=takes(NewKey))
+    async def create_key(caller: Authenticated, body: JsonBody) -> CreatedKey:
+        """The answer holds the secret, which can't be read again."""
+        caller.require(Right.CREATE)
+        grant = validated(NewKey, body.value)
+        if caller.kind != "admin" and grant.role != "owner":
+            raise Problem(403, "role: an app key can create owner keys only")
+        return await writer.run(lambda transaction: _create(transaction, caller, grant))
+
+    @routes.get("")
+    async def list_keys(caller: Authenticated, paging: Paged) -> Page[Key]:
+        """Oldest first. An app key sees the keys that it created."""
+        caller.require(Right.CREATE)
+        where = ("id",) if caller.kind == "admin" else ("creator", caller.id)
+        keys, cursor = await paging.read(writer.store, KEYS, *where)
+        return Page[Key](items=list(keys), next_cursor=cursor)
+
+    @routes.delete("/{id}", status_code=204)
+    async def revoke_key(caller: Authenticated, key_id: Annotated[str, Path(alias="id")]) -> None:
+        """Every service refuses the key within two seconds."""
+        caller.require(Right.CREATE)
+        await writer.run(lambda transaction: _revoke(transaction, caller, key_id))
+
+    return routes
+
+
+async def _create(transaction: Transaction, caller: Caller, grant: NewKey) -> CreatedKey:
+    secret = new_secret()
+    key = Key(**dict(grant), id=new_id("key"), created_at=transaction.now(), created_by=caller.id)
+    transaction.put(KEYS, StoredKey(**dict(key), digest=digest_of(secret)))
+    return CreatedKey(**dict(key), key=secret)
+
+
+async def _revoke(transaction: Transaction, caller: Caller, key_id: str) -> None:
+    found = await transaction.find(KEYS, "id", key_id)
+    if not found or (caller.kind != "admin" and found[0].created_by != caller.id):
+        # The id is not repeated: people paste the secret here by mistake.
+        raise Problem(404, "id: there is no such key. `mien keys list` shows their ids")
+    (key,) = found
+    key.revoked_at = key.revoked_at or transaction.now()
+    transaction.put(KEYS, key)

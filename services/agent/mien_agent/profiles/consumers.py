@@ -1,0 +1,15 @@
+"""Taking in the policies that learning publishes."""
+
+from mien_agent.profiles.collections import POLICIES
+from mien_shared.bus.consumer import Inbox
+from mien_shared.events.topics import POLICY_UPDATED
+from mien_shared.store import Transaction
+
+
+async def handle(transaction: Transaction, inbox: Inbox) -> None:
+    policies = inbox.states(POLICY_UPDATED)
+    await transaction.load(POLICIES, [(policy.agent_id,) for policy in policies])
+    for policy in policies:
+        served = await transaction.get(POLICIES, policy.agent_id)
+        if served is None or policy.version > served.version:
+            transaction.put(POLICIES, policy)

@@ -1,0 +1,62 @@
+"""Every change to a profile. Each leaves as an `agent.updated` event."""
+
+from typing import Any
+
+from mien.ids import new_id
+from mien.models import AgentSettings, NewAgent
+from mien_agent.profiles.collections import PROFILES, reached
+from mien_agent.profiles.merge_patch import patched
+from mien_shared.auth.callers import Caller, Right
+from mien_shared.events.states import AgentState
+from mien_shared.events.topics import AGENT_UPDATED
+from mien_shared.problems import Problem
+from mien_shared.store import Transaction
+
+
+async def create(transaction: Transaction, new: NewAgent) -> AgentState:
+    agent_id, now = new.id or new_id("agent"), transaction.now()
+    earlier = await transaction.get(PROFILES, agent_id)
+    if earlier and not earlier.deleted:
+        raise Problem(409, f"id: the agent {agent_id} exists. PATCH it, or choose another id")
+    profile = AgentState(
+        **_settings_of(new),
+        id=agent_id,
+        revision=earlier.revision + 1 if earlier else 1,
+        generation=earlier.generation + 1 if earlier else 1,
+        created_at=now,
+        updated_at=now,
+    )
+    return _publish(transaction, profile)
+
+
+async def update(transaction: Transaction, caller: Caller, agent_id: str, patch: Any) -> AgentState:
+    profile = reached(caller, agent_id, await transaction.get(PROFILES, agent_id))
+    settings = patched(agent_id, profile, patch)
+    if not caller.may(Right.CREATE):
+        if settings.owner_id != profile.owner_id:
+            raise Problem(403, "ownerId: only an admin or a creating app can change it")
+        if settings.archetype != profile.archetype:
+            raise Problem(403, "archetype: only an admin or a creating app can change it")
+    if _settings_of(settings) == _settings_of(profile):
+        return profile
+    return _revise(transaction, profile, _settings_of(settings))
+
+
+async def delete(transaction: Transaction, caller: Caller, agent_id: str) -> None:
+    profile = reached(caller, agent_id, await transaction.get(PROFILES, agent_id))
+    _revise(transaction, profile, _settings_of(AgentSettings()) | {"deleted": True})
+
+
+def _settings_of(agent: AgentSettings) -> dict[str, Any]:
+    return {field: getattr(agent, field) for field in AgentSettings.model_fields}
+
+
+def _revise(transaction: Transaction, profile: AgentState, changes: dict[str, Any]) -> AgentState:
+    stamp = {"revision": profile.revision + 1, "updated_at": transaction.now()}
+    return _publish(transaction, profile.model_copy(update=changes | stamp))
+
+
+def _publish(transaction: Transaction, profile: AgentState) -> AgentState:
+    transaction.put(PROFILES, profile)
+    transaction.emit(AGENT_UPDATED, profile)
+    return profile

@@ -1,0 +1,1 @@
+"""The feedback service: accepts feedback durably, and publishes it for learning."""

@@ -1,0 +1,1 @@
+"""Taking feedback in, over HTTP and from the bus."""

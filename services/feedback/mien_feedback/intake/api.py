@@ -1,0 +1,75 @@
+"""The routes under /api/feedback."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path, Query
+
+from mien.models import Accepted, Batch, BatchResults, Feedback, FeedbackRecord, Page
+from mien.models.base import AgentId
+from mien_feedback.intake import records
+from mien_feedback.intake.collections import FEEDBACK, OWNERSHIP
+from mien_feedback.intake.submissions import Submission, submission_of
+from mien_shared.auth.callers import Caller, Right, no_such_agent
+from mien_shared.auth.signing import Signer
+from mien_shared.store import SharedCommit, Writer, fetch
+from mien_shared.validation import validated
+from mien_shared.web import Authenticated, JsonBody, Paging, api_router, submit_batch, takes
+
+FeedbackPath = Annotated[str, Path(alias="id")]
+
+
+class _OfAgent(Paging):
+    agent_id: AgentId
+
+
+def router(writer: Writer, signer: Signer) -> APIRouter:
+    routes = api_router("/api/feedback", "feedback")
+    store = writer.store
+    commits = SharedCommit(writer, records.accept)
+
+    def prepare(caller: Caller, value: Any) -> Submission:
+        return submission_of(validated(Feedback, value), caller, signer)
+
+    async def reaches(caller: Caller, agent_id: str) -> bool:
+        ownership = await fetch(store, OWNERSHIP, agent_id)
+        return caller.reaches(agent_id, ownership.owner_id if ownership else None)
+
+    @routes.post("", status_code=202, openapi_extra=takes(Feedback))
+    async def send_feedback(caller: Authenticated, body: JsonBody) -> Accepted:
+        """Answers once the record is durable. The same id and content again changes nothing."""
+        caller.require(Right.RATE)
+        return Accepted(id=await commits.submit(prepare(caller, body.value), body.size))
+
+    @routes.post("/batch", openapi_extra=takes(Batch[Feedback]), response_model_exclude_none=True)
+    async def send_feedback_batch(caller: Authenticated, body: JsonBody) -> BatchResults:
+        """One result for each item, in order. A bad item refuses only itself."""
+        caller.require(Right.RATE_IN_BULK)
+        return await submit_batch(body, lambda item: prepare(caller, item), commits)
+
+    @routes.get("")
+    async def list_feedback(
+        caller: Authenticated, query: Annotated[_OfAgent, Query()]
+    ) -> Page[FeedbackRecord]:
+        """Every record that is not withdrawn, replaced ones too, newest first."""
+        caller.require(Right.READ)
+        caller.require_scope(query.agent_id)
+        if not await reaches(caller, query.agent_id):
+            raise no_such_agent(query.agent_id)
+        rows, cursor = await query.read(store, FEEDBACK, "agent", query.agent_id, descending=True)
+        return Page[FeedbackRecord](items=list(rows), next_cursor=cursor)
+
+    @routes.get("/{id:path}")
+    async def get_feedback(caller: Authenticated, feedback_id: FeedbackPath) -> FeedbackRecord:
+        caller.require(Right.READ)
+        record = await fetch(store, FEEDBACK, feedback_id)
+        if not record or record.deleted or not await reaches(caller, record.agent_id):
+            raise records.no_such_feedback(feedback_id)
+        return record
+
+    @routes.delete("/{id:path}", status_code=204)
+    async def withdraw_feedback(caller: Authenticated, feedback_id: FeedbackPath) -> None:
+        """Takes out what was learned from the record. The id stays withdrawn if sent again."""
+        caller.require(Right.RATE)
+        await writer.run(lambda transaction: records.withdraw(transaction, caller, feedback_id))
+
+    return routes

@@ -1,0 +1,43 @@
+"""What the feedback service reads from the bus: agents, and outside producers' feedback."""
+
+import hashlib
+
+from mien.models import Feedback
+from mien_feedback.intake import records
+from mien_feedback.intake.submissions import Submission, submission_of
+from mien_shared.auth.callers import Caller
+from mien_shared.auth.signing import Signer
+from mien_shared.bus.consumer import Inbox, body_of
+from mien_shared.bus.protocol import Delivery
+from mien_shared.events.topics import AGENT_UPDATED, FEEDBACK_SUBMITTED
+from mien_shared.problems import Problem
+from mien_shared.store import Transaction
+from mien_shared.validation import parse_json, validated
+
+# Whoever may write to the topic is trusted as an app. The broker's ACLs are the gate.
+_PRODUCER = Caller("app", FEEDBACK_SUBMITTED.name)
+
+
+async def handle(signer: Signer, transaction: Transaction, inbox: Inbox) -> None:
+    for agent in inbox.states(AGENT_UPDATED):
+        await records.note_agent(transaction, agent)
+
+    sound: list[tuple[Delivery, Submission]] = []
+    for delivery in inbox.deliveries(FEEDBACK_SUBMITTED.name):
+        try:
+            feedback = validated(Feedback, parse_json(body_of(delivery)))
+            feedback.id = feedback.id or _id_of(delivery)
+            sound.append((delivery, submission_of(feedback, _PRODUCER, signer)))
+        except Problem as problem:
+            inbox.refuse(delivery, problem)
+    outcomes = await records.accept(transaction, [submission for _, submission in sound])
+    for (delivery, _), outcome in zip(sound, outcomes, strict=True):
+        if isinstance(outcome, Problem):
+            inbox.refuse(delivery, outcome)
+
+
+def _id_of(delivery: Delivery) -> str:
+    """The same on redelivery, and rising with time as Mien's other ids do."""
+    microsecond = max(delivery.timestamp_ms, 0) * 1000
+    digest = hashlib.blake2b(body_of(delivery), digest_size=5).hexdigest()
+    return f"fb_{microsecond:014x}{delivery.partition:04x}{delivery.offset:012x}{digest}"

@@ -1,0 +1,109 @@
+"""Every change to a feedback record. Each leaves as a `feedback.created` event."""
+
+from mien.models import Source
+from mien_feedback.intake.collections import FEEDBACK, OWNERSHIP, Ownership, StoredFeedback
+from mien_feedback.intake.submissions import CONTENT_FIELDS, Submission
+from mien_shared.auth.callers import Caller, no_such_agent
+from mien_shared.events.states import AgentState
+from mien_shared.events.topics import FEEDBACK_CREATED
+from mien_shared.problems import Problem
+from mien_shared.store import Transaction
+
+
+async def accept(transaction: Transaction, submissions: list[Submission]) -> list[str | Problem]:
+    await transaction.load(OWNERSHIP, [(each.agent_id,) for each in submissions])
+    await transaction.load(FEEDBACK, [(each.id,) for each in submissions])
+    return [await _accept_one(transaction, each) for each in submissions]
+
+
+async def _accept_one(transaction: Transaction, submission: Submission) -> str | Problem:
+    feedback, agent_id = submission.feedback, submission.agent_id
+    ownership = await transaction.get(OWNERSHIP, agent_id) or Ownership(agent_id=agent_id)
+    if not submission.caller.reaches(agent_id, ownership.owner_id):
+        return no_such_agent(agent_id)
+    if stored := await transaction.get(FEEDBACK, submission.id):
+        if _repeats(submission, stored):
+            return stored.id
+        return Problem(409, f"id: {stored.id} holds other content. Send a changed vote as a new id")
+
+    now, stated = transaction.now(), feedback.created_at
+    is_owner = feedback.user_id is not None and feedback.user_id == ownership.owner_id
+    default_source: Source = "owner" if is_owner else "user"
+    record = StoredFeedback(
+        **{field: getattr(feedback, field) for field in CONTENT_FIELDS},
+        id=submission.id,
+        agent_id=agent_id,
+        source=feedback.source or default_source,
+        created_at=min(stated or now, now),
+        visitor=submission.visitor,
+        fingerprint=submission.fingerprint,
+        stated_at=stated if stated and stated > now else None,
+        source_is_assumed=bool(feedback.user_id and not feedback.source and not ownership.revision),
+    )
+    if record.source_is_assumed:
+        # Written so that a replica which is taking the agent in right now conflicts with us.
+        transaction.put(OWNERSHIP, ownership)
+    _publish(transaction, record)
+    return record.id
+
+
+def _repeats(submission: Submission, stored: StoredFeedback) -> bool:
+    return (
+        submission.fingerprint == stored.fingerprint
+        and submission.feedback.source in (None, stored.source)
+        and submission.feedback.created_at in (None, stored.created_at, stored.stated_at)
+    )
+
+
+def no_such_feedback(feedback_id: str) -> Problem:
+    return Problem(404, f"id: there is no feedback {feedback_id}, or it was withdrawn")
+
+
+async def withdraw(transaction: Transaction, caller: Caller, feedback_id: str) -> None:
+    record = await transaction.get(FEEDBACK, feedback_id)
+    ownership = record and await transaction.get(OWNERSHIP, record.agent_id)
+    if not record or not caller.reaches(record.agent_id, ownership.owner_id if ownership else None):
+        raise no_such_feedback(feedback_id)
+    if not _may_withdraw(caller, record):
+        raise Problem(403, "id: someone else's feedback. It takes an app or admin key to withdraw")
+    if not record.deleted:
+        record.deleted = True
+        record.rating = record.score = record.comment = record.correction = None
+        record.confidence = record.metadata = None
+        record.tags = []
+        if record.signal:
+            record.signal.value = None  # its name says which judgement is being withdrawn
+        _revise(transaction, record)
+
+
+def _may_withdraw(caller: Caller, record: StoredFeedback) -> bool:
+    if token := caller.token:
+        return (
+            (record.conversation_id, record.source) == (token.conversation_id, token.source)
+            and record.user_id == token.user_id
+            and (record.user_id is not None or record.visitor is not None)
+        )
+    return caller.owner_id in (None, record.user_id)
+
+
+async def note_agent(transaction: Transaction, agent: AgentState) -> None:
+    known = await transaction.get(OWNERSHIP, agent.id) or Ownership(agent_id=agent.id)
+    if agent.revision <= known.revision:
+        return
+    owner_id = None if agent.deleted else agent.owner_id
+    if owner_id and not known.revision:
+        for record in await transaction.find(FEEDBACK, "possible_owner", agent.id, owner_id):
+            record.source, record.source_is_assumed = "owner", False
+            _revise(transaction, record)
+    known.revision, known.owner_id = agent.revision, owner_id
+    transaction.put(OWNERSHIP, known)
+
+
+def _revise(transaction: Transaction, record: StoredFeedback) -> None:
+    record.revision += 1
+    _publish(transaction, record)
+
+
+def _publish(transaction: Transaction, record: StoredFeedback) -> None:
+    transaction.put(FEEDBACK, record)
+    transaction.emit(FEEDBACK_CREATED, record)

@@ -1,0 +1,83 @@
+"""Settling whom a piece of feedback is about and from, by what its sender may claim."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+
+from mien.ids import issuing_agent, new_id
+from mien.models import Feedback, Source
+from mien.models.feedback import FeedbackContent
+from mien_shared.auth.callers import Caller
+from mien_shared.auth.signing import Signer, TokenClaims
+from mien_shared.problems import Problem
+
+CONTENT_FIELDS = frozenset(FeedbackContent.model_fields)
+
+
+@dataclass(frozen=True, slots=True)
+class Submission:
+    """Feedback that has passed every check that needs no look-up."""
+
+    id: str
+    agent_id: str
+    feedback: Feedback
+    caller: Caller
+
+    @property
+    def visitor(self) -> str | None:
+        token = self.caller.token
+        return token.conversation_id if token and token.user_id is None else None
+
+    @property
+    def fingerprint(self) -> str:
+        """The same for any spelling of the same content. Source and time are compared apart."""
+        content = self.feedback.model_dump(include=set(CONTENT_FIELDS), exclude_defaults=True)
+        canonical = json.dumps([self.agent_id, content], sort_keys=True)
+        return hashlib.blake2b(canonical.encode(), digest_size=16).hexdigest()
+
+
+def submission_of(feedback: Feedback, caller: Caller, signer: Signer) -> Submission:
+    agent_id = _agent_of(feedback, caller)
+    if caller.token:
+        _sign_as(feedback, caller.token.user_id, caller.token.source, "token")
+        _keep_to_conversation(feedback, caller.token, signer)
+    elif caller.owner_id:
+        _sign_as(feedback, caller.owner_id, "owner", "owner key")
+    if feedback.level is None:
+        raise Problem(422, "no target: send an interactionId, episodeId or conversationId")
+    return Submission(feedback.id or new_id("fb"), agent_id, feedback, caller)
+
+
+def _agent_of(feedback: Feedback, caller: Caller) -> str:
+    issued = {"interactionId": feedback.interaction_id, "episodeId": feedback.episode_id}
+    agent_id = feedback.agent_id
+    for field, target_id in issued.items():
+        if issuer := issuing_agent(target_id):
+            caller.require_scope(issuer)
+            if agent_id not in (None, issuer):
+                raise Problem(422, f"agentId: {agent_id}, but {field} is from the agent {issuer}")
+            agent_id = issuer
+    if agent_id is None and caller.agent_ids and len(caller.agent_ids) == 1:
+        (agent_id,) = caller.agent_ids
+    if agent_id is None:
+        raise Problem(422, "agentId: required, unless the interactionId came from a decision")
+    caller.require_scope(agent_id)
+    return agent_id
+
+
+def _sign_as(feedback: Feedback, user_id: str | None, source: Source, credential: str) -> None:
+    if feedback.user_id not in (None, user_id):
+        raise Problem(403, f"userId: this {credential} can't rate as another user; leave it out")
+    if feedback.source not in (None, source):
+        raise Problem(403, f"source: this {credential} rates only as {source}; leave it out")
+    feedback.user_id, feedback.source = user_id, source
+
+
+def _keep_to_conversation(feedback: Feedback, token: TokenClaims, signer: Signer) -> None:
+    if feedback.conversation_id not in (None, token.conversation_id):
+        raise Problem(403, "conversationId: this token is for another conversation")
+    issued = {"interactionId": feedback.interaction_id, "episodeId": feedback.episode_id}
+    for field, target_id in issued.items():
+        if target_id and not signer.issued_in(target_id, token.agent_id, token.conversation_id):
+            raise Problem(403, f"{field}: not from a decision in this token's conversation")
+    feedback.conversation_id = token.conversation_id

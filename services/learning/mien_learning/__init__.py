@@ -1,0 +1,1 @@
+"""The learning service: joins feedback to interactions, and turns it into policies."""

@@ -1,0 +1,1 @@
+"""What people thought of what: the join of feedback to interactions, and its rewards."""

@@ -1,0 +1,88 @@
+"""Taking a batch of events into each agent's books, in a few trips to the store."""
+
+from collections.abc import Sequence
+
+from mien.models import Reward
+from mien_learning.evidence.books import Books, News
+from mien_learning.evidence.judgements import JUDGEMENTS, RECEIPTS, Judgement
+from mien_learning.evidence.ledger import LEDGERS, Ledger
+from mien_learning.evidence.rewards import reward_of
+from mien_learning.evidence.targets import CONVERSATIONS, EPISODES, REPLIES, TARGETS, Target
+from mien_shared.events.states import AgentState, FeedbackState, InteractionState
+from mien_shared.store import Store, Transaction, fetch
+
+
+async def take_in(
+    transaction: Transaction,
+    agents: Sequence[AgentState],
+    interactions: Sequence[InteractionState],
+    feedback: Sequence[FeedbackState],
+) -> list[News]:
+    judgements = [Judgement.of(record) for record in feedback]
+    agent_ids = dict.fromkeys(
+        [agent.id for agent in agents]
+        + [interaction.agent_id for interaction in interactions]
+        + [record.agent_id for record in feedback]
+    )
+    await transaction.load(LEDGERS, [(agent_id,) for agent_id in agent_ids])
+    await _load_ahead(transaction, interactions, judgements)
+    books = {}
+    for agent_id in agent_ids:
+        ledger = await transaction.get(LEDGERS, agent_id) or Ledger(agent_id=agent_id)
+        transaction.put(LEDGERS, ledger)
+        books[agent_id] = Books(transaction, ledger)
+
+    for agent in agents:
+        books[agent.id].note_agent(agent)
+    # Interactions go first: they search for earlier feedback, and a search sees only stored rows.
+    for interaction in interactions:
+        await books[interaction.agent_id].note_interaction(interaction)
+    for record, judgement in zip(feedback, judgements, strict=True):
+        await books[record.agent_id].note_feedback(record, judgement)
+    return [each.news for each in books.values()]
+
+
+async def _load_ahead(
+    transaction: Transaction, interactions: Sequence[InteractionState], judgements: list[Judgement]
+) -> None:
+    """Only for speed: a row that is missed here is read when it is needed."""
+    keys: dict[str, list[tuple[str, str]]] = {kind: [] for kind in TARGETS}
+    for one in interactions:
+        keys["reply"].append((one.agent_id, one.interaction_id))
+        if one.draw:
+            keys["episode"].append((one.agent_id, one.draw.episode_id))
+        if one.conversation_id:
+            keys["conversation"].append((one.agent_id, one.conversation_id))
+    for judgement in judgements:
+        keys[judgement.kind].append((judgement.agent_id, judgement.target_id))
+
+    await transaction.load(RECEIPTS, [(one.agent_id, one.feedback_id) for one in judgements])
+    await transaction.load(JUDGEMENTS, [one.key for one in judgements])
+    await transaction.load(REPLIES, keys["reply"])
+    await transaction.load(CONVERSATIONS, keys["conversation"])
+    for key in keys["reply"]:
+        if (reply := await transaction.get(REPLIES, *key)) and reply.episode_id:
+            keys["episode"].append((reply.agent_id, reply.episode_id))
+    for key in keys["conversation"]:
+        if (chat := await transaction.get(CONVERSATIONS, *key)) and judgements:
+            keys["episode"] += [(chat.agent_id, episode_id) for _, episode_id in chat.episodes]
+    await transaction.load(EPISODES, keys["episode"])
+
+
+async def reward_for(store: Store, agent_id: str, interaction_id: str) -> Reward | None:
+    """Made on reading, so that a conversation's score need not be copied to each of its replies."""
+    reply = await fetch(store, REPLIES, agent_id, interaction_id)
+    if reply is None or not reply.replies:
+        return None
+    around: list[Target | None] = []
+    if reply.episode_id:
+        around.append(await fetch(store, EPISODES, agent_id, reply.episode_id))
+    if reply.conversation_id:
+        around.append(await fetch(store, CONVERSATIONS, agent_id, reply.conversation_id))
+    tallies = dict(reply.tallies)
+    for target in filter(None, around):
+        for level, by_source in target.tallies.items():
+            tallies[level] = {
+                source: tally.shared_among(target.replies) for source, tally in by_source.items()
+            }
+    return reward_of(tallies)

@@ -1,0 +1,120 @@
+"""Each rater's current judgement of each target."""
+
+import hashlib
+from typing import Literal, Self
+
+from pydantic import Field
+
+from mien.models import Level, Source
+from mien.models.base import Model, Time
+from mien_learning.evidence.rewards import Tally, tally_of, value_of
+from mien_shared.events.states import FeedbackState
+from mien_shared.store import Collection
+
+Kind = Literal["reply", "episode", "conversation"]
+
+
+class Judgement(Model):
+    """The latest record for one target, rater, source and signal name.
+
+    A withdrawn record stays here with no effect, so an older one that comes late can't return.
+    """
+
+    agent_id: str
+    kind: Kind
+    target_id: str
+    slot: str
+    """Tells apart the judgements of one target."""
+    feedback_id: str
+    created_at: Time
+    withdrawn: bool
+    level: Level
+    source: Source
+    rater: str
+    user_id: str | None
+    value: float | None
+    score: int | None
+    confidence: float | None
+    credited: list[str] = Field(default_factory=list)
+    """The episodes that share its weight, kept so that exactly that can be taken out again."""
+
+    @classmethod
+    def of(cls, feedback: FeedbackState) -> Self:
+        kind, target_id = target_of(feedback)
+        rater = _rater_of(feedback)
+        signal = feedback.signal.name if feedback.signal else None
+        identity = (feedback.step_id, feedback.item_id, rater, feedback.source, signal)
+        joined = "\n".join(part or "" for part in identity)
+        assert feedback.level
+        return cls(
+            agent_id=feedback.agent_id,
+            kind=kind,
+            target_id=target_id,
+            slot=hashlib.blake2b(joined.encode(), digest_size=12).hexdigest(),
+            feedback_id=feedback.id,
+            created_at=feedback.created_at,
+            withdrawn=feedback.deleted,
+            level=feedback.level,
+            source=feedback.source,
+            rater=rater,
+            user_id=feedback.user_id,
+            value=value_of(feedback.rating, feedback.score),
+            score=feedback.score,
+            confidence=feedback.confidence,
+        )
+
+    @property
+    def key(self) -> tuple[str, str, str, str]:
+        return self.agent_id, self.kind, self.target_id, self.slot
+
+    @property
+    def tally(self) -> Tally | None:
+        if self.value is None:
+            return None
+        return tally_of(self.value, self.level, self.source, self.confidence)
+
+    def supersedes(self, other: "Judgement") -> bool:
+        """A record's later revision supersedes its earlier one."""
+        return (self.created_at, self.feedback_id) >= (other.created_at, other.feedback_id)
+
+
+class Receipt(Model):
+    """That a feedback record has been taken in, at which revision, and where it went."""
+
+    agent_id: str
+    feedback_id: str
+    revision: int
+    slot: str
+
+
+JUDGEMENTS = Collection(
+    "learning_judgements",
+    Judgement,
+    key=("agent_id", "kind", "target_id", "slot"),
+    holds="projection",
+    agent_field="agent_id",
+    user_field="user_id",
+)
+RECEIPTS = Collection(
+    "learning_receipts",
+    Receipt,
+    key=("agent_id", "feedback_id"),
+    holds="projection",
+    agent_field="agent_id",
+)
+
+
+def target_of(feedback: FeedbackState) -> tuple[Kind, str]:
+    """Steps and items are judged as parts of their reply."""
+    if feedback.interaction_id:
+        return "reply", feedback.interaction_id
+    if feedback.episode_id:
+        return "episode", feedback.episode_id
+    assert feedback.conversation_id
+    return "conversation", feedback.conversation_id
+
+
+def _rater_of(feedback: FeedbackState) -> str:
+    if feedback.user_id:
+        return f"user:{feedback.user_id}"
+    return f"visitor:{feedback.visitor}" if feedback.visitor else f"record:{feedback.id}"

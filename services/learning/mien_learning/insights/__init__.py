@@ -1,0 +1,1 @@
+"""What learning can tell people: summaries, rewards, and its own status."""

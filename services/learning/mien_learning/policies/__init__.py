@@ -1,0 +1,1 @@
+"""Numbering, publishing and rolling back policy versions."""
