@@ -1,0 +1,127 @@
+# Mien on Kafka, MongoDB and Redis, behind one proxy. docs/operating.md has the steps.
+name: mien
+
+x-service: &service
+  build: .
+  restart: unless-stopped
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  environment:
+    MIEN_ADMIN_KEY: ${MIEN_ADMIN_KEY:?put one in .env, from openssl rand -hex 32}
+    MIEN_SIGNING_KEY: ${MIEN_SIGNING_KEY:?put one in .env, from openssl rand -hex 32}
+    MIEN_KAFKA_BROKERS: kafka:9092
+    MIEN_MONGO_URL: mongodb://mongo:27017/mien?replicaSet=mien
+    MIEN_REDIS_URL: redis://redis:6379
+    MIEN_POLICY_INTERVAL: ${MIEN_POLICY_INTERVAL:-}
+    MIEN_TOKEN_TTL: ${MIEN_TOKEN_TTL:-}
+    MIEN_KEY_RATE_LIMIT: ${MIEN_KEY_RATE_LIMIT:-}
+    MIEN_TOKEN_RATE_LIMIT: ${MIEN_TOKEN_RATE_LIMIT:-}
+    MIEN_ALLOWED_ORIGINS: ${MIEN_ALLOWED_ORIGINS:-}
+  depends_on:
+    kafka: { condition: service_healthy }
+    mongo: { condition: service_healthy }
+    redis: { condition: service_healthy }
+  healthcheck:
+    test:
+      - CMD
+      - python
+      - -c
+      - import urllib.request as r; r.urlopen('http://127.0.0.1:8100/readyz', timeout=4)
+    interval: 10s
+    timeout: 5s
+    start_period: 30s
+
+services:
+  proxy:
+    image: caddy:2.10.2-alpine
+    restart: unless-stopped
+    command: [caddy, run, --config, /etc/caddy/Caddyfile]
+    ports: ["${MIEN_BIND:-127.0.0.1}:8100:8100"]
+    volumes: ["./deploy/Caddyfile:/etc/caddy/Caddyfile:ro"]
+    depends_on:
+      feedback: { condition: service_healthy }
+      agent: { condition: service_healthy }
+      learning: { condition: service_healthy }
+    healthcheck:
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8100/healthz"]
+      interval: 10s
+      timeout: 5s
+
+  feedback:
+    <<: *service
+    command: [serve, feedback, --host, 0.0.0.0, --port, "8100"]
+
+  agent:
+    <<: *service
+    command: [serve, agent, --host, 0.0.0.0, --port, "8100"]
+
+  learning:
+    <<: *service
+    command: [serve, learning, --host, 0.0.0.0, --port, "8100"]
+
+  kafka:
+    image: apache/kafka:4.1.1
+    restart: unless-stopped
+    ports: ["127.0.0.1:9094:9094"] # for producers and consumers on this host
+    volumes: ["kafka:/var/lib/kafka/data"]
+    environment:
+      KAFKA_HEAP_OPTS: -Xmx512m
+      KAFKA_NODE_ID: 1
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@127.0.0.1:9093
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_INTER_BROKER_LISTENER_NAME: INSIDE
+      KAFKA_LISTENERS: INSIDE://:9092,CONTROLLER://127.0.0.1:9093,HOST://:9094
+      KAFKA_ADVERTISED_LISTENERS: INSIDE://kafka:9092,HOST://127.0.0.1:9094
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: INSIDE:PLAINTEXT,CONTROLLER:PLAINTEXT,HOST:PLAINTEXT
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+      KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
+      KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS: 0
+      # A lone broker has no replica to recover from, so it must reach the disk before it answers.
+      KAFKA_LOG_FLUSH_INTERVAL_MESSAGES: 1
+    healthcheck:
+      test: [CMD, /opt/kafka/bin/kafka-broker-api-versions.sh, --bootstrap-server, "kafka:9092"]
+      interval: 30s
+      timeout: 20s
+      start_period: 60s
+      start_interval: 3s
+
+  mongo:
+    image: mongo:8.0.15
+    restart: unless-stopped
+    # A killed service's open transaction holds its rows until this limit, which is 60 s by default.
+    command:
+      [mongod, --replSet, mien, --bind_ip_all, --setParameter, transactionLifetimeLimitSeconds=10]
+    volumes: ["mongo:/data/db"]
+    healthcheck:
+      # Also makes the replica set, the first time.
+      test:
+        - CMD
+        - mongosh
+        - --quiet
+        - --eval
+        - >-
+          try { rs.status() }
+          catch (e) { rs.initiate({_id: 'mien', members: [{_id: 0, host: 'mongo:27017'}]}) };
+          quit(db.hello().isWritablePrimary ? 0 : 1)
+      interval: 10s
+      timeout: 10s
+      start_period: 60s
+      start_interval: 2s
+
+  redis:
+    image: redis:8.2.2-alpine
+    restart: unless-stopped
+    command: [redis-server, --save, ""] # it holds only rate counters, so it has no volume
+    healthcheck:
+      test: [CMD, redis-cli, ping]
+      interval: 10s
+      timeout: 5s
+
+volumes:
+  kafka:
+  mongo:

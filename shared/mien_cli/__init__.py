@@ -1,0 +1,1 @@
+"""The `mien` command: the only package that puts the services together."""

@@ -1,0 +1,3 @@
+from mien_cli.main import main
+
+main()

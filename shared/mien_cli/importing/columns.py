@@ -1,0 +1,32 @@
+"""The names that a row's fields may have."""
+
+import re
+from functools import lru_cache
+
+from mien.models import Feedback, Report
+from mien.models.feedback import SPELLINGS
+
+FEEDBACK_FIELDS = frozenset(Feedback.model_fields)
+REPORT_FIELDS = frozenset(Report.model_fields)
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+_FIELDS = {_folded(field): field for field in (*FEEDBACK_FIELDS, *REPORT_FIELDS, "prompt")} | {
+    _folded(spelling): field for field, spellings in SPELLINGS.items() for spelling in spellings
+}
+
+
+@lru_cache(maxsize=1024)
+def field_named(name: str) -> str | None:
+    """The field that a column is, whatever its case, spaces and underscores."""
+    return _FIELDS.get(_folded(name))
+
+
+def unknown_columns(names: list[str]) -> str:
+    return (
+        f"{', '.join(map(repr, names))}: not a field of Mien's. Check the spelling, "
+        "or pass --keep-unknown to store it in metadata"
+    )

@@ -1,0 +1,92 @@
+"""Rows from a table, as spreadsheets save them."""
+
+import csv
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+from mien.models.base import MAX_BODY_BYTES
+from mien_cli.importing.columns import field_named, unknown_columns
+from mien_cli.importing.rows import Row
+from mien_cli.output import CommandError
+from mien_shared.validation import JSON_DECODER
+
+_DELIMITERS = ",;\t|"
+_LINES_SEARCHED_FOR_HEADER = 50
+_HOLD_JSON = ("messages", "steps", "items", "signal", "metadata")
+_JUDGEMENTS = {"rating", "score", "tags", "comment", "correction", "signal"}
+
+
+def read_csv(text: TextIO, *, keep_unknown: bool) -> Iterator[Row]:
+    csv.field_size_limit(MAX_BODY_BYTES)
+    opening = list(itertools.islice(text, _LINES_SEARCHED_FOR_HEADER))
+    if not "".join(opening).strip():
+        return
+    above, delimiter, header = _find_header(opening)
+    _check_header(above + 1, header, keep_unknown)
+    # Strict, or one stray quote would swallow the rows below it into a single cell.
+    lines = itertools.chain(opening[above + 1 :], text)
+    reader = csv.reader(lines, delimiter=delimiter, strict=True)
+    while True:
+        line = above + 2 + reader.line_num
+        try:
+            cells = next(reader, None)
+        except csv.Error as error:
+            raise CommandError(
+                f"line {line}: a quote is out of place or not closed ({error})"
+            ) from None
+        if cells is None:
+            return
+        stripped = [cell.strip() for cell in cells]
+        if any(stripped) and stripped != header:  # joined files repeat their header
+            yield _row(line, header, cells)
+
+
+def _find_header(opening: list[str]) -> tuple[int, str, list[str]]:
+    """The first line that names two of Mien's fields. Titles and notes may stand above it."""
+    for above, line in enumerate(opening):
+        for delimiter in _DELIMITERS:
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            if sum(field_named(cell) is not None for cell in cells) >= 2:
+                return above, delimiter, [cell.strip() for cell in cells]
+    raise CommandError(
+        "line 1: not JSON, and no header row names two of Mien's fields, "
+        "as in: agentId,interactionId,userId,rating"
+    )
+
+
+def _check_header(line: int, header: list[str], keep_unknown: bool) -> None:
+    names = Counter(filter(None, header))
+    if repeated := [name for name, count in names.items() if count > 1]:
+        raise CommandError(f"line {line}: two columns are named {repeated[0]}")
+    if (unknown := [name for name in names if not field_named(name)]) and not keep_unknown:
+        raise CommandError(f"line {line}: {unknown_columns(unknown)}")
+
+
+def _row(line: int, header: list[str], cells: list[str]) -> Row:
+    named = list(itertools.zip_longest(header, cells, fillvalue=""))
+    for column, (name, cell) in enumerate(named, 1):
+        if cell.strip() and not name:
+            return Row(line, error=f"column {column} has no heading. Is a cell missing its quotes?")
+    row = Row.of(line, dict(named))
+    fields = row.fields
+    # A table can't leave a cell out, so an empty reply is a reply only where the row is about one.
+    is_transcript = fields.keys() & {"prompt", "messages"} or not fields.keys() & _JUDGEMENTS
+    if fields.get("reply") == "" and not is_transcript:
+        del fields["reply"]
+    for name in fields.keys() & {*_HOLD_JSON, "tags", "confidence"}:
+        try:
+            fields[name] = _read_cell(name, fields[name])
+        except (ValueError, RecursionError):
+            row.error = f"{name}: this cell must hold JSON"
+    return row
+
+
+def _read_cell(name: str, cell: str) -> Any:
+    if name == "confidence":
+        return cell.replace(",", ".")  # it is at most 1, so a comma can only be a decimal one
+    if name == "tags" and not cell.startswith("["):
+        return [tag.strip() for tag in re.split("[,;|]", cell) if tag.strip()]
+    return JSON_DECODER.decode(cell)

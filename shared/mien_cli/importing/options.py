@@ -1,0 +1,16 @@
+"""What the user can say about a file, where the file does not say it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Scale = Literal["thumbs", "stars"]
+DateOrder = Literal["day-first", "month-first"]
+
+
+@dataclass(frozen=True)
+class Options:
+    agent_id: str | None = None
+    scale: Scale | None = None
+    date_order: DateOrder | None = None
+    encoding: str = "utf-8"
+    keep_unknown: bool = False

@@ -1,0 +1,140 @@
+"""From a row to the report and the feedback that it holds, checked as the server will check."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic.alias_generators import to_camel
+
+from mien.ids import issuing_agent
+from mien.models import Feedback, Report
+from mien.models.base import Model, check_agent_id
+from mien_cli.importing.columns import FEEDBACK_FIELDS, REPORT_FIELDS, unknown_columns
+from mien_cli.importing.dates import DateColumn
+from mien_cli.importing.options import Options
+from mien_cli.importing.rows import Row, RowError
+from mien_cli.importing.scales import NumberColumn, number_in
+from mien_shared.problems import Problem
+from mien_shared.validation import validated
+
+_SAID = ("messages", "reply", "steps", "items")
+_JUDGED = ("rating", "score", "tags", "comment", "correction", "signal")
+
+
+@dataclass(frozen=True, slots=True)
+class Records:
+    line: int
+    agent_id: str
+    report: Report | None
+    feedback: Feedback | None
+
+
+class Interpreter:
+    """Reads each row in the light of its whole file, which it surveys first."""
+
+    def __init__(self, rows: Iterable[Row], options: Options) -> None:
+        self._options = options
+        self._dates = DateColumn(options.date_order)
+        numbers = [NumberColumn("rating"), NumberColumn("score")]
+        noted: dict[str, DateColumn | NumberColumn] = {"created_at": self._dates}
+        noted |= {column.name: column for column in numbers}
+        self.rows = 0
+        for row in rows:
+            self.rows += 1
+            for name in row.fields.keys() & noted.keys():
+                noted[name].note(row.fields[name])
+        self._scales = {column.name: column.scale(options.scale) for column in numbers}
+        remarks = [column.remark(self._scales[column.name]) for column in numbers]
+        self.remarks = [] if options.scale else [remark for remark in remarks if remark]
+
+    def records_of(self, row: Row) -> Records:
+        if row.error:
+            raise RowError(row.error)
+        fields = self._normalized(row)
+        agent_id = fields["agent_id"] = self._agent_of(fields)
+        is_judged = any(_says_something(fields.get(name)) for name in _JUDGED)
+        try:
+            report = _report_of(fields, is_judged) if fields.keys() & _SAID else None
+            if report:
+                fields["interaction_id"] = report.interaction_id
+            feedback = _feedback_of(fields) if is_judged or not report else None
+        except Problem as problem:
+            raise RowError(problem.detail) from None
+        return Records(row.line, agent_id, report, feedback)
+
+    def _normalized(self, row: Row) -> dict[str, Any]:
+        fields = dict(row.fields)
+        if row.unknown and not self._options.keep_unknown:
+            raise RowError(unknown_columns(list(row.unknown)))
+        if row.unknown and isinstance(metadata := fields.get("metadata", {}), dict):
+            fields["metadata"] = row.unknown | metadata
+        if "prompt" in fields:
+            if "messages" in fields:
+                raise RowError("prompt: give either prompt or messages")
+            prompt = fields.pop("prompt")
+            is_chat = isinstance(prompt, list)
+            fields["messages"] = prompt if is_chat else [{"role": "user", "content": prompt}]
+        if "created_at" in fields:
+            fields["created_at"] = self._dates.read(fields["created_at"]).isoformat()
+        self._place_numbers(fields)
+        return fields
+
+    def _place_numbers(self, fields: dict[str, Any]) -> None:
+        found = [(name, number_in(fields.get(name))) for name in self._scales]
+        numbers = {name: number for name, number in found if number is not None}
+        if len(numbers.keys() | (fields.keys() & self._scales.keys())) == 2:
+            fields |= numbers  # with both columns filled, each can only be what it is named
+            return
+        for name, number in numbers.items():
+            del fields[name]
+            is_thumb = self._scales[name] == "thumbs"
+            if number not in ((1, 0, -1) if is_thumb else (1, 2, 3, 4, 5)):
+                others = "thumbs (1, 0 or -1)" if is_thumb else "whole stars from 1 to 5"
+                raise RowError(f"{name}: {number:g} does not fit this column, which holds {others}")
+            fields["rating" if is_thumb else "score"] = number
+
+    def _agent_of(self, fields: dict[str, Any]) -> str:
+        agent_id = fields.get("agent_id", issuing_agent(str(fields.get("interaction_id"))))
+        agent_id = self._options.agent_id if agent_id is None else agent_id
+        if agent_id is None:
+            raise RowError("agentId: the row names no agent. Add it, or pass --agent ID")
+        try:
+            return check_agent_id(str(agent_id))
+        except ValueError as error:
+            raise RowError(f"agentId: {error}") from None
+
+
+def _says_something(cell: Any) -> bool:
+    return cell not in (None, []) and not (isinstance(cell, str) and not cell.strip())
+
+
+def _report_of(fields: dict[str, Any], is_judged: bool) -> Report:
+    names = set(REPORT_FIELDS)
+    if is_judged:
+        names.remove("metadata")  # it goes with the feedback
+    if fields.get("source") in ("reviewer", "judge"):
+        names.remove("user_id")  # they judged the reply, and it was not said to them
+    report = validated(Report, _picked(fields, names))
+    report.interaction_id = report.interaction_id or _content_id("log", report, fields["agent_id"])
+    return report
+
+
+def _feedback_of(fields: dict[str, Any]) -> Feedback:
+    feedback = validated(Feedback, _picked(fields, FEEDBACK_FIELDS))
+    if feedback.level is None:
+        raise RowError("no target: give an interactionId or conversationId, or the reply")
+    feedback.id = feedback.id or _content_id("imported", feedback, fields["agent_id"])
+    return feedback
+
+
+def _picked(fields: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    return {to_camel(name): fields[name] for name in sorted(fields.keys() & names)}
+
+
+def _content_id(prefix: str, record: Model, agent_id: str) -> str:
+    """From the validated content, so the same row has the same id in any format or spelling."""
+    content = record.model_dump(mode="json", exclude_defaults=True)
+    canonical = json.dumps([agent_id, content], sort_keys=True)
+    return f"{prefix}_{hashlib.blake2b(canonical.encode(), digest_size=16).hexdigest()}"

@@ -1,0 +1,54 @@
+"""Whether a column of numbers holds thumbs or stars. A 1 alone could be either."""
+
+import re
+from collections import Counter
+from typing import Any
+
+from mien_cli.importing.options import Scale
+from mien_cli.output import CommandError
+
+_NUMBER = re.compile(r"[+-]?\d{1,9}(?:[.,]\d+)?")
+_OWN_SCALE: dict[str, Scale] = {"rating": "thumbs", "score": "stars"}
+_SHARE_THAT_IS_NO_TYPO = 0.1
+
+
+def number_in(cell: Any) -> float | None:
+    if isinstance(cell, str) and _NUMBER.fullmatch(cell):
+        return float(cell.replace(",", "."))
+    return cell if type(cell) in (int, float) else None
+
+
+class NumberColumn:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._seen: Counter[str] = Counter()
+
+    def note(self, cell: Any) -> None:
+        number = number_in(cell)
+        if number is None:
+            self._seen["words"] += 1
+        elif number in (0, -1):
+            self._seen["downs"] += 1
+        else:
+            self._seen["ones" if number == 1 else "above" if number > 5 else "stars"] += 1
+
+    def scale(self, told: Scale | None) -> Scale:
+        """By the majority, so that one stray value refuses its row and changes no other."""
+        seen = self._seen
+        if told:
+            return told
+        if seen["above"] > max(2, _SHARE_THAT_IS_NO_TYPO * seen.total()):
+            raise CommandError(
+                f"{self.name}: {seen['above']:,} values are above 5, so this is another scale. "
+                "Convert it to 1 to 5, or pass --scale stars to import just the rows within that"
+            )
+        if self.name == "rating":
+            return "stars" if seen["stars"] > seen["downs"] + seen["words"] else "thumbs"
+        return "thumbs" if seen["ones"] and seen["downs"] > seen["stars"] else "stars"
+
+    def remark(self, scale: Scale) -> str | None:
+        """What to tell the user, where the reading is not the one that the name suggests."""
+        if scale == _OWN_SCALE[self.name] or self._seen.total() == self._seen["words"]:
+            return None
+        reading = "1 to 5 stars" if scale == "stars" else "thumbs, with 1 as up"
+        return f"Read the numbers under {self.name} as {reading}. --scale overrides this."

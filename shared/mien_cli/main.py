@@ -1,0 +1,125 @@
+"""The commands and their flags. Each imports its own code, so that `--help` starts quickly."""
+
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from mien import MienError
+from mien_cli import keys
+from mien_cli.output import AsJson, CommandError, complain
+
+app = typer.Typer(
+    help="Mien makes LLM agents learn from their users.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(keys.app, name="keys")
+
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
+Data = Annotated[Path | None, typer.Option(metavar="DIR", help="Overrides MIEN_DATA_DIR.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(version("mien"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def up(host: Host = "127.0.0.1", port: Port = 8100, data: Data = None) -> None:
+    """Run all services behind one port."""
+    from mien_cli import serving
+
+    serving.up(host, port, data)
+
+
+@app.command()
+def serve(
+    service: Literal["feedback", "learning", "agent"],
+    host: Host = "127.0.0.1",
+    port: Port = 8100,
+    data: Data = None,
+) -> None:
+    """Run one service. It needs MIEN_SIGNING_KEY, the same for all of them."""
+    from mien_cli import serving
+
+    serving.serve(service, host, port, data)
+
+
+@app.command()
+def demo(
+    host: Host = "127.0.0.1",
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="8100, or a free one if that is taken.")
+    ] = None,
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Keep its data here, not in a temporary folder."),
+    ] = None,
+    stay: Annotated[
+        bool | None,
+        typer.Option("--stay/--exit", help="Keep serving afterwards. At a terminal it does."),
+    ] = None,
+) -> None:
+    """Watch an agent learn from a simulated audience. It needs no model, key or network."""
+    from mien_cli.demo.show import run_demo
+
+    run_demo(host, port, data, stay=sys.stdout.isatty() if stay is None else stay)
+
+
+@app.command("import")
+def import_(
+    file: Annotated[Path, typer.Argument(help="JSON Lines, JSON or CSV; - for standard input.")],
+    agent: Annotated[
+        str | None, typer.Option(metavar="ID", help="The agent of rows that name none.")
+    ] = None,
+    scale: Annotated[
+        Literal["thumbs", "stars"] | None,
+        typer.Option(help="How to read numbers under rating or score. Judged from the column."),
+    ] = None,
+    dates: Annotated[
+        Literal["day-first", "month-first"] | None,
+        typer.Option(help="How to read 01/02/2025, where no other row shows it."),
+    ] = None,
+    encoding: Annotated[str, typer.Option(help="Such as utf-16 or cp1252.")] = "utf-8",
+    keep_unknown: Annotated[
+        bool, typer.Option("--keep-unknown", help="Put unknown columns in metadata.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Load feedback and transcripts. Exits with 1 if any row was refused."""
+    from mien_cli.importing.command import run_import
+    from mien_cli.importing.options import Options
+
+    options = Options(agent, scale, dates, encoding, keep_unknown)
+    raise typer.Exit(0 if run_import(file, options, as_json=as_json) else 1)
+
+
+@app.command()
+def status(as_json: AsJson = False) -> None:
+    """Say what is running, what each agent has learned from, and any backlog."""
+    from mien_cli.status import show_status
+
+    raise typer.Exit(0 if show_status(as_json=as_json) else 1)
+
+
+def main() -> None:
+    try:
+        app(prog_name="mien")
+    except (CommandError, MienError) as error:
+        complain(f"mien: {error}")
+        sys.exit(1)

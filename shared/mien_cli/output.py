@@ -1,0 +1,44 @@
+"""Printing for people and for programs. Users' text is never read as markup or as escapes."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any
+
+import typer
+from pydantic_core import to_jsonable_python
+from rich.console import Console
+from rich.table import Table
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+_UNWRAPPED = 10_000
+
+
+class CommandError(Exception):
+    """The command can't go on. Its message is all that the user is shown."""
+
+
+def plain(text: str) -> str:
+    """With control characters spelt out, so that a file can't drive the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def complain(message: str) -> None:
+    print(plain(message), file=sys.stderr, flush=True)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, default=to_jsonable_python))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:
+    """Whole numbers are set to the right. Nothing is cut short, so ids can be copied."""
+    rows = list(rows)
+    table = Table(box=None, pad_edge=False)
+    for at, heading in enumerate(headings):
+        is_numeric = any(isinstance(row[at], int) for row in rows)
+        table.add_column(heading, justify="right" if is_numeric else "left")
+    for row in rows:
+        table.add_row(*(f"{cell:,}" if isinstance(cell, int) else plain(cell) for cell in row))
+    Console(markup=False, emoji=False, highlight=False, width=_UNWRAPPED).print(table)

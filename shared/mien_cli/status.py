@@ -1,0 +1,95 @@
+"""`mien status`, from the public routes."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from mien import ApiError, every_item
+from mien.models import AgentSummary, Backlog, Status
+from mien_cli.local import connect
+from mien_cli.output import print_json, print_table
+
+T = TypeVar("T")
+
+_RUNNING = "running"
+
+
+def show_status(*, as_json: bool) -> bool:
+    """Whether all is well."""
+    services: dict[str, str] = {}
+
+    def ask(service: str, question: Callable[[], T]) -> T | None:
+        services[service] = _RUNNING
+        try:
+            return question()
+        except ApiError as error:
+            if error.status in (401, 403):
+                raise
+            if error.status != 422:
+                services[service] = "not here" if error.status == 404 else f"down ({error})"
+            return None
+
+    client, url = connect(retries=0)
+    with client:
+        # Any answer from the service will do, so the question is one that it refuses unread.
+        ask("feedback", lambda: client.list_feedback(""))
+        ask("agent", lambda: client.list_agents(limit=1))
+        status = ask("learning", client.status)
+        agents = list(every_item(client.list_summaries)) if status else []
+
+    if as_json:
+        learning = status.model_dump() if status else {}
+        print_json({"url": url, "services": services, **learning, "agents": agents})
+    else:
+        print(f"Mien at {url}" + (f" ({status.mode})" if status else ""))
+        for service, state in services.items():
+            print(f"  {service:9} {state}")
+        if status:
+            _print_learning(status, agents)
+    is_stuck = status is None or status.backlog.lag is None or status.tiers[0].state == "stopped"
+    return set(services.values()) == {_RUNNING} and not is_stuck
+
+
+def _print_learning(status: Status, agents: list[AgentSummary]) -> None:
+    print()
+    for tier in status.tiers:
+        waits = f"; needs {tier.waits_for}" if tier.waits_for else ""
+        print(f"Tier {tier.tier}, {tier.name.lower()}: {tier.state}{waits}")
+    print(f"\nBacklog: {_describe(status.backlog)}\n")
+    if not agents:
+        print("No agents yet. Create one with POST /api/agents, or run `mien import FILE`.")
+        return
+    headings = "Agent,Policy,Replies,Feedback,Up,Down,Neutral,Score,Unmatched,Learned from"
+    print_table(headings.split(","), map(_row, agents))
+    if any(agent.feedback.total and not agent.decisions for agent in agents):
+        print(
+            "\nFeedback on replies made elsewhere is counted, but can't teach traits, since Mien"
+            "\ndid not choose theirs. Ask for a decision before each reply."
+        )
+
+
+def _describe(backlog: Backlog) -> str:
+    parts = [f"{backlog.unsent:,} events not yet sent to Kafka"] if backlog.unsent else []
+    if backlog.lag is None:
+        parts.append("Kafka can't be reached")
+    for lag in backlog.lag or ():
+        if lag.events:
+            parts.append(f"{lag.consumer} is {lag.events:,} behind on {lag.topic}")
+    if backlog.dead_letters:
+        parts.append(f"{backlog.dead_letters:,} refused on the topic dead-letter")
+    return "; ".join(parts) or "none"
+
+
+def _row(agent: AgentSummary) -> tuple[str | int, ...]:
+    policy, counts = agent.policy, agent.feedback
+    return (
+        agent.agent_id,
+        f"v{policy.version}{', frozen' * policy.frozen}" if policy else "not created",
+        agent.interactions,
+        counts.total,
+        counts.positive,
+        counts.negative,
+        counts.neutral,
+        "" if counts.average_score is None else f"{counts.average_score:.2f}",
+        counts.unmatched,
+        f"{agent.rated_episodes:,} episodes",
+    )
