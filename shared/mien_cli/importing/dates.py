@@ -36,6 +36,8 @@ class DateColumn:
             return EPOCH + timedelta(seconds=float(text) / (1000 if len(match[1]) > 10 else 1))
         with suppress(ValueError):
             return datetime.fromisoformat(text)
+        if re.fullmatch(r"\d+([.,]\d+)?", text):  # a spreadsheet's day count, perhaps
+            raise RowError(f"createdAt: {text} is a number and not a date; {_HOW_TO_WRITE}")
         day_first = self._is_day_first(text)
         text = _NAMED_OFFSET.sub("", text)  # dateutil reads GMT+2 as two hours behind
         try:

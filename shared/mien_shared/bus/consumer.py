@@ -4,13 +4,14 @@ A bad record goes to `dead-letter` and blocks nothing. A passing fault is retrie
 else is a bug: it escapes with the batch unacknowledged, and the service stops being ready.
 """
 
+import asyncio
 import base64
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from mien.models.base import MAX_RECORD_BYTES
-from mien_shared.bus.protocol import Bus, Delivery
+from mien_shared.bus.protocol import POLL_RECORDS, Bus, Delivery
 from mien_shared.events.envelope import EventTopic, S
 from mien_shared.events.states import DeadLetter
 from mien_shared.events.topics import DEAD_LETTER
@@ -19,6 +20,9 @@ from mien_shared.problems import Problem
 from mien_shared.store import Transaction, Writer
 
 log = logging.getLogger(__name__)
+
+_LINGER_SECONDS = 0.025
+"""Under steady load this makes batches larger, and most of a batch's cost is fixed."""
 
 
 class Inbox:
@@ -76,6 +80,8 @@ async def consume(bus: Bus, writer: Writer, handle: Handler) -> None:
                     if inbox.refused:
                         log.warning("%s sent %d to dead-letter", name, len(inbox.refused))
                     await subscription.acknowledge()
+                    if len(deliveries) < POLL_RECORDS:
+                        await asyncio.sleep(_LINGER_SECONDS)
 
     await persist(name, follow)
 

@@ -19,6 +19,7 @@ from mien_shared.tasks import Lease
 _PARCEL_BYTES = 1024 * 1024
 _PARCELS_A_TRIP = 100
 _POLL_SECONDS = 0.1
+_LINGER_SECONDS = 0.02
 _LEASE_SECONDS = 4.0
 
 
@@ -80,7 +81,9 @@ class Outbox:
         async def step() -> None:
             if not await lease.hold():
                 await asyncio.sleep(_LEASE_SECONDS / 8)
-            elif not await _send_oldest(writer.store, bus, service):
+            elif await _send_oldest(writer.store, bus, service):
+                await asyncio.sleep(_LINGER_SECONDS)
+            else:
                 await self._wakeups[service].wait(_POLL_SECONDS)
 
         while True:

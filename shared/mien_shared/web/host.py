@@ -29,6 +29,7 @@ async def host(
     """An ASGI app for the services, whose workers run for as long as the context is open."""
     await runtime.store.prepare([KEYS, *(each for one in services for each in one.collections)])
     app = _build_app(runtime, services)
+    app.state.runtime = runtime
     app.state.gate = Gate(runtime, admin_secrets)
     app.openapi = cache(openapi)  # type: ignore[method-assign]
     tasks = [

@@ -1,18 +1,18 @@
 """Making decisions, and logging each before its id leaves."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from mien.models import Decision, Draw
 from mien_agent.compiler.compile import compile_behavior
 from mien_agent.compiler.rules import RuleSet
 from mien_agent.decisions.episodes import EPISODES, Episode
+from mien_agent.decisions.lineup import Lineup, Ready
 from mien_agent.interactions.collections import record
-from mien_agent.profiles.collections import POLICIES, PROFILES, in_force, reached
+from mien_agent.profiles.collections import reached
 from mien_shared.auth.callers import Caller
 from mien_shared.auth.signing import TokenClaims
-from mien_shared.events.states import AgentState, InteractionState, PolicyState
-from mien_shared.policy.draws import Sampler
+from mien_shared.events.states import InteractionState
 from mien_shared.problems import Problem
 from mien_shared.runtime import Runtime
 from mien_shared.store import Transaction
@@ -32,27 +32,26 @@ class Decider:
         self._random = runtime.random
         self._token_life = timedelta(seconds=runtime.settings.token_ttl)
         self._rules = rules
+        self._lineup = Lineup(runtime.store)
 
     async def decide(self, transaction: Transaction, turns: list[Turn]) -> list[Decision | Problem]:
-        agents = [(turn.agent_id,) for turn in turns]
-        await transaction.load(PROFILES, agents)
-        await transaction.load(POLICIES, agents)
+        agents = await self._lineup.ready(turn.agent_id for turn in turns)
         await transaction.load(EPISODES, [(turn.agent_id, turn.conversation_id) for turn in turns])
         outcomes: list[Decision | Problem] = []
         for turn in turns:
             try:
-                outcomes.append(await self._decide_one(transaction, turn))
+                agent = agents.get(turn.agent_id)
+                reached(turn.caller, turn.agent_id, agent.profile if agent else None)
+                outcomes.append(await self._decide_one(transaction, turn, agents[turn.agent_id]))
             except Problem as problem:
                 outcomes.append(problem)
         return outcomes
 
-    async def _decide_one(self, transaction: Transaction, turn: Turn) -> Decision:
-        agent_id, now = turn.agent_id, transaction.now()
-        profile = reached(turn.caller, agent_id, await transaction.get(PROFILES, agent_id))
-        policy = in_force(profile, await transaction.get(POLICIES, agent_id))
+    async def _decide_one(self, transaction: Transaction, turn: Turn, agent: Ready) -> Decision:
+        agent_id, profile, now = turn.agent_id, agent.profile, transaction.now()
         episode = await transaction.get(EPISODES, agent_id, turn.conversation_id)
-        if episode is None or not episode.goes_on(profile, policy, now):
-            episode = self._begin(transaction, turn, profile, policy)
+        if episode is None or not episode.goes_on(profile, agent.policy, now):
+            episode = self._begin(turn, agent, now)
         episode.replies += 1
         episode.last_reply_at = now
         transaction.put(EPISODES, episode)
@@ -84,15 +83,13 @@ class Decider:
             feedback_token=self._signer.issue_token(claims, now + self._token_life),
         )
 
-    def _begin(
-        self, transaction: Transaction, turn: Turn, profile: AgentState, policy: PolicyState | None
-    ) -> Episode:
-        drawn, now = Sampler(profile, policy).draw(self._random), transaction.now()
+    def _begin(self, turn: Turn, agent: Ready, now: datetime) -> Episode:
+        drawn = agent.sampler.draw(self._random)
         draw = Draw(
             episode_id=self._signer.issue_id("ep", turn.agent_id, turn.conversation_id),
             started_at=now,
-            generation=profile.generation,
-            policy_version=policy.version if policy else 0,
+            generation=agent.profile.generation,
+            policy_version=agent.policy.version if agent.policy else 0,
             arm=drawn.arm,
             probability=drawn.probability,
             traits=drawn.traits,

@@ -1,0 +1,45 @@
+"""Agents made ready to serve, kept until their profile or policy changes."""
+
+from collections import OrderedDict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from mien_agent.profiles.collections import POLICIES, PROFILES, in_force
+from mien_shared.events.states import AgentState, PolicyState
+from mien_shared.policy.draws import Sampler
+from mien_shared.store import Store
+
+_MOST_KEPT = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Ready:
+    profile: AgentState
+    policy: PolicyState | None
+    sampler: Sampler
+
+
+class Lineup:
+    """Saves the parsing and the maths, and never the read: no replica serves a stale version."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._kept: OrderedDict[str, tuple[tuple[int, int], Ready]] = OrderedDict()
+
+    async def ready(self, agent_ids: Iterable[str]) -> dict[str, Ready]:
+        keys = list(set(agent_ids))
+        policies = {row.key: row for row in await self._store.get_many(POLICIES, keys)}
+        found = {}
+        for row in await self._store.get_many(PROFILES, keys):
+            policy_row = policies.get(row.key)
+            revisions = (row.revision, policy_row.revision if policy_row else 0)
+            kept = self._kept.pop(row.key, None)
+            if kept is None or kept[0] != revisions:
+                profile = PROFILES.read(row.text)
+                policy = in_force(profile, POLICIES.read(policy_row.text) if policy_row else None)
+                kept = revisions, Ready(profile, policy, Sampler(profile, policy))
+            self._kept[row.key] = kept
+            found[row.key] = kept[1]
+        while len(self._kept) > _MOST_KEPT:
+            self._kept.popitem(last=False)
+        return found

@@ -1,0 +1,173 @@
+import re
+
+import pytest
+
+from mien_shared.auth import gate
+from tests.support.harness import ADMIN_KEY, refusal
+from tests.support.waiting import eventually
+
+VOTE = {"agentId": "tutor", "conversationId": "c", "rating": "up"}
+EVERY_KEY = {"app", "limited", "creator", "owner"}
+EVERY_KEY_SEES_ITS_OWN = EVERY_KEY | {"wrong app", "wrong owner"}
+APPS = {"app", "limited", "creator"}
+
+# Each route, a body that is right for it, and who besides an admin may use it on `tutor`.
+ROUTES = {
+    "POST /api/feedback": (VOTE, EVERY_KEY | {"token"}),
+    "POST /api/feedback/batch": ({"items": []}, EVERY_KEY_SEES_ITS_OWN),
+    "GET /api/feedback": (None, EVERY_KEY),
+    "GET /api/feedback/{id}": (None, EVERY_KEY),
+    "DELETE /api/feedback/{id}": (None, APPS),
+    "POST /api/agents": ({}, {"creator"}),
+    "GET /api/agents": (None, EVERY_KEY_SEES_ITS_OWN),
+    "GET /api/agents/{agentId}": (None, EVERY_KEY),
+    "PATCH /api/agents/{agentId}": ({"name": "Ada"}, {"creator", "owner"}),
+    "POST /api/agents/{agentId}/decisions": ({}, APPS),
+    "POST /api/agents/{agentId}/interactions": ({"reply": "Hi"}, APPS),
+    "POST /api/agents/{agentId}/interactions/batch": ({"items": []}, APPS),
+    "GET /api/agents/{agentId}/interactions": (None, EVERY_KEY),
+    "GET /api/agents/{agentId}/interactions/{interactionId}": (None, EVERY_KEY),
+    "POST /api/keys": ({"role": "owner", "ownerId": "o"}, {"creator"}),
+    "GET /api/keys": (None, {"creator"}),
+    "DELETE /api/keys/{id}": (None, set()),
+    "GET /api/learning/status": (None, EVERY_KEY_SEES_ITS_OWN),
+    "GET /api/learning/agents": (None, EVERY_KEY_SEES_ITS_OWN),
+    "GET /api/learning/agents/{agentId}": (None, EVERY_KEY),
+    "GET /api/learning/agents/{agentId}/interactions/{interactionId}": (None, EVERY_KEY),
+    "GET /api/learning/agents/{agentId}/policies": (None, EVERY_KEY),
+    "POST /api/learning/agents/{agentId}/rollback": ({"version": 1}, {"creator", "owner"}),
+    "POST /api/learning/agents/{agentId}/resume": (None, {"creator", "owner"}),
+    "DELETE /api/agents/{agentId}": (None, set()),
+}
+
+
+@pytest.fixture
+async def tenants(mien):
+    await mien.create(owner_id="o1")
+    await mien.create("other", owner_id="o2")
+    decision = await mien.api.decide("tutor", conversation_id="c", user_id="u1")
+    await mien.api.feedback(id="f", interaction_id=decision.interaction_id, rating="up")
+    await mien.drained()
+    return decision, {
+        "app": await mien.key("app"),
+        "limited": await mien.key("app", agent_ids=["tutor"]),
+        "wrong app": await mien.key("app", agent_ids=["other"]),
+        "creator": await mien.key("app", can_create=True),
+        "owner": await mien.key("owner", owner_id="o1"),
+        "wrong owner": await mien.key("owner", owner_id="o2"),
+        "token": decision.feedback_token,
+        "wrong token": (await mien.api.decide("other", conversation_id="c")).feedback_token,
+    }
+
+
+async def test_every_route_admits_just_those_it_should(mien, tenants):
+    decision, credentials = tenants
+    paths = (await mien.call("GET", "/openapi.json", key=None)).json()["paths"]
+    assert {f"{verb.upper()} {path}" for path in paths for verb in paths[path]} == set(ROUTES)
+    spare_key = (await mien.api.create_key("app")).id
+    for route, (body, allowed) in ROUTES.items():
+        method, template = route.split()
+        id_ = spare_key if "keys" in template else "f"
+        path = template.format(agentId="tutor", interactionId=decision.interaction_id, id=id_)
+        path += "?agentId=tutor" if route == "GET /api/feedback" else ""
+        for unknown in (None, "mien_wrong", "mft_wrong"):
+            refusal(await mien.call(method, path, body, key=unknown), 401)
+        for name, key in (credentials | {"admin": ADMIN_KEY}).items():
+            status = (await mien.call(method, path, body, key=key)).status_code
+            expected = (200, 201, 202, 204) if name in {*allowed, "admin"} else (403, 404)
+            assert status in expected, f"{route} as {name}"
+
+
+async def test_lists_and_batches_keep_to_a_keys_own_agents(mien, tenants):
+    for name in ("wrong app", "wrong owner"):
+        client = mien.client(tenants[1][name])
+        assert [agent.id for agent in (await client.list_agents()).items] == ["other"]
+        assert [one.agent_id for one in (await client.list_summaries()).items] == ["other"]
+        theirs, own = await client.feedback_batch([VOTE, VOTE | {"agentId": "other"}])
+        assert (theirs.error.status in (403, 404), own.error) == (True, None)
+
+
+async def test_nobody_can_widen_their_own_reach(mien, tenants):
+    keys = tenants[1]
+    for change in ({"ownerId": "o2"}, {"archetype": "free"}):
+        refusal(await mien.call("PATCH", "/api/agents/tutor", change, keys["owner"]), 403)
+    refusal(await mien.call("POST", "/api/feedback", VOTE | {"userId": "u"}, keys["owner"]), 403)
+    for role in ("admin", "app"):
+        refusal(await mien.call("POST", "/api/keys", {"role": role}, keys["creator"]), 403)
+    both = {"role": "app", "agentIds": ["tutor"], "canCreate": True}
+    assert "canCreate" in refusal(await mien.call("POST", "/api/keys", both), 422)
+    creator = mien.client(keys["creator"])
+    made = await creator.create_key("owner", owner_id="o3")
+    assert [key.id for key in (await creator.list_keys()).items] == [made.id]
+    await creator.revoke_key(made.id)
+
+
+async def test_a_key_for_one_agent_tells_the_agent(mien, tenants):
+    client = mien.client(tenants[1]["limited"])
+    id_ = await client.feedback(conversation_id="c", score=4)
+    assert (await client.get_feedback(id_)).agent_id == "tutor"
+
+
+async def test_a_token_rates_its_own_conversation_as_its_own_user(mien, tenants):
+    decision, _ = tenants
+    browser = mien.client(decision.feedback_token)
+    later = await mien.api.decide("tutor", conversation_id="c", user_id="u1")
+    id_ = await browser.feedback(interaction_id=later.interaction_id, step_id="s", rating="up")
+    record = await mien.api.get_feedback(id_)
+    assert (record.user_id, record.source, record.conversation_id) == ("u1", "user", "c")
+    await browser.withdraw_feedback(id_)
+
+    elsewhere = await mien.api.decide("tutor", conversation_id="d", user_id="u1")
+    for claim in (
+        {"userId": "u2"},
+        {"source": "owner"},
+        {"conversationId": "d"},
+        {"interactionId": elsewhere.interaction_id},
+        {"episodeId": elsewhere.episode_id},
+        {"interactionId": re.sub("^ix_.", "ix_f", decision.interaction_id)},
+        {"interactionId": "made-up"},
+    ):
+        response = await mien.call("POST", "/api/feedback", VOTE | claim, decision.feedback_token)
+        assert next(iter(claim)) in refusal(response, 403)
+
+    mien.clock.advance(hours=24)
+    late = await mien.call("POST", "/api/feedback", VOTE, decision.feedback_token)
+    assert "expired" in refusal(late, 401)
+
+
+async def test_an_unnamed_users_token_is_one_rater_with_one_allowance(start):
+    mien = await start(token_rate_limit=2, allowed_origins=("https://app.test",))
+    await mien.create()
+    responses = []
+    for rating in ("up", "down", "up"):
+        token = (await mien.api.decide("tutor", conversation_id="c")).feedback_token
+        body, origin = {"rating": rating}, "https://app.test"
+        responses.append(await mien.call("POST", "/api/feedback", body, token, Origin=origin))
+    refusal(responses[2], 429)
+    assert int(responses[2].headers["Retry-After"]) > 0
+    assert responses[0].headers["Access-Control-Allow-Origin"] == "https://app.test"
+    await mien.counts(total=1, negative=1)
+
+
+@pytest.mark.both_modes
+async def test_a_revocation_reaches_another_service(start):
+    agent, feedback = await start(only=["agent"]), await start(only=["feedback"])
+    key = await agent.api.create_key("app")
+
+    async def status():
+        return (await feedback.call("POST", "/api/feedback", VOTE, key.key)).status_code
+
+    assert await status() == 202
+    await agent.api.revoke_key(key.id)
+    await eventually(status, lambda now: now == 401)
+    assert gate._TRUST_SECONDS < 2
+
+
+async def test_a_secret_is_shown_once_and_stored_nowhere(mien, settings):
+    key = await mien.api.create_key("app", name="shop")
+    listed = await mien.call("GET", "/api/keys")
+    assert set(listed.json()["items"][0]) == set(key.model_dump()) - {"key"}
+    on_disk = b"".join(path.read_bytes() for path in settings.data_dir.iterdir())
+    assert key.id.encode() in on_disk
+    assert key.key.encode() not in on_disk
+    assert key.key not in repr(key)

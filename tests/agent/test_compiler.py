@@ -1,0 +1,38 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mien.models import TRAITS
+from mien_agent.compiler.compile import compile_behavior
+from mien_agent.compiler.rules import RuleSet, built_in_rules
+from mien_shared.policy.levels import LEVELS
+
+RULES = built_in_rules()
+MIDDLE = dict.fromkeys(TRAITS, 0.5)
+VALUES = st.floats(0, 1) | st.sampled_from(LEVELS)
+
+
+@given(st.sampled_from(TRAITS), VALUES, VALUES)
+def test_two_values_read_the_same_only_if_they_are_equal(trait, one, other):
+    prompts = {
+        compile_behavior(RULES, MIDDLE | {trait: each}).style_prompt for each in (one, other)
+    }
+    assert len(prompts) == len({one, other})
+
+
+def test_the_ends_say_what_they_mean():
+    terse, wordy = (compile_behavior(RULES, MIDDLE | {"verbosity": end}) for end in (0.0, 1.0))
+    assert terse.style_prompt.startswith("Keep your reply to one short sentence.")
+    assert "exhaustive" in wordy.style_prompt
+    assert (terse.params, wordy.params["max_tokens"]) == (
+        {"temperature": 0.6, "max_tokens": 200},
+        1600,
+    )
+    assert isinstance(wordy.params["max_tokens"], int)
+
+
+def test_a_rule_set_with_one_wording_for_two_levels_is_refused():
+    rules = RULES.model_dump()
+    rules["phrases"]["humor"][1] = rules["phrases"]["humor"][0]
+    with pytest.raises(ValueError, match="humor needs 11 different phrases"):
+        RuleSet.model_validate(rules)

@@ -1,0 +1,107 @@
+import json
+import re
+import subprocess
+import sys
+from random import Random
+
+import pytest
+
+from mien import Client
+from tests.support.harness import ADMIN_KEY
+from tests.support.processes import run_mien
+from tests.support.stack import ROOT
+from tests.support.waiting import eventually
+
+
+def chats():
+    """Forty chats of three replies: 30 thumbs up, 30 down, and 40 scores that average 3."""
+    for chat in range(40):
+        where = {"agentId": "ab"[chat % 2], "conversationId": f"c{chat}", "userId": f"u{chat}"}
+        for turn in range(3):
+            thumb = [{"rating": "up"}, {"rating": "down"}, {}, {}][(chat // 2 + turn) % 4]
+            yield where | {"prompt": f"Question {turn}", "reply": "<b>" * turn} | thumb
+        yield where | {"score": chat // 2 % 5 + 1}
+
+
+def status():
+    return json.loads(run_mien("status", "--json").stdout)
+
+
+@pytest.mark.both_modes
+async def test_an_import_gives_the_same_counts_shuffled_and_twice(processes, variables, tmp_path):
+    await processes.mien("up", variables=variables).ready()
+    rows = list(chats())
+    Random(1).shuffle(rows)
+    path = tmp_path / "chats.jsonl"
+    path.write_text("\n".join(map(json.dumps, rows)))
+    first = run_mien("import", path, "--json")
+    assert (first.returncode, sorted(json.loads(first.stdout)["agentsCreated"])) == (0, ["a", "b"])
+    again = run_mien("import", "-", stdin=json.dumps([*chats(), {"agentId": "new", "score": 6}]))
+    assert (again.returncode, "line 1: score" in again.stderr) == (1, True)
+
+    def is_settled(now):
+        backlog = now["backlog"]
+        return backlog["lag"] and not backlog["unsent"] + sum(
+            one["events"] for one in backlog["lag"]
+        )
+
+    agents = (await eventually(status, is_settled))["agents"]
+    expected = {"total": 50, "positive": 23, "negative": 23, "neutral": 4}
+    expected |= {"averageScore": 3, "unmatched": 0}
+    assert [(one["interactions"], one["feedback"]) for one in agents] == [(60, expected)] * 2
+    assert re.search(r"^a +v\d+ +60 +50 +23 +23 +4 +3\.00", run_mien("status").stdout, re.M)
+
+
+async def test_up_makes_a_key_once_and_commands_find_it(processes, tmp_path):
+    assert "mien up" in run_mien("status").stderr
+    up = await processes.mien("up", "--data", tmp_path / "data").ready()
+    key_file = tmp_path / "data" / "admin.key"
+    admin_key = key_file.read_text().strip()
+    assert key_file.stat().st_mode & 0o077 == 0
+
+    secret = run_mien("keys", "create", "--name", "[red]shop", "--agent", "tutor").stdout.strip()
+    assert Client(up.url, secret).list_agents().items == []
+    (key,) = json.loads(run_mien("keys", "list", "--json").stdout)["items"]
+    assert run_mien("keys", "revoke", key["id"]).returncode == 0
+    assert re.search(r"\[red]shop +tutor .* revoked", run_mien("keys", "list").stdout)
+    taken = run_mien("up", "--port", up.port, "--data", tmp_path / "other")
+    assert (taken.returncode, "--port" in taken.stderr) == (1, True)
+
+    up.popen.terminate()
+    assert up.popen.wait() == 0
+    up.start()
+    await up.ready()
+    assert len(Client(up.url, admin_key).list_keys().items) == 1
+    assert (up.log.read_text().count(admin_key), up.log.read_text().count(secret)) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("command", "variables", "named"),
+    [
+        ("serve agent", {}, "MIEN_SIGNING_KEY"),
+        ("up", {"MIEN_REDIS_URL": "redis://r"}, "MIEN_MONGO_URL"),
+    ],
+)
+def test_a_missing_setting_is_named(tmp_path, command, variables, named):
+    done = run_mien(*command.split(), "--port", 0, "--data", tmp_path, variables=variables)
+    assert (done.returncode, named in done.stderr, "Traceback" in done.stderr) == (1, True, False)
+
+
+def test_the_demo_shows_satisfaction_rising_and_the_prompt_changing():
+    done = run_mien("demo", "--port", 0)
+    assert (done.returncode, done.stderr) == (0, "")
+    before, after = map(
+        int, re.search(r"Simulated satisfaction .* (\d+)% to (\d+)%", done.stdout).groups()
+    )
+    assert after - before > 20
+    first, last = re.findall(r"System prompt \w+ .*?\n\n(.*?)\n\n", done.stdout, re.S)
+    assert ("several paragraphs" in first, "Keep your reply" in last) == (True, True)
+
+
+async def test_the_readmes_code_runs(processes, variables):
+    up = await processes.mien("up", variables=variables).ready()
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    connection = {"MIEN_URL": up.url, "MIEN_KEY": ADMIN_KEY}
+    subprocess.run([sys.executable, "-c", code], env=connection, check=True)
+    client = Client(up.url, ADMIN_KEY)
+    await eventually(lambda: client.get_summary("tutor"), lambda now: now.rated_episodes == 1)

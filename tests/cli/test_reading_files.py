@@ -1,0 +1,181 @@
+import io
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from mien_cli.importing import json_rows
+from mien_cli.importing.files import read_rows
+from mien_cli.importing.options import Options
+from mien_cli.importing.records import Interpreter
+from mien_cli.importing.rows import RowError
+from mien_cli.output import CommandError
+
+CLEAN = """agentId,userId,prompt,reply,rating,createdAt
+tutor,u1,"Hi, Ada","Hello;
+"" there",up,2025-03-14T09:30:00Z
+tutor,u2,Why?,,down,2025-03-02T00:00:00Z
+"""
+ROWS = [
+    {"agentId": "tutor", "userId": "u1", "prompt": "Hi, Ada", "reply": 'Hello;\n" there'}
+    | {"rating": "up", "createdAt": "2025-03-14T09:30:00Z"},
+    {"agent_id": "tutor", "user_id": "u2", "messages": [{"role": "user", "content": "Why?"}]}
+    | {"reply": "", "feedback": 0, "created_at": 1740873600},
+]
+
+
+def read(text, suffix=".csv", **options):
+    """Each row's report and feedback, or its line and the reason that it was refused."""
+    file, options = (
+        io.BytesIO(text if isinstance(text, bytes) else text.encode()),
+        Options(**options),
+    )
+    interpreter, outcomes = Interpreter(read_rows(file, suffix, options), options), []
+    for row in read_rows(file, suffix, options):
+        try:
+            records = interpreter.records_of(row)
+            outcomes.append((records.report, records.feedback))
+        except RowError as error:
+            outcomes.append(f"{row.line}: {error}")
+    return outcomes
+
+
+def column(name, *cells, **options):
+    lines = [f"conversationId,{name}" + ",comment" * (name == "createdAt")]
+    lines += [f'c{i},"{cell}"' + ",x" * (name == "createdAt") for i, cell in enumerate(cells)]
+    return [
+        each if isinstance(each, str) else each[1]
+        for each in read("\n".join(lines), agent_id="a", **options)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "suffix"),
+    [
+        ("\ufeff" + CLEAN, ".csv"),
+        (CLEAN.replace(",", ";").replace("Hi;", "Hi,"), ".csv"),
+        (CLEAN.replace(",", "\t").replace("Hi\t", "Hi,"), ".txt"),
+        ("sep=,\nFeedback, March\n,,,,,\n\n" + CLEAN + "\n,,,,,\n", ".csv"),
+        (CLEAN.replace("agentId,userId", "Agent ID, USER_ID ").replace("up", " TRUE"), ".csv"),
+        (
+            CLEAN.replace("2025-03-14T09:30:00Z", "14/03/2025 09:30").replace(
+                "2025-03-02T00:00:00Z", "02/03/25"
+            ),
+            ".csv",
+        ),
+        ("\n\n".join(map(json.dumps, ROWS)), ".jsonl"),
+        ("\r\n".join(map(json.dumps, ROWS)), ".json"),
+        (json.dumps(ROWS), ".jsonl"),
+        ("\ufeff" + json.dumps(ROWS, indent=2), ".json"),
+        (json.dumps({"items": ROWS, "nextCursor": None}), ""),
+    ],
+)
+def test_an_untidy_file_gives_the_records_and_ids_of_a_clean_one(text, suffix, monkeypatch):
+    monkeypatch.setattr(json_rows, "_CHUNK", 7)
+    assert read(text, suffix) == read(CLEAN)
+
+
+def test_the_clean_file_itself():
+    (report, feedback), (blank, _) = read(CLEAN)
+    assert (report.reply, blank.reply) == ('Hello;\n" there', "")
+    assert (feedback.interaction_id, feedback.rating) == (report.interaction_id, "up")
+    assert feedback.created_at == report.created_at == datetime(2025, 3, 14, 9, 30, tzinfo=UTC)
+
+
+def test_a_reply_with_no_judgement_is_an_interaction_alone_and_a_score_alone_is_feedback():
+    rows = read("interactionId,conversationId,reply,score\ni1,c,,\n,c,,4", agent_id="a")
+    assert [(bool(report), bool(feedback)) for report, feedback in rows] == [
+        (True, False),
+        (False, True),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "expected"),
+    [
+        ("rating", [1, 0, 1], ["up", "down", "up"]),
+        ("rating", [1, -1], ["up", "down"]),
+        ("rating", [1, 5, "4.0"], [1, 5, 4]),
+        ("score", [1, 0], ["up", "down"]),
+        ("score", [1, 5], [1, 5]),
+        ("score", [1, 1], [1, 1]),
+        ("rating", [1, 1], ["up", "up"]),
+        ("rating", [1, 0, 0, 5], ["up", "down", "down", None]),
+        ("score", [1, 4, 5, 0, 6, "3,5"], [1, 4, 5, None, None, None]),
+    ],
+)
+def test_a_column_of_numbers_is_judged_as_a_whole(name, cells, expected):
+    read_as = [
+        None if isinstance(one, str) else one.rating or one.score for one in column(name, *cells)
+    ]
+    assert read_as == expected
+
+
+def test_another_scale_is_not_guessed_at_and_the_user_can_say():
+    with pytest.raises(CommandError, match="above 5"):
+        column("score", 1, 7, 9, 10, 4)
+    assert column("rating", 1, 1, scale="stars")[0].score == 1
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "2025-03-14 09:30",
+        "2025-03-14T10:30:00+01:00",
+        "2025/03/14 09:30:00",
+        "3/14/2025 9:30 AM",
+        "14.03.2025 09:30",
+        "March 14, 2025 9:30am",
+        "Fri, 14 Mar 2025 11:30:00 GMT+2",
+        "1741944600000",
+    ],
+)
+def test_dates(spelling):
+    assert column("createdAt", spelling)[0].created_at == datetime(2025, 3, 14, 9, 30, tzinfo=UTC)
+
+
+def test_a_date_in_doubt_is_refused_with_its_remedy():
+    refused = column("createdAt", "01/02/2025", "March 14", "45730", "2025-03-14 09:30 CST")
+    for outcome, line, cause in zip(
+        refused, "2345", ["--dates", "whole", "date", "CST"], strict=True
+    ):
+        assert outcome.startswith(f"{line}: createdAt")
+        assert cause in outcome
+    assert column("createdAt", "01/02/2025", date_order="day-first")[0].created_at.month == 2
+
+
+def test_a_bad_line_is_refused_alone_with_its_number():
+    good = json.dumps(ROWS[0])
+    lines = [
+        good,
+        "{oops",
+        "",
+        "[1]",
+        good.replace("Ada", "\\ud800"),
+        good.replace("userId", "uid"),
+    ]
+    _, *refused = read("\n".join(lines), ".jsonl")
+    for outcome, start in zip(
+        refused, ["2: not JSON", "4: a row", "5: messages", "6: 'uid'"], strict=True
+    ):
+        assert outcome.startswith(start)
+    assert read(lines[-1], ".jsonl", keep_unknown=True)[0][1].metadata == {"uid": "u1"}
+    assert read(json.dumps([ROWS[0], {"agentId": "a"}], indent=0), ".json")[1].startswith(
+        "10: no judg"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "suffix", "cause"),
+    [
+        (CLEAN.replace("rating", "ratting"), ".csv", "line 1: 'ratting'"),
+        (CLEAN.replace("Why?", '"Why?'), ".csv", "line 4: a quote"),
+        (CLEAN.replace("Why?", "Qué?").encode("cp1252"), ".csv", "line 4: not utf-8"),
+        (CLEAN.encode("utf-16"), ".csv", "--encoding"),
+        ("a,b\n1,2", ".csv", "no header"),
+        (json.dumps(ROWS, indent=1)[:-9], ".json", r"line \d\d: not JSON"),
+    ],
+)
+def test_a_file_that_cannot_be_trusted_is_refused_whole(text, suffix, cause):
+    with pytest.raises(CommandError, match=cause):
+        read(text, suffix)

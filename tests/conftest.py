@@ -1,0 +1,86 @@
+import os
+import secrets
+from contextlib import AsyncExitStack
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from mien_shared.backend import open_backend
+from mien_shared.settings import Settings
+from tests.support import stack
+from tests.support.harness import ADMIN_KEY, Harness
+from tests.support.processes import Processes
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("both_modes"):
+        metafunc.parametrize("mode", ["embedded", "distributed"])
+    elif metafunc.definition.get_closest_marker("distributed"):
+        metafunc.parametrize("mode", ["distributed"])
+
+
+@pytest.fixture(autouse=True)
+def _own_environment(monkeypatch, tmp_path):
+    """No test may find, or be found by, a Mien that the developer is running."""
+    for name in os.environ:
+        if name.startswith("MIEN_"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+
+
+@pytest.fixture
+def mode():
+    return "embedded"
+
+
+@pytest.fixture
+def variables(mode, tmp_path):
+    """The environment of an empty Mien that no other test shares."""
+    common = {
+        "MIEN_DATA_DIR": str(tmp_path / "data"),
+        "MIEN_ADMIN_KEY": ADMIN_KEY,
+        "MIEN_SIGNING_KEY": secrets.token_hex(32),
+        "MIEN_POLICY_INTERVAL": "0",
+    }
+    if mode == "embedded":
+        yield common
+    else:
+        with stack.own_namespace() as namespace:
+            yield common | namespace
+
+
+@pytest.fixture
+def settings(variables):
+    return Settings.from_environment(variables)
+
+
+@pytest.fixture
+async def backend(settings):
+    async with open_backend(settings) as backend:
+        yield backend
+
+
+@pytest.fixture
+async def start(settings):
+    """Starts Mien in this process, with any settings changed."""
+    async with AsyncExitStack() as running:
+
+        async def start(only=None, **changes):
+            harness = Harness.running(settings.model_copy(update=changes), only)
+            return await running.enter_async_context(harness)
+
+        yield start
+
+
+@pytest.fixture
+async def mien(start):
+    return await start()
+
+
+@pytest.fixture
+def processes(tmp_path):
+    with Processes(tmp_path) as processes:
+        yield processes

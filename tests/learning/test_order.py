@@ -1,0 +1,142 @@
+"""Any order and any batching of one history, with repeats, must end in the same place."""
+
+from datetime import timedelta
+from random import Random
+
+import numpy as np
+import pytest
+
+from mien.models import TRAITS, Draw
+from mien_learning import app, consumers
+from mien_learning.evidence.join import reward_for
+from mien_learning.evidence.ledger import LEDGERS
+from mien_learning.online import regression
+from mien_learning.online.traits import TRAIT_MODELS
+from mien_shared.auth.signing import Signer
+from mien_shared.bus.consumer import Inbox
+from mien_shared.bus.protocol import Delivery
+from mien_shared.clock import EPOCH, system_clock
+from mien_shared.events.states import AgentState, FeedbackState, InteractionState
+from mien_shared.events.topics import AGENT_UPDATED, FEEDBACK_CREATED, INTERACTION_RECORDED
+from mien_shared.runtime import Runtime
+from mien_shared.store import fetch
+
+TOPICS = {
+    AgentState: AGENT_UPDATED,
+    InteractionState: INTERACTION_RECORDED,
+    FeedbackState: FEEDBACK_CREATED,
+}
+
+
+def minute(number):
+    return EPOCH + timedelta(minutes=number)
+
+
+def history(random, agent_id):
+    """Three conversations of two episodes of two replies, and votes on all of them and on none."""
+    interactions = []
+    for episode in range(6):
+        draw = Draw(
+            episode_id=f"e{episode}",
+            started_at=minute(episode * 10),
+            generation=1,
+            policy_version=1,
+            arm="learned",
+            probability=0.1,
+            traits={name: random.random() for name in TRAITS},
+        )
+        place = {"agent_id": agent_id, "conversation_id": f"c{episode % 3}", "draw": draw}
+        for reply in (2 * episode, 2 * episode + 1):
+            interactions.append(
+                InteractionState(interaction_id=f"i{reply}", created_at=draw.started_at, **place)
+            )
+    votes = []
+    for number in range(80):
+        target = random.choice(
+            [
+                {"interaction_id": f"i{random.randrange(14)}"},
+                {"interaction_id": f"i{random.randrange(3)}", "step_id": random.choice("ab")},
+                {"episode_id": f"e{random.randrange(7)}"},
+                {"conversation_id": f"c{random.randrange(4)}"},
+            ]
+        )
+        judgement = random.choice(
+            [
+                {"rating": random.choice(["up", "down"])},
+                {"score": random.randint(1, 5)},
+                {"tags": ["x"]},
+            ]
+        )
+        vote = FeedbackState(
+            id=f"f{number}",
+            agent_id=agent_id,
+            user_id=random.choice(["u1", "u2", None] if "step_id" in target else ["u1", "u2"]),
+            source=random.choice(["user", "user", "user", "judge"]),
+            confidence=random.choice([None, 0.37]),
+            created_at=minute(random.randrange(0, 70, 5)),
+            **target | judgement,
+        )
+        votes.append(vote)
+        if random.random() < 0.2:
+            gone = {"revision": 2, "deleted": True, "rating": None, "score": None}
+            votes.append(vote.model_copy(update=gone))
+    agent = AgentState(id=agent_id, created_at=EPOCH, updated_at=EPOCH)
+    return agent, interactions, votes
+
+
+def still_standing(votes):
+    """What the API says is current, worked out the plain way."""
+    slots = {}
+    for vote in sorted(votes, key=lambda vote: (vote.created_at, vote.id, vote.revision)):
+        target = (vote.interaction_id, vote.step_id, vote.episode_id, vote.conversation_id)
+        slots[target, vote.user_id or vote.id, vote.source] = vote
+    return [vote for vote in slots.values() if not vote.deleted]
+
+
+@pytest.fixture
+async def outcome(settings, backend, monkeypatch):
+    # Forgetting makes the learner depend on order, by design. Without it, its sums must not.
+    monkeypatch.setattr(regression, "KEPT_EACH_VOTE", 1.0)
+    runtime = Runtime(settings, backend, Signer("any"))
+    await backend.store.prepare(app.build(runtime).collections)
+    writer, store = runtime.writer("learning"), backend.store
+
+    async def outcome(agent_id, states, random):
+        bodies = [TOPICS[type(one)].message(one, "test", system_clock()) for one in states]
+        deliveries = [Delivery(message.topic, 0, 0, 0, message.body) for message in bodies]
+        while deliveries:
+            size = random.choice([1, 2, 9, 40])
+            inbox, deliveries = Inbox(deliveries[:size]), deliveries[size:]
+            await writer.run(lambda work, inbox=inbox: consumers.handle(timedelta(), work, inbox))
+            assert not inbox.refused
+        ledger = await fetch(store, LEDGERS, agent_id)
+        model = await fetch(store, TRAIT_MODELS, agent_id)
+        rewards = [await reward_for(store, agent_id, f"i{number}") for number in range(12)]
+        evidence = pytest.approx(np.array(model.gram + model.moment).tolist(), abs=1e-9)
+        return ledger, rewards, evidence
+
+    return outcome
+
+
+@pytest.mark.parametrize("seed", range(12))
+async def test_a_shuffled_history_ends_as_a_tidy_one_with_only_its_current_votes(outcome, seed):
+    random = Random(seed)
+    agent, interactions, votes = history(Random(seed), "shuffled")
+    events = [agent, *interactions, *votes]
+    events += random.choices(events, k=40)
+    random.shuffle(events)
+    ledger, rewards, evidence = await outcome("shuffled", events, random)
+
+    agent, interactions, votes = history(Random(seed), "tidy")
+    standing = still_standing(votes)
+    tidy = await outcome("tidy", [agent, *interactions, *standing], random)
+
+    assert (ledger.feedback_counts, rewards) == (tidy[0].feedback_counts, tidy[1])
+    assert evidence.expected == tidy[2]
+    people = [vote for vote in standing if vote.source == "user"]
+    lost = {"i12", "i13", "e6", "c3"}
+    unmatched = [
+        v for v in people if (v.interaction_id or v.episode_id or v.conversation_id) in lost
+    ]
+    assert (ledger.feedback_counts.total, ledger.unmatched) == (len(people), len(unmatched))
+    assert (ledger.records_taken_in, ledger.interactions) == (80, 12)

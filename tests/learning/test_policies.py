@@ -1,0 +1,85 @@
+import asyncio
+
+import pytest
+
+from tests.support.harness import refusal
+
+
+async def teach(mien, votes, likes):
+    """Rounds of strangers who approve of whatever `likes` is true of."""
+    seen = (await mien.api.get_agent("tutor")).behavior_policy.feedback_count
+    for _ in range(votes // 20):
+        decisions = await asyncio.gather(*(mien.api.decide("tutor") for _ in range(20)))
+        await mien.api.feedback_batch(
+            {"interactionId": one.interaction_id, "rating": likes(one.traits)} for one in decisions
+        )
+        seen += 20
+        policy = await mien.learned_from(seen)
+    return policy
+
+
+def brief(traits):
+    return traits["verbosity"] < 0.45
+
+
+@pytest.mark.both_modes
+async def test_votes_move_the_trait_that_earned_them_and_every_version_says_why(mien):
+    await mien.create()
+    policy = await teach(mien, 200, brief)
+    assert policy.traits["verbosity"] <= 0.3
+    assert (policy.feedback_count, policy.exploration.epsilon) == (200, 0.05)
+    assert (await mien.api.get_agent("tutor")).traits["verbosity"] == 0.5
+
+    versions = (await mien.api.list_policies("tutor")).items
+    assert [one.version for one in versions] == list(range(len(versions), 0, -1))
+    first_fall = next(one for one in versions[::-1] if one.traits["verbosity"] < 0.5)
+    assert "verbosity fell from" in first_fall.reason
+    assert "verbosity" in [change.trait for change in first_fall.changes]
+
+
+async def test_learning_never_leaves_the_bounds(mien):
+    await mien.create(bounds={"verbosity": {"min": 0.35}})
+    served = []
+    policy = await teach(
+        mien, 200, lambda traits: served.append(traits["verbosity"]) or brief(traits)
+    )
+    assert policy.traits["verbosity"] == min(served) == 0.35
+
+
+async def test_a_rollback_serves_the_old_policy_frozen_until_it_is_resumed(mien):
+    first = await mien.create()
+    learned = await teach(mien, 100, brief)
+    running = await mien.api.decide("tutor", conversation_id="c")
+    rolled = await mien.api.rollback("tutor", 1)
+    assert (rolled.version > learned.version, rolled.frozen) == (True, True)
+    await mien.policy("tutor", lambda policy: policy.frozen)
+    assert (await mien.api.decide("tutor", conversation_id="c")).episode_id != running.episode_id
+
+    frozen = await teach(mien, 40, brief)
+    assert (frozen.traits, frozen.frozen, frozen.feedback_count) == (first.traits, True, 140)
+    resumed = await mien.api.resume("tutor")
+    assert (resumed.frozen, resumed.traits["verbosity"] < 0.5) == (False, True)
+    assert (await mien.api.resume("tutor")).version == resumed.version
+    path = "/api/learning/agents/tutor/rollback"
+    assert "version" in refusal(await mien.call("POST", path, {"version": 2**62}), 404)
+    assert "version" in refusal(await mien.call("POST", path, {"version": -1}), 422)
+
+
+async def test_version_0_is_the_owners_settings_with_no_exploring(mien):
+    first = await mien.create(traits={"humor": 0.83})
+    await mien.api.rollback("tutor", 0)
+    await mien.policy("tutor", lambda policy: policy.frozen)
+    for _ in range(10):
+        assert (await mien.api.decide("tutor")).traits == first.traits
+
+
+async def test_what_is_learned_waits_for_the_interval_and_the_owner_does_not(start):
+    mien = await start(policy_interval=3600)
+    await mien.create()
+    await mien.api.feedback(agent_id="tutor", conversation_id="c", score=5)
+    await mien.counts(total=1)
+    assert (await mien.api.get_summary("tutor")).policy.version == 1
+    mien.clock.advance(hours=1)
+    assert (await mien.learned_from(1)).version == 2
+    await mien.api.update_agent("tutor", traits={"humor": 0.2})
+    assert (await mien.policy("tutor", lambda policy: policy.version == 3)).traits["humor"] == 0.2

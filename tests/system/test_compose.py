@@ -1,0 +1,124 @@
+"""docker-compose.yml, run as plain processes with its hosts and ports moved to loopback."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import pytest
+
+from mien import Client
+from tests.support import stack
+from tests.support.harness import ADMIN_KEY, refusal
+from tests.support.processes import run_mien
+from tests.support.stack import ROOT, script
+from tests.support.waiting import eventually
+
+SECRETS = {"MIEN_ADMIN_KEY": ADMIN_KEY, "MIEN_SIGNING_KEY": "test-signing-key"}
+SERVICES = ("feedback", "agent", "learning")
+
+
+def compose_config(variables):
+    stack.require()
+    command = [
+        script.program("docker-compose"),
+        "--env-file",
+        os.devnull,
+        "config",
+        "--format=json",
+    ]
+    return subprocess.run(
+        command, cwd=ROOT, env=os.environ | variables, capture_output=True, text=True
+    )
+
+
+@pytest.fixture
+def services():
+    return json.loads(compose_config(SECRETS).stdout)["services"]
+
+
+@pytest.mark.parametrize("missing", SECRETS)
+def test_there_is_no_default_secret(missing):
+    done = compose_config({name: value for name, value in SECRETS.items() if name != missing})
+    assert (done.returncode != 0, missing in done.stderr) == (True, True)
+
+
+def test_images_are_pinned_everything_is_checked_and_ports_are_on_loopback(services):
+    for name, service in services.items():
+        assert service["healthcheck"]["test"], name
+        assert "build" in service or re.search(r":\d+\.\d+\.\d+", service["image"]), name
+        assert all(port["host_ip"] == "127.0.0.1" for port in service.get("ports", [])), name
+    assert services["kafka"]["image"].endswith(script.KAFKA_VERSION)
+    assert re.search(r"^USER [1-9]", (ROOT / "Dockerfile").read_text(), re.M)
+
+
+async def test_its_commands_and_variables_run_the_loop(services, processes, tmp_path):
+    ports = script.free_ports("9092", "9093", "9094", "27017", "6379", "proxy", *SERVICES)
+
+    def local(text):
+        def address(match):
+            return f"127.0.0.1:{ports[match[1]]}"
+
+        return re.sub(r"[\w.]*:(9092|9093|9094|27017|6379)\b", address, text)
+
+    kafka = {
+        name.removeprefix("KAFKA_").lower().replace("_", "."): local(value)
+        for name, value in services["kafka"]["environment"].items()
+    }
+    java = [script.program("java"), kafka.pop("heap.opts"), "-cp", script.kafka_classpath()]
+    properties = tmp_path / "server.properties"
+    kafka["log.dirs"] = tmp_path / "kafka"
+    properties.write_text("".join(f"{name}={value}\n" for name, value in kafka.items()))
+    format_ = ["kafka.tools.StorageTool", "format", f"--cluster-id={'A' * 21}Q", "-c", properties]
+    subprocess.run([*java, *format_], check=True, capture_output=True)
+    processes.start([*java, "kafka.Kafka", properties])
+
+    mongod, *options = services["mongo"]["command"]
+    options[options.index("--bind_ip_all")] = "--bind_ip=127.0.0.1"
+    options += [f"--port={ports['27017']}", f"--dbpath={tmp_path}", "--nounixsocket"]
+    processes.start([script.program(mongod), *options])
+    redis, *options = services["redis"]["command"]
+    options += ["--bind", "127.0.0.1", "--port", str(ports["6379"])]
+    processes.start([script.program(redis), *options])
+    await eventually(lambda: script.is_ready("mongo", ports["27017"]))
+
+    running = {}
+    for name in SERVICES:
+        moved = {"0.0.0.0": "127.0.0.1", "8100": str(ports[name])}
+        arguments = [moved.get(word, word) for word in services[name]["command"]]
+        variables = {key: local(value) for key, value in services[name]["environment"].items()}
+        entrypoint = Path(sys.executable).with_name("mien")
+        running[name] = processes.start([entrypoint, *arguments], variables, ports[name])
+
+    caddy, *options = services["proxy"]["command"]
+    (mounted,) = services["proxy"]["volumes"]
+    options[options.index(mounted["target"])] = mounted["source"]
+    variables = {f"MIEN_{name.upper()}_ADDRESS": f"127.0.0.1:{ports[name]}" for name in SERVICES}
+    variables |= {"MIEN_PROXY_HOST": "127.0.0.1", "MIEN_PROXY_PORT": str(ports["proxy"])}
+    variables |= {"XDG_DATA_HOME": str(tmp_path), "XDG_CONFIG_HOME": str(tmp_path)}
+    proxy = await processes.start(
+        [script.program(caddy), *options], variables, ports["proxy"]
+    ).ready()
+    for name in SERVICES:
+        check = services[name]["healthcheck"]["test"][-1].replace("8100", str(ports[name]))
+        subprocess.run([sys.executable, "-c", check], check=True)
+
+    admin = Client(proxy.url, ADMIN_KEY)
+    admin.create_agent("tutor")
+    decision = Client(proxy.url, admin.create_key("app").key).decide("tutor")
+    Client(proxy.url, decision.feedback_token).feedback(id="a/../b", rating="up")
+    await eventually(lambda: admin.get_summary("tutor").rated_episodes == 1)
+    await eventually(lambda: admin.get_agent("tutor").behavior_policy.feedback_count == 1)
+    assert admin.get_feedback("a/../b").rating == "up"
+    assert "/api/feedback" in httpx.get(f"{proxy.url}/openapi.json").json()["paths"]
+
+    connection = {"MIEN_URL": proxy.url, "MIEN_KEY": ADMIN_KEY}
+    assert run_mien("status", variables=connection).returncode == 0
+    running["learning"].kill()
+    refusal(httpx.get(f"{proxy.url}/readyz"), 503)
+    admin.feedback(interaction_id=admin.decide("tutor").interaction_id, rating="up")
+    status = run_mien("status", variables=connection)
+    assert (status.returncode, "learning  down" in status.stdout) == (1, True)
