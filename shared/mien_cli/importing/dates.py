@@ -11,7 +11,7 @@ from mien_cli.importing.options import DateOrder
 from mien_cli.importing.rows import RowError
 from mien_shared.clock import EPOCH
 
-_YEAR_LAST = re.compile(r"(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(?:\d{4}|\d{2})(?!\d)")
+_YEAR_LAST = re.compile(r"(?<![\d/.:-])(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(?:\d{4}|\d{2})(?!\d)")
 _EPOCH_NUMBER = re.compile(r"(\d{9,10}|\d{12,13})(\.\d+)?")
 _NAMED_OFFSET = re.compile(r"\b(?:GMT|UTC) ?(?=[+-]\d)")
 _HOW_TO_WRITE = "write it as 2025-03-31T14:00:00Z"
@@ -54,7 +54,7 @@ class DateColumn:
 
     def _is_day_first(self, text: str) -> bool:
         match = _YEAR_LAST.search(text)
-        if not match or re.match(r"\d{4}", text):
+        if not match:
             return False
         first, second = int(match[1]), int(match[3])
         if first == second or max(first, second) > 12:
