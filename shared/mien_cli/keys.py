@@ -7,7 +7,7 @@ import typer
 from mien import every_item
 from mien.models import Key, Role
 from mien_cli.local import connect
-from mien_cli.output import AsJson, complain, print_json, print_table
+from mien_cli.output import AsJson, CommandError, complain, print_json, print_table
 
 app = typer.Typer(help="Create, list and revoke keys.", no_args_is_help=True)
 
@@ -28,6 +28,8 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Create a key, and print its secret this once."""
+    if (role == "owner") != (owner is not None):
+        raise CommandError("--owner and --role owner go together.")
     with connect()[0] as client:
         key = client.create_key(
             role, name=name, agent_ids=agent or None, can_create=can_create, owner_id=owner
@@ -50,7 +52,9 @@ def list_keys(as_json: AsJson = False) -> None:
     elif keys:
         print_table(("Id", "Role", "Name", "Reaches", "Created", "State"), map(_row, keys))
     else:
-        print("No keys but the first admin key. `mien keys create` makes one.")
+        print(
+            "No keys to show. The first admin key is not listed, and an app key sees only its own."
+        )
 
 
 @app.command()

@@ -99,13 +99,16 @@ def import_(
     keep_unknown: Annotated[
         bool, typer.Option("--keep-unknown", help="Put unknown columns in metadata.")
     ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say how the file would be read, and send nothing.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Load feedback and transcripts. Exits with 1 if any row was refused."""
     from mien_cli.importing.command import run_import
     from mien_cli.importing.options import Options
 
-    options = Options(agent, scale, dates, encoding, keep_unknown)
+    options = Options(agent, scale, dates, encoding, keep_unknown, dry_run)
     raise typer.Exit(0 if run_import(file, options, as_json=as_json) else 1)
 
 

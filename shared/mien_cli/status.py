@@ -7,6 +7,7 @@ from mien import ApiError, every_item
 from mien.models import AgentSummary, Backlog, Status
 from mien_cli.local import connect
 from mien_cli.output import print_json, print_table
+from mien_shared.wording import counted
 
 T = TypeVar("T")
 
@@ -91,5 +92,5 @@ def _row(agent: AgentSummary) -> tuple[str | int, ...]:
         counts.neutral,
         "" if counts.average_score is None else f"{counts.average_score:.2f}",
         counts.unmatched,
-        f"{agent.rated_episodes:,} episodes",
+        counted(agent.rated_episodes, "episode"),
     )

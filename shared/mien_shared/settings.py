@@ -1,5 +1,6 @@
 """Mien's settings, each read from the variable `MIEN_` plus its name in capitals."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -89,6 +90,14 @@ class Settings(BaseModel):
         if any("/" in broker or not broker.rpartition(":")[2].isdecimal() for broker in brokers):
             raise ValueError("must be host:port, or several with commas between")
         return brokers
+
+    @field_validator("allowed_origins")
+    @classmethod
+    def _check_origins(cls, origins: tuple[str, ...]) -> tuple[str, ...]:
+        bare = tuple(origin.rstrip("/").lower() for origin in origins)
+        if not all(re.fullmatch(r"\*|[a-z][a-z0-9+.-]*://[^/\s]+", origin) for origin in bare):
+            raise ValueError("each must be a scheme and a host, as in https://app.example.com")
+        return bare
 
     @model_validator(mode="after")
     def _check_one_mode(self) -> Self:

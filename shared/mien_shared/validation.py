@@ -18,7 +18,7 @@ MAX_DEPTH = 32
 _INTEGER_LIMIT = 2**63
 _MOST_ERRORS_SHOWN = 5
 _REWORDED = {
-    "extra_forbidden": "unknown field; check its spelling, or put free-form data in `metadata`",
+    "extra_forbidden": "unknown field; check its spelling against /docs",
     "missing": "required",
     "model_type": "must be a JSON object",
     "dict_type": "must be a JSON object",
@@ -79,7 +79,7 @@ def check_storable(value: Any, path: Path = ()) -> None:
     elif isinstance(value, float) and not math.isfinite(value):
         raise _refusal(path, "must be a finite number")
     elif isinstance(value, int) and not -_INTEGER_LIMIT <= value < _INTEGER_LIMIT:
-        raise _refusal(path, "the integer does not fit in 64 bits; send it as a string")
+        raise _refusal(path, "too large; an integer must fit in 64 bits")
 
 
 def describe_errors(errors: Iterable[Mapping[str, Any]]) -> str:

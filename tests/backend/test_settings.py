@@ -16,6 +16,7 @@ def test_empty_variables_are_unset():
         ({"MIEN_KAFKA_BROKERS": "kafka://k"}, "MIEN_KAFKA_BROKERS: must be host:port"),
         ({"MIEN_POLICY_INTERVAL": "-1"}, "MIEN_POLICY_INTERVAL"),
         ({"MIEN_POLICY_INTERVAL": "nan"}, "MIEN_POLICY_INTERVAL"),
+        ({"MIEN_ALLOWED_ORIGINS": "localhost:3000"}, "MIEN_ALLOWED_ORIGINS"),
         ({"MIEN_ADMIN_KEY": "hunter2é"}, "MIEN_ADMIN_KEY"),
     ],
 )

@@ -34,6 +34,7 @@ async def test_an_import_gives_the_same_counts_shuffled_and_twice(processes, var
     Random(1).shuffle(rows)
     path = tmp_path / "chats.jsonl"
     path.write_text("\n".join(map(json.dumps, rows)))
+    assert "Would import 160 of 160" in run_mien("import", path, "--dry-run").stdout
     first = run_mien("import", path, "--json")
     assert (first.returncode, sorted(json.loads(first.stdout)["agentsCreated"])) == (0, ["a", "b"])
     again = run_mien("import", "-", stdin=json.dumps([*chats(), {"agentId": "new", "score": 6}]))

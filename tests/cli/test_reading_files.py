@@ -75,6 +75,17 @@ def test_an_untidy_file_gives_the_records_and_ids_of_a_clean_one(text, suffix, m
     assert read(text, suffix) == read(CLEAN)
 
 
+def test_a_row_index_and_spaces_after_separators_are_not_content():
+    clean = read('chatId,reply\nc1,"Yes, really"', agent_id="a")
+    assert read(', chatId, reply\n0, c1, "Yes, really"', agent_id="a") == clean
+
+
+def test_going_back_to_an_earlier_vote_is_a_new_record_and_a_repeated_row_is_not():
+    votes = "".join(f"\nu,i,{rating}" for rating in ("up", "up", "down", "up", "up"))
+    ids = [vote.id for _, vote in read("userId,interactionId,rating" + votes, agent_id="a")]
+    assert [ids.index(id_) for id_ in ids] == [0, 0, 2, 3, 3]
+
+
 def test_the_clean_file_itself():
     (report, feedback), (blank, _) = read(CLEAN)
     assert (report.reply, blank.reply) == ('Hello;\n" there', "")
@@ -114,6 +125,8 @@ def test_a_column_of_numbers_is_judged_as_a_whole(name, cells, expected):
 def test_another_scale_is_not_guessed_at_and_the_user_can_say():
     with pytest.raises(CommandError, match="above 5"):
         column("score", 1, 7, 9, 10, 4)
+    with pytest.raises(CommandError, match="both thumbs"):
+        column("score", 0, 0, 0, 1, 5, 4)
     assert column("rating", 1, 1, scale="stars")[0].score == 1
 
 
@@ -127,6 +140,7 @@ def test_another_scale_is_not_guessed_at_and_the_user_can_say():
         "14.03.2025 09:30",
         "March 14, 2025 9:30am",
         "Fri, 14 Mar 2025 11:30:00 GMT+2",
+        "Fri Mar 14 2025 10:30:00 GMT+0100 (Central European Standard Time)",
         "1741944600000",
     ],
 )

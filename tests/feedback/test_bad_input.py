@@ -36,6 +36,7 @@ REFUSED = [
     (VOTE | {"userId": ""}, 422, "userId"),
     (VOTE | {"id": "a\nb"}, 422, "id"),
     (VOTE | {"id": "x" * 201}, 422, "id"),
+    (VOTE | {"createdAt": "2025"}, 422, "createdAt"),
     (VOTE | {"createdAt": "yesterday"}, 422, "createdAt"),
     (VOTE | {"createdAt": "0001-01-01T00:00:00+10:00"}, 422, "createdAt"),
     (VOTE | {"comment": "\ud83d"}, 422, "comment"),

@@ -59,6 +59,13 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
+def _not_a_bare_year(value: Any) -> Any:
+    # A number is read as seconds since 1970, which would put "2025" in that year's first hour.
+    if re.fullmatch(r"[+-]?\d{1,8}(\.\d*)?", str(value).strip()):
+        raise ValueError("must be a time such as 2025-03-31T14:00:00Z")
+    return value
+
+
 def _in_utc(value: datetime) -> datetime:
     try:
         return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
@@ -80,6 +87,8 @@ AgentId = Annotated[
 ]
 Unit = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
 Time = Annotated[datetime, AfterValidator(_in_utc)]
+StatedTime = Annotated[Time, BeforeValidator(_not_a_bare_year)]
+Whole = Annotated[int, Field(ge=0), BeforeValidator(_not_boolean)]
 
 
 class Page(Model, Generic[T]):

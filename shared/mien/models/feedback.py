@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
-from mien.models.base import AgentId, Id, Model, Time, Unit
+from mien.models.base import AgentId, Id, Model, StatedTime, Time, Unit
 
 Rating = Literal["up", "down"]
 Source = Literal["user", "owner", "reviewer", "judge", "implicit"]
@@ -100,7 +100,7 @@ class Feedback(FeedbackContent):
     id: Id | None = None
     agent_id: AgentId | None = None
     source: Source | None = None
-    created_at: Time | None = None
+    created_at: StatedTime | None = None
     feedback_type: Literal["message", "step"] | None = None
 
     @model_validator(mode="before")

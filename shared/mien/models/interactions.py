@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from mien.models.base import AgentId, Id, Model, Time, Unit
+from mien.models.base import AgentId, Id, Model, StatedTime, Time, Unit
 
 
 def _check_role(message: dict[str, Any]) -> dict[str, Any]:
@@ -62,7 +62,7 @@ class Report(Transcript):
     """What was said. A second report with the same id adds to the first."""
 
     interaction_id: Id | None = None
-    created_at: Time | None = None
+    created_at: StatedTime | None = None
 
 
 class Reported(Model):

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from mien.models.agents import ActionPolicy, Exploration
-from mien.models.base import Model, Time, Unit
+from mien.models.base import Model, Time, Unit, Whole
 from mien.models.feedback import Level, Source
 
 Cause = Literal["created", "feedback", "settings", "rollback", "resume"]
@@ -70,7 +70,7 @@ class Reward(Model):
 
 
 class Rollback(Model):
-    version: int = Field(ge=0)
+    version: Whole
 
 
 class Tier(Model):

@@ -15,11 +15,12 @@ from rich.progress import track
 from mien import MienError
 from mien_cli.importing.files import read_rows
 from mien_cli.importing.options import Options
-from mien_cli.importing.records import Interpreter
+from mien_cli.importing.records import Interpreter, Records
 from mien_cli.importing.rows import Row, RowError
 from mien_cli.importing.sender import Sender, Totals
 from mien_cli.local import connect
 from mien_cli.output import CommandError, complain, print_json
+from mien_shared.wording import counted
 
 _MOST_REFUSALS_IN_JSON = 1000
 _SECONDS_BETWEEN_PROGRESS_LINES = 2.0
@@ -49,21 +50,43 @@ def run_import(path: Path, options: Options, *, as_json: bool) -> bool:
             raise CommandError(f"{path} holds no rows.")
         for remark in interpreter.remarks:
             complain(remark)
-        client, url = connect()
-        with client:
-            sender = Sender(client, refusals.add)
-            try:
-                for row in _with_progress(read_rows(file, suffix, options), interpreter.rows):
-                    try:
-                        sender.add(interpreter.records_of(row))
-                    except RowError as error:
-                        refusals.add(row.line, str(error))
-                sender.flush()
-            except MienError as error:
-                again = "It is safe to import the file again: no row is stored twice."
-                raise CommandError(f"{error}\n{again}") from None
-    _summarize(interpreter.rows, sender.totals, refusals, url, as_json)
+        rows = _with_progress(read_rows(file, suffix, options), interpreter.rows)
+        sound = _sound_records(rows, interpreter, refusals)
+        totals, url = (_count(sound), None) if options.dry_run else _send(sound, refusals)
+    _summarize(interpreter.rows, totals, refusals, url, as_json)
     return not refusals.count
+
+
+def _sound_records(
+    rows: Iterable[Row], interpreter: Interpreter, refusals: _Refusals
+) -> Iterator[Records]:
+    for row in rows:
+        try:
+            yield interpreter.records_of(row)
+        except RowError as error:
+            refusals.add(row.line, str(error))
+
+
+def _count(sound: Iterable[Records]) -> Totals:
+    totals = Totals()
+    for records in sound:
+        totals.interactions += records.report is not None
+        totals.feedback += records.feedback is not None
+    return totals
+
+
+def _send(sound: Iterable[Records], refusals: _Refusals) -> tuple[Totals, str]:
+    client, url = connect()
+    with client:
+        sender = Sender(client, refusals.add)
+        try:
+            for records in sound:
+                sender.add(records)
+            sender.flush()
+        except MienError as error:
+            again = "It is safe to import the file again: no row is stored twice."
+            raise CommandError(f"{error}\n{again}") from None
+    return sender.totals, url
 
 
 @contextmanager
@@ -92,7 +115,9 @@ def _with_progress(rows: Iterable[Row], total: int) -> Iterator[Row]:
         yield row
 
 
-def _summarize(rows: int, totals: Totals, refusals: _Refusals, url: str, as_json: bool) -> None:
+def _summarize(
+    rows: int, totals: Totals, refusals: _Refusals, url: str | None, as_json: bool
+) -> None:
     if as_json:
         print_json(
             {
@@ -106,12 +131,14 @@ def _summarize(rows: int, totals: Totals, refusals: _Refusals, url: str, as_json
         )
         return
     print(
-        f"Imported {rows - refusals.count:,} of {rows:,} rows into {url}: "
-        f"{totals.interactions:,} interactions and {totals.feedback:,} feedback records."
+        f"{'Imported' if url else 'Would import'} {rows - refusals.count:,} of "
+        f"{counted(rows, 'row')}{f' into {url}' if url else ''}: "
+        f"{counted(totals.interactions, 'interaction')} and "
+        f"{counted(totals.feedback, 'feedback record')}."
     )
     if totals.agents_created:
         print(f"Created agents: {', '.join(totals.agents_created)}")
     if refusals.count:
         print(f"Refused {refusals.count:,}. Mend them and import the whole file again.")
-    else:
+    elif url:
         print("`mien status` shows the counts.")

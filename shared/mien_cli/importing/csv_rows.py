@@ -28,7 +28,8 @@ def read_csv(text: TextIO, *, keep_unknown: bool) -> Iterator[Row]:
     _check_header(above + 1, header, keep_unknown)
     # Strict, or one stray quote would swallow the rows below it into a single cell.
     lines = itertools.chain(opening[above + 1 :], text)
-    reader = csv.reader(lines, delimiter=delimiter, strict=True)
+    is_spaced = f"{delimiter} " in opening[above]
+    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=is_spaced)
     while True:
         line = above + 2 + reader.line_num
         try:
@@ -68,9 +69,11 @@ def _check_header(line: int, header: list[str], keep_unknown: bool) -> None:
 def _row(line: int, header: list[str], cells: list[str]) -> Row:
     named = list(itertools.zip_longest(header, cells, fillvalue=""))
     for column, (name, cell) in enumerate(named, 1):
-        if cell.strip() and not name:
-            return Row(line, error=f"column {column} has no heading. Is a cell missing its quotes?")
-    row = Row.of(line, dict(named))
+        is_row_number = column == 1 and cell.isdecimal()  # as pandas writes
+        if cell.strip() and not name and not is_row_number:
+            reason = "name it, or put quotes right around the cell that holds a separator"
+            return Row(line, error=f"column {column} has no heading: {reason}")
+    row = Row.of(line, {name: cell for name, cell in named if name})
     fields = row.fields
     # A table can't leave a cell out, so an empty reply is a reply only where the row is about one.
     is_transcript = fields.keys() & {"prompt", "messages"} or not fields.keys() & _JUDGEMENTS

@@ -13,7 +13,8 @@ from mien_shared.clock import EPOCH
 
 _YEAR_LAST = re.compile(r"(?<![\d/.:-])(\d{1,2})([/.-]) ?(\d{1,2})\2 ?(?:\d{4}|\d{2})(?!\d)")
 _EPOCH_NUMBER = re.compile(r"(\d{9,10}|\d{12,13})(\.\d+)?")
-_NAMED_OFFSET = re.compile(r"\b(?:GMT|UTC) ?(?=[+-]\d)")
+# dateutil reads GMT+2 as two hours behind, and can't read JavaScript's "(Central European Time)".
+_ZONE_DECORATION = re.compile(r"\b(?:GMT|UTC) ?([+-][\d:]+)(?: \(.*\))?")
 _HOW_TO_WRITE = "write it as 2025-03-31T14:00:00Z"
 
 
@@ -39,11 +40,11 @@ class DateColumn:
         if re.fullmatch(r"\d+([.,]\d+)?", text):  # a spreadsheet's day count, perhaps
             raise RowError(f"createdAt: {text} is a number and not a date; {_HOW_TO_WRITE}")
         day_first = self._is_day_first(text)
-        text = _NAMED_OFFSET.sub("", text)  # dateutil reads GMT+2 as two hours behind
+        tidied = _ZONE_DECORATION.sub(r"\1", text)
         try:
             # Two defaults differ wherever the text leaves out a year, month or day.
             one, other = (
-                parser.parse(text, default=default, dayfirst=day_first, tzinfos=_zone)
+                parser.parse(tidied, default=default, dayfirst=day_first, tzinfos=_zone)
                 for default in (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC))
             )
         except (ValueError, OverflowError):

@@ -41,9 +41,10 @@ def read_json(text: TextIO) -> Iterator[Row]:
 
 
 def _rows_in(line: int, value: Any) -> Iterator[Row]:
-    """A batch, or a page from Mien's own lists, holds its rows under `items`."""
-    is_list = isinstance(value, dict) and value.keys() <= {"items", "nextCursor"}
-    for item in value["items"] if is_list and isinstance(value.get("items"), list) else [value]:
+    """A batch, a page of one of Mien's lists, or an export holds its rows under one name."""
+    wrapped = list(value.keys() - {"nextCursor"}) if isinstance(value, dict) else []
+    rows = value[wrapped[0]] if len(wrapped) == 1 else None
+    for item in rows if isinstance(rows, list) else [value]:
         yield Row.of(line, item)
 
 

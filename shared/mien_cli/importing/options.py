@@ -14,3 +14,4 @@ class Options:
     date_order: DateOrder | None = None
     encoding: str = "utf-8"
     keep_unknown: bool = False
+    dry_run: bool = False

@@ -1,7 +1,5 @@
 """From a row to the report and the feedback that it holds, checked as the server will check."""
 
-import hashlib
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +8,10 @@ from pydantic.alias_generators import to_camel
 
 from mien.ids import issuing_agent
 from mien.models import Feedback, Report
-from mien.models.base import Model, check_agent_id
+from mien.models.base import check_agent_id
 from mien_cli.importing.columns import FEEDBACK_FIELDS, REPORT_FIELDS, unknown_columns
 from mien_cli.importing.dates import DateColumn
+from mien_cli.importing.ids import FeedbackIds, content_id
 from mien_cli.importing.options import Options
 from mien_cli.importing.rows import Row, RowError
 from mien_cli.importing.scales import NumberColumn, number_in
@@ -36,6 +35,7 @@ class Interpreter:
 
     def __init__(self, rows: Iterable[Row], options: Options) -> None:
         self._options = options
+        self._ids = FeedbackIds()
         self._dates = DateColumn(options.date_order)
         numbers = [NumberColumn("rating"), NumberColumn("score")]
         noted: dict[str, DateColumn | NumberColumn] = {"created_at": self._dates}
@@ -60,6 +60,8 @@ class Interpreter:
             if report:
                 fields["interaction_id"] = report.interaction_id
             feedback = _feedback_of(fields) if is_judged or not report else None
+            if feedback and not feedback.id:
+                feedback.id = self._ids.of_feedback(feedback)
         except Problem as problem:
             raise RowError(problem.detail) from None
         return Records(row.line, agent_id, report, feedback)
@@ -117,7 +119,7 @@ def _report_of(fields: dict[str, Any], is_judged: bool) -> Report:
     if fields.get("source") in ("reviewer", "judge"):
         names.remove("user_id")  # they judged the reply, and it was not said to them
     report = validated(Report, _picked(fields, names))
-    report.interaction_id = report.interaction_id or _content_id("log", report, fields["agent_id"])
+    report.interaction_id = report.interaction_id or content_id("log", report, fields["agent_id"])
     return report
 
 
@@ -125,16 +127,8 @@ def _feedback_of(fields: dict[str, Any]) -> Feedback:
     feedback = validated(Feedback, _picked(fields, FEEDBACK_FIELDS))
     if feedback.level is None:
         raise RowError("no target: give an interactionId or conversationId, or the reply")
-    feedback.id = feedback.id or _content_id("imported", feedback, fields["agent_id"])
     return feedback
 
 
 def _picked(fields: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
     return {to_camel(name): fields[name] for name in sorted(fields.keys() & names)}
-
-
-def _content_id(prefix: str, record: Model, agent_id: str) -> str:
-    """From the validated content, so the same row has the same id in any format or spelling."""
-    content = record.model_dump(mode="json", exclude_defaults=True)
-    canonical = json.dumps([agent_id, content], sort_keys=True)
-    return f"{prefix}_{hashlib.blake2b(canonical.encode(), digest_size=16).hexdigest()}"

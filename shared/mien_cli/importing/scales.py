@@ -42,6 +42,12 @@ class NumberColumn:
                 f"{self.name}: {seen['above']:,} values are above 5, so this is another scale. "
                 "Convert it to 1 to 5, or pass --scale stars to import just the rows within that"
             )
+        minority = min(seen["stars"], seen["downs"])
+        if seen["ones"] and minority > max(1, _SHARE_THAT_IS_NO_TYPO * seen.total()):
+            raise CommandError(
+                f"{self.name}: holds both thumbs (0 or -1) and stars (2 to 5), so a 1 could be "
+                "either. Pass --scale thumbs or --scale stars"
+            )
         if self.name == "rating":
             return "stars" if seen["stars"] > seen["downs"] + seen["words"] else "thumbs"
         return "thumbs" if seen["ones"] and seen["downs"] > seen["stars"] else "stars"
@@ -51,4 +57,4 @@ class NumberColumn:
         if scale == _OWN_SCALE[self.name] or self._seen.total() == self._seen["words"]:
             return None
         reading = "1 to 5 stars" if scale == "stars" else "thumbs, with 1 as up"
-        return f"Read the numbers under {self.name} as {reading}. --scale overrides this."
+        return f"Read the numbers under {self.name} as {reading}. See --scale."

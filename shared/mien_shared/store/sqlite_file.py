@@ -14,14 +14,14 @@ _LOCK_SECONDS = 5.0
 
 
 @contextmanager
-def _faults_as_unavailable() -> Iterator[None]:
+def _faults_as_unavailable(subject: str = "SQLite") -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:
         # Misuse and broken constraints are bugs. A full disk or a held lock passes.
         if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
             raise
-        raise UnavailableError(f"SQLite: {error}") from error
+        raise UnavailableError(f"{subject}: {error}") from error
 
 
 async def _execute_when_unlocked(connection: sqlite3.Connection, statement: str) -> None:
@@ -53,11 +53,11 @@ class SqliteFile:
     @asynccontextmanager
     async def open(cls, path: Path) -> AsyncIterator[Self]:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with _faults_as_unavailable():
+        with _faults_as_unavailable(str(path)):
             reader = sqlite3.connect(path, isolation_level=None)
             writer = sqlite3.connect(path, isolation_level=None, timeout=0, check_same_thread=False)
         with closing(reader), closing(writer):
-            with _faults_as_unavailable():
+            with _faults_as_unavailable(str(path)):
                 await _execute_when_unlocked(writer, "PRAGMA journal_mode = WAL")
                 await _execute_when_unlocked(writer, "PRAGMA synchronous = FULL")
             file = cls(reader, writer)

@@ -9,6 +9,7 @@ from typing import Any
 
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import RedirectResponse
 
 from mien_shared.auth.gate import Gate
 from mien_shared.auth.keys import KEYS
@@ -74,6 +75,10 @@ def _build_app(runtime: Runtime, services: Sequence[Service]) -> FastAPI:
             allow_headers=["Authorization"],
             expose_headers=["Retry-After"],
         )
+
+    @app.get("/")
+    async def home() -> RedirectResponse:
+        return RedirectResponse("/docs")
 
     @app.get("/healthz")
     async def alive() -> dict[str, Any]:

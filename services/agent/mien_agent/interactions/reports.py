@@ -26,6 +26,8 @@ class Filing:
 def filing_of(agent_id: str, report: Report) -> Filing:
     if (issuer := issuing_agent(report.interaction_id)) not in (None, agent_id):
         raise Problem(422, f"interactionId: from a decision of {issuer}; report it to that agent")
+    if report.interaction_id is None and report.reply is None and not report.messages:
+        raise Problem(422, "interactionId: send one, or else the reply that is to be logged")
     return Filing(agent_id, report.interaction_id or new_id("log"), report)
 
 

@@ -23,7 +23,7 @@ def router(writer: Writer) -> APIRouter:
         caller.require(Right.CREATE)
         grant = validated(NewKey, body.value)
         if caller.kind != "admin" and grant.role != "owner":
-            raise Problem(403, "role: an app key can create owner keys only")
+            raise Problem(403, "role: an app key can create owner keys only. Use an admin key")
         return await writer.run(lambda transaction: _create(transaction, caller, grant))
 
     @routes.get("")

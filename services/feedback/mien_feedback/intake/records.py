@@ -24,7 +24,7 @@ async def _accept_one(transaction: Transaction, submission: Submission) -> str |
     if stored := await transaction.get(FEEDBACK, submission.id):
         if _repeats(submission, stored):
             return stored.id
-        return Problem(409, f"id: {stored.id} holds other content. Send a changed vote as a new id")
+        return Problem(409, f"id: {stored.id} is taken, across all agents. Use a new id, or none")
 
     now, stated = transaction.now(), feedback.created_at
     is_owner = feedback.user_id is not None and feedback.user_id == ownership.owner_id

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from mien.models import TraitChange
+from mien_shared.wording import counted
 
 
 def changes_between(before: Mapping[str, float], after: Mapping[str, float]) -> list[TraitChange]:
@@ -23,12 +24,8 @@ def explain(occasion: str, changes: list[TraitChange]) -> str:
 
 
 def on_feedback(new_records: int, rated_episodes: int, frozen: bool) -> str:
-    taken_in = f"Took in {_count(new_records, 'new feedback record')}"
+    taken_in = f"Took in {counted(new_records, 'new feedback record')}"
     if frozen:
         return f"{taken_in} while frozen"
-    evidence = _count(rated_episodes, "rated episode")
+    evidence = counted(rated_episodes, "rated episode")
     return f"{taken_in}, making {evidence}" if new_records else f"Looked again at {evidence}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

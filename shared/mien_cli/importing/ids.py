@@ -1,0 +1,49 @@
+"""Ids for rows that have none, made from their content so that a second import finds them."""
+
+import hashlib
+import json
+import sqlite3
+import weakref
+from typing import Any
+
+from mien.models import Feedback
+from mien.models.base import Model
+
+_WHOSE_AND_OF_WHAT = {
+    *("agent_id", "conversation_id", "episode_id", "interaction_id", "step_id", "item_id"),
+    *("user_id", "source"),
+}
+
+
+def _digest(value: Any) -> str:
+    return hashlib.blake2b(json.dumps(value, sort_keys=True).encode(), digest_size=16).hexdigest()
+
+
+def content_id(prefix: str, record: Model, agent_id: str | None) -> str:
+    """From the validated content, so the same row has the same id in any format or spelling."""
+    return f"{prefix}_{_digest([agent_id, record.model_dump(mode='json', exclude_defaults=True)])}"
+
+
+class FeedbackIds:
+    """Tells a repeated row from a rater who went back to an earlier vote: up, down, up."""
+
+    def __init__(self) -> None:
+        self._seen = sqlite3.connect("")  # a temporary file, so memory stays flat
+        weakref.finalize(self, self._seen.close)
+        self._seen.execute("CREATE TABLE votes (slot TEXT, content TEXT)")
+        self._seen.execute("CREATE INDEX by_slot ON votes (slot)")
+
+    def of_feedback(self, feedback: Feedback) -> str:
+        content = content_id("imported", feedback, feedback.agent_id)
+        if feedback.created_at or not feedback.user_id:
+            return content
+        slot = _digest(feedback.model_dump(include=_WHOSE_AND_OF_WHAT))
+        found = self._seen.execute(
+            "SELECT content FROM votes WHERE slot = ? ORDER BY rowid", [slot]
+        )
+        votes = [earlier for (earlier,) in found]
+        if votes[-1:] != [content]:
+            votes.append(content)
+            self._seen.execute("INSERT INTO votes VALUES (?, ?)", (slot, content))
+        returns = votes.count(content) - 1
+        return f"{content}_{returns}" if returns else content
