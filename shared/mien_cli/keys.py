@@ -52,9 +52,7 @@ def list_keys(as_json: AsJson = False) -> None:
     elif keys:
         print_table(("Id", "Role", "Name", "Reaches", "Created", "State"), map(_row, keys))
     else:
-        print(
-            "No keys to show. The first admin key is not listed, and an app key sees only its own."
-        )
+        print("No keys to show. The first admin key is not listed; an app key sees those it made.")
 
 
 @app.command()
