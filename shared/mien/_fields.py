@@ -4,7 +4,19 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypedDict
 
-from mien.models import ActionPolicy, Bounds, Item, Rating, Signal, Source, Step
+from mien.models import (
+    ActionPolicy,
+    Autonomy,
+    Bounds,
+    CustomTrait,
+    ExplorationSettings,
+    Item,
+    Occasion,
+    Rating,
+    Signal,
+    Source,
+    Step,
+)
 
 
 class AgentFields(TypedDict, total=False):
@@ -14,7 +26,15 @@ class AgentFields(TypedDict, total=False):
     persona: str | None
     traits: Mapping[str, float | None] | None
     bounds: Mapping[str, Bounds | Mapping[str, float | None] | None] | None
+    custom_traits: Mapping[str, CustomTrait | Mapping[str, str] | None] | None
+    locked_traits: Sequence[str] | None
+    max_daily_change: float | None
     action_policy: ActionPolicy | Mapping[str, Any] | None
+    action_bounds: Mapping[Occasion, Bounds | Mapping[str, float | None] | None] | None
+    autonomy: Autonomy | None
+    exploration: ExplorationSettings | Mapping[str, Any] | None
+    share_with_archetype: bool | None
+    share_user_tastes: bool | None
     metadata: Mapping[str, Any] | None
 
 

@@ -65,10 +65,14 @@ def delete_agent(agent_id: str) -> Call[None]:
 
 
 def decide(
-    agent_id: str, *, user_id: str | None = None, conversation_id: str | None = None
+    agent_id: str,
+    *,
+    user_id: str | None = None,
+    conversation_id: str | None = None,
+    occasion: models.Occasion | None = None,
 ) -> Call[models.Decision]:
-    """Ask how the agent should behave in its next reply."""
-    body = {"userId": user_id, "conversationId": conversation_id}
+    """Ask how the agent should behave in its next reply and, given an occasion, whether to."""
+    body = {"userId": user_id, "conversationId": conversation_id, "occasion": occasion}
     return Call("POST", _path("/api/agents/{}/decisions", agent_id), _as(models.Decision), body)
 
 
@@ -147,10 +151,10 @@ def list_summaries(**paging: Unpack[Paging]) -> Call[Page[models.AgentSummary]]:
     return Call("GET", "/api/learning/agents", _as(Page[models.AgentSummary]), query=paging)
 
 
-def get_reward(agent_id: str, interaction_id: str) -> Call[models.Reward]:
-    """One reply's reward, and the parts that made it."""
+def get_reward(agent_id: str, interaction_id: str) -> Call[models.InteractionSummary]:
+    """One reply's reward, the parts that made it, and its feedback by step."""
     path = _path("/api/learning/agents/{}/interactions/{}", agent_id, interaction_id)
-    return Call("GET", path, _as(models.Reward))
+    return Call("GET", path, _as(models.InteractionSummary))
 
 
 def list_policies(agent_id: str, **paging: Unpack[Paging]) -> Call[Page[models.PolicyVersion]]:
@@ -169,6 +173,95 @@ def resume(agent_id: str) -> Call[models.PolicyVersion]:
     """Let a frozen agent serve what it has learned again."""
     path = _path("/api/learning/agents/{}/resume", agent_id)
     return Call("POST", path, _as(models.PolicyVersion))
+
+
+def approve(agent_id: str, version: int | None = None) -> Call[models.PolicyVersion]:
+    """Serve the suggestion that a version made: by default, the newest."""
+    path = _path("/api/learning/agents/{}/approve", agent_id)
+    return Call("POST", path, _as(models.PolicyVersion), {"version": version}, repeatable=False)
+
+
+def name_version(agent_id: str, version: int, name: str | None) -> Call[models.PolicyVersion]:
+    """Name a version, which keeps it for good."""
+    path = _path("/api/learning/agents/{}/policies/{}", agent_id, str(version))
+    return Call("PATCH", path, _as(models.PolicyVersion), {"name": name})
+
+
+def list_days(agent_id: str, **paging: Unpack[Paging]) -> Call[Page[models.Day]]:
+    """An agent's interactions and feedback by day, newest first."""
+    path = _path("/api/learning/agents/{}/days", agent_id)
+    return Call("GET", path, _as(Page[models.Day]), query=paging)
+
+
+def list_actions(agent_id: str, **paging: Unpack[Paging]) -> Call[Page[models.PastAction]]:
+    """What an agent did, newest first, and how each was received."""
+    path = _path("/api/learning/agents/{}/actions", agent_id)
+    return Call("GET", path, _as(Page[models.PastAction]), query=paging)
+
+
+def get_conversation(agent_id: str, conversation_id: str) -> Call[models.ConversationSummary]:
+    """The feedback on one agent's part in a conversation."""
+    path = _path("/api/learning/agents/{}/conversations/{}", agent_id, conversation_id)
+    return Call("GET", path, _as(models.ConversationSummary))
+
+
+def get_relationship(agent_id: str, user_id: str) -> Call[models.Relationship]:
+    """How strong a user's tie to an agent is now."""
+    path = _path("/api/learning/agents/{}/relationships/{}", agent_id, user_id)
+    return Call("GET", path, _as(models.Relationship))
+
+
+def exclude_rater(user_id: str, agent_id: str | None = None) -> Call[None]:
+    """Take a rater's votes, past and future, out of one agent or out of all."""
+    body = {"userId": user_id, "agentId": agent_id}
+    return Call("POST", "/api/learning/exclusions", _nothing, body)
+
+
+def readmit_rater(user_id: str, agent_id: str | None = None) -> Call[None]:
+    """Undo `exclude_rater`."""
+    query = {"userId": user_id, "agentId": agent_id}
+    return Call("DELETE", "/api/learning/exclusions", _nothing, query=query)
+
+
+def list_exclusions(**paging: Unpack[Paging]) -> Call[Page[models.Exclusion]]:
+    """The raters who are excluded."""
+    return Call("GET", "/api/learning/exclusions", _as(Page[models.Exclusion]), query=paging)
+
+
+def save_preference(agent_id: str, user_id: str, text: str) -> Call[models.Preference]:
+    """Have the agent keep something in mind for one user, such as "answer in Spanish"."""
+    path = _path("/api/agents/{}/preferences", agent_id)
+    return Call("POST", path, _as(models.Preference), {"userId": user_id, "text": text})
+
+
+def list_preferences(agent_id: str, user_id: str) -> Call[models.Memory]:
+    """A user's standing preferences, and the taste that has been learned for them."""
+    path = _path("/api/agents/{}/preferences", agent_id)
+    return Call("GET", path, _as(models.Memory), query={"userId": user_id})
+
+
+def delete_preference(agent_id: str, user_id: str, preference_id: str) -> Call[None]:
+    """Delete a saved or implied preference."""
+    path = _path("/api/agents/{}/preferences/{}", agent_id, preference_id)
+    return Call("DELETE", path, _nothing, query={"userId": user_id}, repeatable=False)
+
+
+def forget_taste(agent_id: str, user_id: str) -> Call[None]:
+    """Treat a user as a stranger again. Their votes still count for the agent."""
+    return Call("DELETE", _path("/api/learning/agents/{}/tastes/{}", agent_id, user_id), _nothing)
+
+
+def set_archetype_rules(
+    archetype: str, bounds: Mapping[str, models.Bounds | Mapping[str, float]]
+) -> Call[models.ArchetypeRules]:
+    """Bound every agent of an archetype, from its next reply. Empty bounds lift the rules."""
+    path = _path("/api/rules/archetypes/{}", archetype)
+    return Call("PUT", path, _as(models.ArchetypeRules), {"bounds": bounds})
+
+
+def list_archetype_rules(**paging: Unpack[Paging]) -> Call[Page[models.ArchetypeRules]]:
+    """The platform's rules, by archetype."""
+    return Call("GET", "/api/rules/archetypes", _as(Page[models.ArchetypeRules]), query=paging)
 
 
 def create_key(role: models.Role, **grant: Unpack[KeyFields]) -> Call[models.CreatedKey]:

@@ -1,10 +1,14 @@
 """Leases, for work that one replica at a time should do."""
 
 import secrets
+from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
 
 from mien.models.base import Model, Time
+from mien_shared.faults import every
 from mien_shared.store import Collection, Transaction, Writer
+
+_TASK_LEASE_SECONDS = 10.0
 
 
 class _Tenure(Model):
@@ -42,3 +46,16 @@ class Lease:
         until = now + self._term
         transaction.put(LEASES, _Tenure(task=self._task, holder=self._holder, until=until))
         return until
+
+
+async def leased(
+    writer: Writer, task: str, seconds: float, step: Callable[[], Awaitable[bool]]
+) -> None:
+    """Every so often, on one replica, take steps for as long as they say that there is more."""
+    lease = Lease(writer, f"{writer.service}/{task}", _TASK_LEASE_SECONDS)
+
+    async def work() -> None:
+        while await lease.hold() and await step():
+            pass
+
+    await every(seconds, f"The {task} task", work)

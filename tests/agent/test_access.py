@@ -37,6 +37,24 @@ ROUTES = {
     "GET /api/learning/agents/{agentId}/policies": (None, EVERY_KEY),
     "POST /api/learning/agents/{agentId}/rollback": ({"version": 1}, {"creator", "owner"}),
     "POST /api/learning/agents/{agentId}/resume": (None, {"creator", "owner"}),
+    "GET /api/learning/agents/{agentId}/days": (None, EVERY_KEY),
+    "GET /api/learning/agents/{agentId}/actions": (None, EVERY_KEY),
+    "GET /api/learning/agents/{agentId}/conversations/{conversationId}": (None, EVERY_KEY),
+    "GET /api/learning/agents/{agentId}/relationships/{userId}": (None, EVERY_KEY),
+    "PATCH /api/learning/agents/{agentId}/policies/{version}": (
+        {"name": "n"},
+        {"creator", "owner"},
+    ),
+    "POST /api/learning/agents/{agentId}/approve": ({}, {"creator", "owner"}),
+    "DELETE /api/learning/agents/{agentId}/tastes/{userId}": (None, APPS),
+    "POST /api/learning/exclusions": ({"userId": "u1"}, set()),
+    "GET /api/learning/exclusions": (None, set()),
+    "DELETE /api/learning/exclusions": (None, set()),
+    "POST /api/agents/{agentId}/preferences": ({"userId": "u1", "text": "Hi"}, APPS),
+    "GET /api/agents/{agentId}/preferences": (None, EVERY_KEY),
+    "DELETE /api/agents/{agentId}/preferences/{id}": (None, APPS),
+    "GET /api/rules/archetypes": (None, EVERY_KEY_SEES_ITS_OWN),
+    "PUT /api/rules/archetypes/{archetype}": ({"bounds": {}}, set()),
     "DELETE /api/agents/{agentId}": (None, set()),
 }
 
@@ -64,17 +82,23 @@ async def test_every_route_admits_just_those_it_should(mien, tenants):
     decision, credentials = tenants
     paths = (await mien.call("GET", "/openapi.json", key=None)).json()["paths"]
     assert {f"{verb.upper()} {path}" for path in paths for verb in paths[path]} == set(ROUTES)
-    spare_key = (await mien.api.create_key("app")).id
+    ids = {"keys": (await mien.api.create_key("app")).id, "feedback": "f"}
+    ids["agents"] = (await mien.api.save_preference("tutor", "u1", "Hi")).id
+    names = {"agentId": "tutor", "interactionId": decision.interaction_id, "conversationId": "c"}
+    names |= {"userId": "u1", "version": 1, "archetype": "a"}
     for route, (body, allowed) in ROUTES.items():
         method, template = route.split()
-        id_ = spare_key if "keys" in template else "f"
-        path = template.format(agentId="tutor", interactionId=decision.interaction_id, id=id_)
-        path += "?agentId=tutor" if route == "GET /api/feedback" else ""
+        path = template.format(**names, id=ids.get(template.split("/")[2]))
+        parameters = paths[template][method.lower()].get("parameters", [])
+        needed = [each["name"] for each in parameters if each["in"] == "query" and each["required"]]
+        path += "?" + "&".join(f"{name}={names[name]}" for name in needed)
         for unknown in (None, "mien_wrong", "mft_wrong"):
             refusal(await mien.call(method, path, body, key=unknown), 401)
         for name, key in (credentials | {"admin": ADMIN_KEY}).items():
+            await mien.api.save_preference("tutor", "u1", "Hi")
             status = (await mien.call(method, path, body, key=key)).status_code
-            expected = (200, 201, 202, 204) if name in {*allowed, "admin"} else (403, 404)
+            # A 409 is `approve` saying, to someone who may ask, that there is nothing to approve.
+            expected = (200, 201, 202, 204, 409) if name in {*allowed, "admin"} else (403, 404)
             assert status in expected, f"{route} as {name}"
 
 

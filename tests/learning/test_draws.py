@@ -8,7 +8,6 @@ import pytest
 from mien.models import Bounds
 from mien_shared.policy.draws import TraitDistribution
 from mien_shared.policy.levels import LEVELS
-from mien_shared.policy.policy import Arm
 from mien_shared.policy.thompson import Belief, chances
 
 
@@ -34,8 +33,11 @@ def test_the_closed_form_agrees_with_sampling_the_posterior():
 @pytest.mark.parametrize("doubt", [0.1, 1e-6])
 def test_the_logged_probability_is_the_true_one_and_epsilon_is_a_floor(doubt):
     best, random = {"humor": 0.6, "empathy": 0.55}, Random(1)
-    arm = Arm(name="learned", share=1, beliefs=dict.fromkeys(best, belief(doubt)))
-    distribution = TraitDistribution(best, {"empathy": Bounds(max=0.55)}, arm, epsilon=0.1)
+    bounds, beliefs = (
+        {"humor": Bounds(), "empathy": Bounds(max=0.55)},
+        dict.fromkeys(best, belief(doubt)),
+    )
+    distribution = TraitDistribution(best, bounds, beliefs, spread=1, epsilon=0.1)
     seen = Counter(tuple(distribution.sample(random).values()) for _ in range(20_000))
 
     def probability(values):

@@ -1,7 +1,8 @@
 import pytest
 
 from mien_agent.interactions.collections import INTERACTIONS
-from mien_learning.evidence.targets import EPISODES, MOST_EPISODE_WEIGHT
+from mien_learning.evidence.opinions import MOST_EPISODE_WEIGHT, observe
+from mien_learning.evidence.targets import EPISODES
 from mien_shared.events.topics import INTERACTION_RECORDED
 from mien_shared.store import fetch
 from tests.support.harness import refusal
@@ -68,7 +69,9 @@ async def test_a_crowd_on_one_episode_has_a_capped_weight_and_a_bounded_row(mien
     await mien.api.feedback_batch([{"interactionId": decision.interaction_id, "rating": 1}] * 300)
     await mien.learned_from(300)
     episode = await fetch(mien.runtime.store, EPISODES, "tutor", decision.episode_id)
-    assert sum(one.weight for one in episode.observations()) == pytest.approx(MOST_EPISODE_WEIGHT)
+    assert sum(one.weight for one in observe(episode.opinions).values()) == pytest.approx(
+        MOST_EPISODE_WEIGHT
+    )
     assert len(episode.opinions) == 9
 
 

@@ -10,8 +10,10 @@ from mien.models import TRAITS, Draw
 from mien_learning import app, consumers
 from mien_learning.evidence.join import reward_for
 from mien_learning.evidence.ledger import LEDGERS
-from mien_learning.online import regression
-from mien_learning.online.traits import TRAIT_MODELS
+from mien_learning.evidence.targets import CONVERSATIONS, REPLIES
+from mien_learning.insights.projections import DAYS, PARTS, TIES
+from mien_learning.online import diversity, forgetting
+from mien_learning.online.learner import LEARNERS
 from mien_shared.auth.signing import Signer
 from mien_shared.bus.consumer import Inbox
 from mien_shared.bus.protocol import Delivery
@@ -19,7 +21,7 @@ from mien_shared.clock import EPOCH, system_clock
 from mien_shared.events.states import AgentState, FeedbackState, InteractionState
 from mien_shared.events.topics import AGENT_UPDATED, FEEDBACK_CREATED, INTERACTION_RECORDED
 from mien_shared.runtime import Runtime
-from mien_shared.store import fetch
+from mien_shared.store import fetch, fetch_page
 
 TOPICS = {
     AgentState: AGENT_UPDATED,
@@ -45,7 +47,12 @@ def history(random, agent_id):
             probability=0.1,
             traits={name: random.random() for name in TRAITS},
         )
-        place = {"agent_id": agent_id, "conversation_id": f"c{episode % 3}", "draw": draw}
+        place = {
+            "agent_id": agent_id,
+            "conversation_id": f"c{episode % 3}",
+            "draw": draw,
+            "user_id": "u1",
+        }
         for reply in (2 * episode, 2 * episode + 1):
             interactions.append(
                 InteractionState(interaction_id=f"i{reply}", created_at=draw.started_at, **place)
@@ -64,7 +71,7 @@ def history(random, agent_id):
             [
                 {"rating": random.choice(["up", "down"])},
                 {"score": random.randint(1, 5)},
-                {"tags": ["x"]},
+                {"tags": ["too_long"]},
             ]
         )
         vote = FeedbackState(
@@ -95,8 +102,10 @@ def still_standing(votes):
 
 @pytest.fixture
 async def outcome(settings, backend, monkeypatch):
-    # Forgetting makes the learner depend on order, by design. Without it, its sums must not.
-    monkeypatch.setattr(regression, "KEPT_EACH_VOTE", 1.0)
+    # What adapts over time depends on order, by design. Without it, the learner's sums must not.
+    monkeypatch.setattr(forgetting, "KEPT_EACH_VOTE", 1.0)
+    monkeypatch.setattr(diversity, "refit", lambda rater, say, mean, *_: mean * 0)
+    monkeypatch.setattr("mien_learning.online.drift._ALARM_AT", 1e9)
     runtime = Runtime(settings, backend, Signer("any"))
     await backend.store.prepare(app.build(runtime).collections)
     writer, store = runtime.writer("learning"), backend.store
@@ -110,10 +119,23 @@ async def outcome(settings, backend, monkeypatch):
             await writer.run(lambda work, inbox=inbox: consumers.handle(timedelta(), work, inbox))
             assert not inbox.refused
         ledger = await fetch(store, LEDGERS, agent_id)
-        model = await fetch(store, TRAIT_MODELS, agent_id)
-        rewards = [await reward_for(store, agent_id, f"i{number}") for number in range(12)]
-        evidence = pytest.approx(np.array(model.gram + model.moment).tolist(), abs=1e-9)
-        return ledger, rewards, evidence
+        learner = await fetch(store, LEARNERS, agent_id)
+
+        async def rows(collection):
+            return (await fetch_page(store, collection, prefix=(agent_id,), limit=100))[0]
+
+        exact = {
+            "counts": ledger.feedback_counts,
+            "by action": ledger.counts_by_action,
+            "rewards": [await reward_for(store, one) for one in await rows(REPLIES) if one.replies],
+            "chats": [
+                (one.count, one.count_within) for one in await rows(CONVERSATIONS) if one.replies
+            ],
+            "days": [(one.day, one.interactions, one.count) for one in await rows(DAYS)],
+            "steps": [(one.id, one.count) for one in await rows(PARTS) if one.count.total],
+        }
+        strengths = [tie.strength(minute(100)) for tie in await rows(TIES)]
+        return ledger, exact, np.append(learner.evidence, strengths)
 
     return outcome
 
@@ -125,14 +147,14 @@ async def test_a_shuffled_history_ends_as_a_tidy_one_with_only_its_current_votes
     events = [agent, *interactions, *votes]
     events += random.choices(events, k=40)
     random.shuffle(events)
-    ledger, rewards, evidence = await outcome("shuffled", events, random)
+    ledger, exact, sums = await outcome("shuffled", events, random)
 
     agent, interactions, votes = history(Random(seed), "tidy")
     standing = still_standing(votes)
-    tidy = await outcome("tidy", [agent, *interactions, *standing], random)
+    _, tidy_exact, tidy_sums = await outcome("tidy", [agent, *interactions, *standing], random)
 
-    assert (ledger.feedback_counts, rewards) == (tidy[0].feedback_counts, tidy[1])
-    assert evidence.expected == tidy[2]
+    assert exact == tidy_exact
+    assert sums == pytest.approx(tidy_sums, abs=1e-5)
     people = [vote for vote in standing if vote.source == "user"]
     lost = {"i12", "i13", "e6", "c3"}
     unmatched = [

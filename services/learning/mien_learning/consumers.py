@@ -1,10 +1,13 @@
 """One batch of events, from evidence through learning to new policies, in one transaction."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 
 from mien_learning.evidence.join import take_in
-from mien_learning.online.traits import learn
-from mien_learning.policies.publisher import publish_changes
+from mien_learning.evidence.news import News
+from mien_learning.insights.projections import project
+from mien_learning.online.teaching import learn
+from mien_learning.policies.catching_up import catch_up
 from mien_shared.bus.consumer import Inbox
 from mien_shared.events.topics import AGENT_UPDATED, FEEDBACK_CREATED, INTERACTION_RECORDED
 from mien_shared.store import Transaction
@@ -17,5 +20,12 @@ async def handle(interval: timedelta, transaction: Transaction, inbox: Inbox) ->
         inbox.states(INTERACTION_RECORDED),
         inbox.states(FEEDBACK_CREATED),
     )
+    await digest(transaction, news, interval)
+
+
+async def digest(transaction: Transaction, news: Sequence[News], interval: timedelta) -> None:
     await learn(transaction, news)
-    await publish_changes(transaction, news, interval)
+    await catch_up(
+        transaction, {each.ledger.agent_id: each.rated_by_owner for each in news}, interval
+    )
+    await project(transaction, news)

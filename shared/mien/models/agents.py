@@ -1,64 +1,31 @@
 """An agent: the settings that its owner chose, and the policy that it has learned."""
 
+from collections.abc import Collection, Iterable
 from typing import Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from mien.models.base import AgentId, Id, Model, Time, Unit
-
-TRAITS = ("humor", "empathy", "formality", "verbosity", "directness", "curiosity")
-DEFAULT_TRAIT_VALUE = 0.5
-
-
-class Bounds(Model):
-    """The range that a trait's served value never leaves."""
-
-    min: Unit = 0.0
-    max: Unit = 1.0
-
-    @model_validator(mode="after")
-    def _check_order(self) -> Self:
-        if self.min > self.max:
-            raise ValueError(f"min ({self.min}) must not be above max ({self.max})")
-        return self
-
-    def clip(self, value: float) -> float:
-        return min(self.max, max(self.min, value))
+from mien.models.base import AgentId, Id, Model, Time
+from mien.models.learning import Suggestion
+from mien.models.steering import TRAITS, ActionPolicy, Bounds, Exploration, Steering, TraitName
 
 
-class ReplyFrequency(Model):
-    direct: Unit = 1.0
-    group: Unit = 0.4
+def _check_known(field: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise ValueError(
+                f"{field}.{name}: unknown trait; use {', '.join(known)}, or add it to customTraits"
+            )
 
 
-class ActionPolicy(Model):
-    """How often the agent speaks up."""
-
-    reply_frequency: ReplyFrequency = Field(default_factory=ReplyFrequency)
-    post_probability: Unit = 0.15
-
-
-class Exploration(Model):
-    epsilon: Unit
-    """The least share of episodes, outside the holdout, that try other than the best guess."""
-
-
-class AgentSettings(Model):
+class AgentSettings(Steering):
     """All that an owner sets. Learning never changes it."""
 
     name: str | None = Field(default=None, max_length=200)
     archetype: Id | None = None
     owner_id: Id | None = None
     persona: str | None = None
-    traits: dict[str, Unit] = Field(default_factory=dict, validate_default=True)
-    bounds: dict[str, Bounds] = Field(default_factory=dict)
-    action_policy: ActionPolicy = Field(default_factory=ActionPolicy)
     metadata: dict[str, Any] | None = None
-
-    @field_validator("traits")
-    @classmethod
-    def _fill_traits(cls, traits: dict[str, float]) -> dict[str, float]:
-        return dict.fromkeys(TRAITS, DEFAULT_TRAIT_VALUE) | traits
 
 
 class NewAgent(AgentSettings):
@@ -71,15 +38,19 @@ class NewAgent(AgentSettings):
     def _null_means_default(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        defaulted = ("traits", "bounds", "actionPolicy", "action_policy")
-        return {k: v for k, v in data.items() if v is not None or k not in defaulted}
+        known = {each for name, field in cls.model_fields.items() for each in (name, field.alias)}
+        return {
+            name: value for name, value in data.items() if value is not None or name not in known
+        }
 
     @model_validator(mode="after")
     def _check_trait_names(self) -> Self:
-        for field, names in (("traits", self.traits), ("bounds", self.bounds)):
-            for name in names:
-                if name not in TRAITS:
-                    raise ValueError(f"{field}.{name}: unknown trait; use {', '.join(TRAITS)}")
+        if built_in := self.custom_traits.keys() & TRAITS:
+            raise ValueError(f"customTraits.{min(built_in)}: a built-in trait has this name")
+        known = (*TRAITS, *self.custom_traits)
+        _check_known("traits", self.traits, known)
+        _check_known("bounds", self.bounds, known)
+        _check_known("lockedTraits", self.locked_traits, known)
         return self
 
 
@@ -94,6 +65,9 @@ class BehaviorPolicy(Model):
     exploration: Exploration
     frozen: bool = False
     """True from a rollback until learning is resumed."""
+    fallen_back: bool = False
+    """True while learning is held to a small share, because it was shown to hurt."""
+    suggestion: Suggestion | None = None
     style_prompt: str
     """What the best guess compiles to."""
 
@@ -102,4 +76,23 @@ class Agent(AgentSettings):
     id: AgentId
     created_at: Time
     updated_at: Time
+    platform_bounds: dict[str, Bounds]
+    """Its archetype's rules, which outrank the owner's settings and bounds."""
     behavior_policy: BehaviorPolicy
+
+
+class NewArchetypeRules(Model):
+    bounds: dict[TraitName, Bounds] = Field(max_length=len(TRAITS))
+
+    @model_validator(mode="after")
+    def _check_trait_names(self) -> Self:
+        if unknown := self.bounds.keys() - TRAITS:
+            raise ValueError(f"bounds.{min(unknown)}: unknown trait; use {', '.join(TRAITS)}")
+        return self
+
+
+class ArchetypeRules(Model):
+    """The platform's bounds for every agent of an archetype."""
+
+    archetype: Id
+    bounds: dict[str, Bounds]

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from mien.models.base import AgentId, Id, Model, StatedTime, Time, Unit
+from mien.models.steering import Occasion
 
 
 def _check_role(message: dict[str, Any]) -> dict[str, Any]:
@@ -20,6 +21,8 @@ class DecisionRequest(Model):
     user_id: Id | None = None
     conversation_id: Id | None = None
     """Replies in one conversation keep one personality. Without it, Mien starts a new one."""
+    occasion: Occasion | None = None
+    """Asks whether to speak at all: to a direct message, in a group, or in a new post."""
 
 
 class Decision(Model):
@@ -29,6 +32,8 @@ class Decision(Model):
     conversation_id: str
     episode_id: str
     policy_version: int
+    should_respond: bool
+    """Always true unless the request named an occasion."""
     traits: dict[str, float]
     system_prompt: str
     """The persona, untouched, and then `stylePrompt`."""
@@ -80,7 +85,17 @@ class Draw(Model):
     arm: Id
     probability: Unit
     """The chance of these values, given the arm."""
-    traits: dict[str, Unit]
+    holdout_share: Unit = 0
+    """The chance that this episode had of being in the holdout."""
+    traits: dict[str, Unit] = Field(max_length=50)
+
+
+class Action(Model):
+    """The answer to "should I speak now?", and the chance of a yes."""
+
+    occasion: Occasion
+    spoke: bool
+    probability: Unit
 
 
 class Interaction(Transcript):
@@ -89,3 +104,4 @@ class Interaction(Transcript):
     created_at: Time
     draw: Draw | None = None
     """None for a reply that was made elsewhere."""
+    action: Action | None = None

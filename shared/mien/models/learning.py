@@ -1,17 +1,20 @@
 """What learning has taken in, and what it has made of it."""
 
+from datetime import date
 from typing import Literal
 
 from pydantic import Field
 
-from mien.models.agents import ActionPolicy, Exploration
-from mien.models.base import Model, Time, Unit, Whole
+from mien.models.base import AgentId, Id, Model, Time, Unit, Whole
 from mien.models.feedback import Level, Source
+from mien.models.steering import ActionPolicy, Autonomy, Exploration
 
-Cause = Literal["created", "feedback", "settings", "rollback", "resume"]
+Cause = Literal[
+    "created", "feedback", "settings", "rollback", "resume", "approval", "fallback", "recovery"
+]
 
 
-class FeedbackCounts(Model):
+class Counts(Model):
     """People's current judgements. Judges and implicit signals are not counted."""
 
     total: int
@@ -19,6 +22,9 @@ class FeedbackCounts(Model):
     negative: int
     neutral: int
     average_score: float | None
+
+
+class FeedbackCounts(Counts):
     unmatched: int
     """Those whose interaction has not arrived. They count in the other figures too."""
 
@@ -27,6 +33,13 @@ class TraitChange(Model):
     trait: str
     before: float
     after: float
+
+
+class Suggestion(Model):
+    """What an agent under `suggest` would serve, if its owner approved."""
+
+    traits: dict[str, Unit]
+    action_policy: ActionPolicy
 
 
 class PolicyVersion(Model):
@@ -40,11 +53,38 @@ class PolicyVersion(Model):
     action_policy: ActionPolicy
     exploration: Exploration
     frozen: bool
+    fallen_back: bool = False
+    suggestion: Suggestion | None = None
+    name: str | None = None
+
+
+class Lift(Model):
+    """Satisfaction under learning, less that under the owner's settings. 0.1 is ten points."""
+
+    estimate: float
+    low: float
+    high: float
+    """With `low`, a 95% interval that holds however often it is looked at."""
+    users: int
+    holdout_users: int
+
+
+class ActionRecord(Model):
+    action: str
+    """`reply`, or an occasion with what was decided, such as `group:spoke` or `post:silent`."""
+    count: int
+    feedback: Counts
+    success_rate: float | None
+    """The share of its judgements that are positive."""
 
 
 class AgentSummary(Model):
     agent_id: str
     feedback: FeedbackCounts
+    feedback_by_level: dict[Level, Counts]
+    engagement: float | None
+    """Judgements for each interaction."""
+    actions: list[ActionRecord]
     interactions: int
     decisions: int
     """The interactions that Mien shaped. Only their feedback can teach traits."""
@@ -52,6 +92,48 @@ class AgentSummary(Model):
     """The episodes that the policy has learned from."""
     policy: PolicyVersion | None
     """None until the agent has been created."""
+    autonomy: Autonomy | None
+    tone: str | None
+    """The best guess in a few words."""
+    lift: Lift | None
+    """None until both the holdout and the learned policy have ten raters."""
+
+
+class Day(Model):
+    day: date
+    """In UTC."""
+    interactions: int
+    feedback: Counts
+    engagement: float | None
+
+
+class ConversationSummary(Model):
+    conversation_id: str
+    interactions: int
+    feedback: Counts
+    """Of the conversation and all that is in it."""
+    engagement: float | None
+
+
+class PartSummary(Model):
+    level: Level
+    id: str
+    feedback: Counts
+
+
+class PastAction(Model):
+    interaction_id: str
+    created_at: Time
+    action: str
+    feedback: Counts
+
+
+class Relationship(Model):
+    user_id: str
+    strength: float
+    """From 0 to 1. It grows with replies and good ratings, and fades with time."""
+    interactions: int
+    last_seen_at: Time | None
 
 
 class RewardPart(Model):
@@ -67,6 +149,28 @@ class Reward(Model):
     """From -1 to 1; 0 with a weight of 0 where nobody has judged."""
     weight: float
     parts: list[RewardPart]
+
+
+class InteractionSummary(Reward):
+    feedback: Counts
+    """Of the reply with its steps and items."""
+    steps: list[PartSummary]
+    """The steps and items that have been judged."""
+
+
+class Approval(Model):
+    version: Whole | None = None
+    """The version whose suggestion the owner saw. By default, the newest."""
+
+
+class VersionName(Model):
+    name: Id | None
+
+
+class Exclusion(Model):
+    user_id: Id
+    agent_id: AgentId | None = None
+    """Without it, the rater is excluded from every agent."""
 
 
 class Rollback(Model):

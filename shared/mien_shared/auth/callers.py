@@ -11,12 +11,12 @@ from mien_shared.problems import Problem
 
 class Right(Enum):
     READ = "read agents or what they have learned"
-    SERVE = "decide or report"
+    SERVE = "decide, report or keep users' preferences"
     RATE = "send or withdraw feedback"
     RATE_IN_BULK = "send batches"
     STEER = "edit, roll back or resume agents"
     CREATE = "create agents or keys"
-    DELETE = "delete agents"
+    ADMINISTER = "delete agents, set platform rules or exclude raters"
 
 
 Kind = Literal["admin", "app", "creating app", "owner", "token"]

@@ -7,10 +7,12 @@ from pydantic import Field, model_validator
 from mien.models import AgentSettings, FeedbackRecord, Interaction
 from mien.models.base import AgentId, Id, Time
 from mien_shared.events.envelope import State
+from mien_shared.policy.bounds import Governed
 from mien_shared.policy.policy import Policy
+from mien_shared.policy.tastes import Taste
 
 
-class AgentState(AgentSettings, State):
+class AgentState(AgentSettings, Governed, State):
     id: AgentId
     generation: int = Field(default=1, ge=1)
     """Rises when the id is deleted and made again, so the new agent starts afresh."""
@@ -57,6 +59,21 @@ class PolicyState(Policy, State):
     @property
     def subject(self) -> str:
         return self.agent_id
+
+
+class TasteState(State):
+    """What one user's own votes say, for one agent."""
+
+    agent_id: AgentId
+    user_id: Id
+    generation: int = Field(ge=1)
+    traits: dict[str, Taste] = Field(default_factory=dict)
+    notes: dict[str, int] = Field(default_factory=dict)
+    """For each trait, the user's tags that asked for more, less those that asked for less."""
+
+    @property
+    def subject(self) -> str:
+        return f"{self.agent_id}/{self.user_id}"
 
 
 class DeadLetter(State):

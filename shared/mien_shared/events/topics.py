@@ -7,6 +7,7 @@ from mien_shared.events.states import (
     FeedbackState,
     InteractionState,
     PolicyState,
+    TasteState,
 )
 
 FEEDBACK_SUBMITTED = Topic("feedback.submitted", readers=("feedback",))
@@ -20,6 +21,9 @@ INTERACTION_RECORDED = EventTopic(
 POLICY_UPDATED = EventTopic(
     "rl.agent.policy.updated", readers=("agent",), compacted=True, state=PolicyState
 )
+TASTE_UPDATED = EventTopic(
+    "rl.user.preference.updated", readers=("agent",), compacted=True, state=TasteState
+)
 DEAD_LETTER = EventTopic("dead-letter", readers=(), state=DeadLetter)
 
 TOPICS: tuple[Topic, ...] = (
@@ -28,6 +32,7 @@ TOPICS: tuple[Topic, ...] = (
     AGENT_UPDATED,
     INTERACTION_RECORDED,
     POLICY_UPDATED,
+    TASTE_UPDATED,
     DEAD_LETTER,
 )
 

@@ -5,10 +5,12 @@ from mien.models import Bounds
 LEVELS = tuple(step / 10 for step in range(11))
 """Few enough that each can have its own wording, and so a real effect on a reply."""
 
-UNBOUNDED = Bounds()
-
 
 def levels_through(value: float, bounds: Bounds) -> list[float]:
     """The levels within bounds, rising, with `value` in place of the one nearest to it."""
-    nearest = min(LEVELS, key=lambda level: abs(level - value))
+    nearest = LEVELS[round(value * (len(LEVELS) - 1))]
     return sorted({bounds.clip(value if level == nearest else level) for level in LEVELS})
+
+
+def level_nearest(peak: float, through: float, bounds: Bounds) -> float:
+    return min(levels_through(through, bounds), key=lambda level: abs(level - peak))

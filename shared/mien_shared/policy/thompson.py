@@ -16,23 +16,28 @@ from pydantic import Field
 from mien.models.base import Model
 
 CENTRE = 0.5
+_FLATTEST_CURVATURE = -0.5
 
-_Coefficient = Annotated[float, Field(ge=-1e6, le=1e6)]
+Coefficient = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
 class Belief(Model):
     """A Gaussian posterior over `reward = slope * x + curvature * x**2`, where x = value - 0.5."""
 
-    slope: _Coefficient
+    slope: Coefficient
     curvature: float = Field(ge=-1e6, le=-1e-6)
-    slope_variance: _Coefficient
-    covariance: _Coefficient
-    curvature_variance: _Coefficient
+    slope_variance: Coefficient
+    covariance: Coefficient
+    curvature_variance: Coefficient
 
     @property
     def peak(self) -> float:
         """Where reward is expected to be highest. It may lie outside [0, 1]."""
         return CENTRE - self.slope / (2 * self.curvature)
+
+    def peaking_at(self, value: float) -> "Belief":
+        """As unsure as before, about another top."""
+        return self.model_copy(update={"slope": -2 * self.curvature * (value - CENTRE)})
 
     def chance_peak_is_below(self, value: float, spread: float) -> float:
         lever = 2 * (value - CENTRE)
@@ -41,6 +46,24 @@ class Belief(Model):
             2 * self.covariance + lever * self.curvature_variance
         )
         return 0.5 * math.erfc(mean / (spread * math.sqrt(2 * max(variance, 1e-12))))
+
+
+def hill(
+    slope: float,
+    curvature: float,
+    slope_variance: float,
+    covariance: float,
+    curvature_variance: float,
+) -> Belief:
+    """A valley has no best value, so a flatter curve is conditioned on being a gentle hill."""
+    excess = max(0.0, curvature - _FLATTEST_CURVATURE)
+    return Belief(
+        slope=slope - excess * covariance / curvature_variance,
+        curvature=curvature - excess,
+        slope_variance=slope_variance,
+        covariance=covariance,
+        curvature_variance=curvature_variance,
+    )
 
 
 def chances(belief: Belief, levels: Sequence[float], spread: float) -> list[float]:

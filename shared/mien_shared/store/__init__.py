@@ -2,7 +2,7 @@
 
 from mien_shared.store.collection import Collection
 from mien_shared.store.protocol import Store
-from mien_shared.store.reads import fetch, fetch_many, fetch_page
+from mien_shared.store.reads import fetch, fetch_due, fetch_many, fetch_page
 from mien_shared.store.shared_commit import SharedCommit
 from mien_shared.store.transaction import Transaction, Writer
 
@@ -13,6 +13,7 @@ __all__ = [
     "Transaction",
     "Writer",
     "fetch",
+    "fetch_due",
     "fetch_many",
     "fetch_page",
 ]

@@ -1,6 +1,7 @@
 """Typed reads outside a transaction."""
 
 from collections.abc import AsyncIterator, Iterable
+from datetime import datetime
 
 from mien_shared.store.collection import BY_KEY, Collection, M, Part, encode_key, key_range
 from mien_shared.store.protocol import Row, Store
@@ -35,6 +36,14 @@ async def fetch_page(
         low, high = (low, min(high, after)) if descending else (max(low, after), high)
     rows, resume_after = await store.scan(collection, index, (low, high), limit, descending)
     return [collection.read(row.text) for row in rows], resume_after
+
+
+async def fetch_due(
+    store: Store, collection: Collection[M], index: str, moment: datetime, *, limit: int
+) -> list[M]:
+    """The earliest rows that an index of times puts before this moment."""
+    rows, _ = await store.scan(collection, index, ("", encode_key(moment)), limit)
+    return [collection.read(row.text) for row in rows]
 
 
 async def scan_all(

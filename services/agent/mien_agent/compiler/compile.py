@@ -1,10 +1,19 @@
 """Applying a rule set. The same traits always give the same result."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 
+from mien.models import CustomTrait
 from mien_agent.compiler.rules import Parameter, RuleSet
 from mien_shared.policy.levels import LEVELS
+
+CustomTraits = Mapping[str, CustomTrait]
+
+# JSON leaves these as they are. A model could take them for the end of the line, or for the
+# markers of its chat template.
+_ESCAPES = {ord(mark): f"\\u{ord(mark):04x}" for mark in "\x85\u2028\u2029<>[]"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,16 +26,36 @@ class Behavior:
         return f"{persona}\n\n{self.style_prompt}" if persona else self.style_prompt
 
 
-def compile_behavior(rules: RuleSet, traits: Mapping[str, float]) -> Behavior:
-    return Behavior(
-        style_prompt=" ".join(_instruction(rules, name, traits[name]) for name in rules.phrases),
-        params={name: _setting(rule, traits) for name, rule in rules.params.items()},
-    )
+def compile_behavior(
+    rules: RuleSet,
+    traits: Mapping[str, float],
+    custom_traits: CustomTraits = MappingProxyType({}),
+    preferences: Sequence[str] = (),
+) -> Behavior:
+    instructions = [
+        _instruction(rules, name, traits[name], custom_traits.get(name))
+        for name in (*rules.phrases, *custom_traits)
+    ]
+    style = " ".join(instructions)
+    if preferences:
+        quoted = (json.dumps(text, ensure_ascii=False).translate(_ESCAPES) for text in preferences)
+        style += f"\n\n{rules.preferences} [{', '.join(quoted)}]"
+    return Behavior(style, {name: _setting(rule, traits) for name, rule in rules.params.items()})
 
 
-def _instruction(rules: RuleSet, trait: str, value: float) -> str:
+def describe_liking(rules: RuleSet, custom_traits: CustomTraits, trait: str, *, more: bool) -> str:
+    if custom := custom_traits.get(trait):
+        return custom.high if more else custom.low
+    return rules.likings[trait][more]
+
+
+def _instruction(rules: RuleSet, trait: str, value: float, custom: CustomTrait | None) -> str:
     nearest = round(value * (len(LEVELS) - 1))
-    phrase = rules.phrases[trait][nearest]
+    if custom:
+        ends = {"low": custom.low.rstrip(" ."), "high": custom.high.rstrip(" .")}
+        phrase = rules.custom_phrases[nearest].format(**ends)
+    else:
+        phrase = rules.phrases[trait][nearest]
     if value == LEVELS[nearest]:
         return phrase
     return rules.between_levels.format(phrase=phrase, trait=trait, value=value)

@@ -23,6 +23,9 @@ class RuleSet(Model):
     """For each trait, in the order of the prompt, one instruction for each level."""
     between_levels: str
     """Wraps the nearest phrase for any other value, so that no two values read the same."""
+    custom_phrases: list[str] = Field(min_length=len(LEVELS), max_length=len(LEVELS))
+    likings: dict[str, tuple[str, str]]
+    preferences: str
     params: dict[str, Parameter]
 
     @field_validator("phrases")

@@ -23,6 +23,7 @@ def router(writer: Writer, runtime: Runtime, rules: RuleSet) -> APIRouter:
         caller.require(Right.SERVE)
         request = validated(DecisionRequest, body.value)
         conversation_id = request.conversation_id or new_id("chat")
-        return await commits.submit(Turn(caller, agent_id, conversation_id, request.user_id))
+        turn = Turn(caller, agent_id, conversation_id, request.user_id, request.occasion)
+        return await commits.submit(turn)
 
     return routes

@@ -1,18 +1,20 @@
 """Making decisions, and logging each before its id leaves."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from mien.models import Decision, Draw
+from mien.models import Action, Decision, Draw, Occasion
 from mien_agent.compiler.compile import compile_behavior
 from mien_agent.compiler.rules import RuleSet
 from mien_agent.decisions.episodes import EPISODES, Episode
 from mien_agent.decisions.lineup import Lineup, Ready
 from mien_agent.interactions.collections import record
+from mien_agent.memories.recall import Recollection, load_memories, recall, tastes_of
 from mien_agent.profiles.collections import reached
 from mien_shared.auth.callers import Caller
 from mien_shared.auth.signing import TokenClaims
 from mien_shared.events.states import InteractionState
+from mien_shared.policy.serving import ServedArm
 from mien_shared.problems import Problem
 from mien_shared.runtime import Runtime
 from mien_shared.store import Transaction
@@ -24,6 +26,10 @@ class Turn:
     agent_id: str
     conversation_id: str
     user_id: str | None
+    occasion: Occasion | None
+
+    def is_by_owner_of(self, agent: Ready) -> bool:
+        return self.user_id is not None and self.user_id == agent.profile.owner_id
 
 
 class Decider:
@@ -37,6 +43,7 @@ class Decider:
     async def decide(self, transaction: Transaction, turns: list[Turn]) -> list[Decision | Problem]:
         agents = await self._lineup.ready(turn.agent_id for turn in turns)
         await transaction.load(EPISODES, [(turn.agent_id, turn.conversation_id) for turn in turns])
+        await load_memories(transaction, [(t.agent_id, t.user_id) for t in turns if t.user_id])
         outcomes: list[Decision | Problem] = []
         for turn in turns:
             try:
@@ -48,34 +55,48 @@ class Decider:
         return outcomes
 
     async def _decide_one(self, transaction: Transaction, turn: Turn, agent: Ready) -> Decision:
-        agent_id, profile, now = turn.agent_id, agent.profile, transaction.now()
-        episode = await transaction.get(EPISODES, agent_id, turn.conversation_id)
-        if episode is None or not episode.goes_on(profile, agent.policy, now):
-            episode = self._begin(turn, agent, now)
-        episode.replies += 1
-        episode.last_reply_at = now
+        profile, now = agent.profile, transaction.now()
+        known = await recall(transaction, profile, turn.user_id) if turn.user_id else None
+        episode, arm = await self._episode(transaction, turn, agent, known)
+        action = self._action(turn.occasion, arm)
+        speaks = action is None or action.spoke
+        if speaks:
+            episode.replies += 1
+            episode.last_reply_at = now
         transaction.put(EPISODES, episode)
 
         interaction = InteractionState(
-            interaction_id=self._signer.issue_id("ix", agent_id, turn.conversation_id),
-            agent_id=agent_id,
+            interaction_id=self._signer.issue_id("ix", profile.id, turn.conversation_id),
+            agent_id=profile.id,
             conversation_id=turn.conversation_id,
             user_id=turn.user_id,
             created_at=now,
             draw=episode.draw,
+            action=action,
         )
         record(transaction, interaction)
 
-        is_owner = turn.user_id is not None and turn.user_id == profile.owner_id
-        claims = TokenClaims(
-            agent_id, turn.conversation_id, turn.user_id, "owner" if is_owner else "user"
+        preferences = known.saved_preferences() if known else []
+        if known and not episode.is_shared:
+            preferences += known.implied_preferences(self._rules, arm)
+        behavior = compile_behavior(
+            self._rules,
+            episode.draw.traits,
+            profile.custom_traits,
+            [one.text for one in preferences],
         )
-        behavior = compile_behavior(self._rules, episode.draw.traits)
+        claims = TokenClaims(
+            profile.id,
+            turn.conversation_id,
+            turn.user_id,
+            "owner" if turn.is_by_owner_of(agent) else "user",
+        )
         return Decision(
             interaction_id=interaction.interaction_id,
             conversation_id=turn.conversation_id,
             episode_id=episode.draw.episode_id,
             policy_version=episode.draw.policy_version,
+            should_respond=speaks,
             traits=episode.draw.traits,
             system_prompt=behavior.system_prompt(profile.persona),
             style_prompt=behavior.style_prompt,
@@ -83,20 +104,42 @@ class Decider:
             feedback_token=self._signer.issue_token(claims, now + self._token_life),
         )
 
-    def _begin(self, turn: Turn, agent: Ready, now: datetime) -> Episode:
-        drawn = agent.sampler.draw(self._random)
+    async def _episode(
+        self, transaction: Transaction, turn: Turn, agent: Ready, known: Recollection | None
+    ) -> tuple[Episode, ServedArm]:
+        """The conversation's running episode, or else a new one."""
+        now = transaction.now()
+        last = await transaction.get(EPISODES, turn.agent_id, turn.conversation_id)
+        is_shared = turn.occasion in ("group", "post")
+        if last:
+            is_shared |= last.is_shared or last.user_id not in (None, turn.user_id)
+            if arm := last.arm_if_it_goes_on(agent, is_shared, now):
+                last.is_shared, last.user_id = is_shared, last.user_id or turn.user_id
+                return last, arm
+
+        tastes = await tastes_of(transaction, known) if known and not is_shared else ()
+        arm, drawn = agent.server.draw(self._random, tastes, is_owner=turn.is_by_owner_of(agent))
         draw = Draw(
+            **drawn._asdict(),
+            arm=arm.name,
             episode_id=self._signer.issue_id("ep", turn.agent_id, turn.conversation_id),
             started_at=now,
             generation=agent.profile.generation,
             policy_version=agent.policy.version if agent.policy else 0,
-            arm=drawn.arm,
-            probability=drawn.probability,
-            traits=drawn.traits,
         )
-        return Episode(
+        episode = Episode(
             agent_id=turn.agent_id,
             conversation_id=turn.conversation_id,
             draw=draw,
             last_reply_at=now,
+            user_id=turn.user_id,
+            is_shared=is_shared,
+            is_personal=bool(tastes) and arm.is_personal,
         )
+        return episode, arm
+
+    def _action(self, occasion: Occasion | None, arm: ServedArm) -> Action | None:
+        if occasion is None:
+            return None
+        rate = arm.actions.rates[occasion]
+        return Action(occasion=occasion, spoke=self._random.random() < rate, probability=rate)

@@ -4,8 +4,8 @@ from datetime import datetime, timedelta
 
 from mien.models import Draw
 from mien.models.base import Model, Time
-from mien_shared.events.states import AgentState, PolicyState
-from mien_shared.policy.draws import within
+from mien_agent.decisions.lineup import Ready
+from mien_shared.policy.serving import ServedArm
 from mien_shared.store import Collection
 
 LONGEST_SILENCE = timedelta(minutes=30)
@@ -20,17 +20,22 @@ class Episode(Model):
     draw: Draw
     replies: int = 0
     last_reply_at: Time
+    user_id: str | None
+    is_shared: bool
+    """Others take part in the conversation, so no one user's taste may shape it."""
+    is_personal: bool
 
-    def goes_on(self, profile: AgentState, policy: PolicyState | None, now: datetime) -> bool:
-        draw = self.draw
-        return (
-            self.replies < MOST_REPLIES
-            and now - self.last_reply_at < LONGEST_SILENCE
-            and draw.generation == profile.generation
-            and not (policy and policy.ends_episode(self.conversation_id, draw.policy_version))
-            # Drawing again, rather than clipping, keeps the logged draw true to what was served.
-            and within(profile.bounds, draw.traits) == draw.traits
+    def arm_if_it_goes_on(self, agent: Ready, is_shared: bool, now: datetime) -> ServedArm | None:
+        """Drawing again, rather than clipping, keeps the logged draw true to what was served."""
+        draw, policy = self.draw, agent.policy
+        is_over = (
+            self.replies >= MOST_REPLIES
+            or now - self.last_reply_at >= LONGEST_SILENCE
+            or (self.is_personal and is_shared)
+            or draw.generation != agent.profile.generation
+            or (policy and policy.ends_episode(self.conversation_id, draw.policy_version))
         )
+        return None if is_over else agent.server.arm_of(draw)
 
 
 EPISODES = Collection(
@@ -39,4 +44,5 @@ EPISODES = Collection(
     key=("agent_id", "conversation_id"),
     holds="plumbing",
     agent_field="agent_id",
+    user_field="user_id",
 )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from mien_agent.profiles.collections import POLICIES, PROFILES, in_force
 from mien_shared.events.states import AgentState, PolicyState
-from mien_shared.policy.draws import Sampler
+from mien_shared.policy.serving import Server
 from mien_shared.store import Store
 
 _MOST_KEPT = 2000
@@ -16,7 +16,7 @@ _MOST_KEPT = 2000
 class Ready:
     profile: AgentState
     policy: PolicyState | None
-    sampler: Sampler
+    server: Server
 
 
 class Lineup:
@@ -37,7 +37,7 @@ class Lineup:
             if kept is None or kept[0] != revisions:
                 profile = PROFILES.read(row.text)
                 policy = in_force(profile, POLICIES.read(policy_row.text) if policy_row else None)
-                kept = revisions, Ready(profile, policy, Sampler(profile, policy))
+                kept = revisions, Ready(profile, policy, Server(profile, policy))
             self._kept[row.key] = kept
             found[row.key] = kept[1]
         while len(self._kept) > _MOST_KEPT:

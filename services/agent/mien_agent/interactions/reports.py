@@ -13,7 +13,7 @@ from mien_shared.validation import check_size
 
 Part = TypeVar("Part", Step, Item)
 
-_OWN_FIELDS = {"agent_id", "draw", "revision", "deleted"}
+_OWN_FIELDS = {"agent_id", "draw", "action", "revision", "deleted"}
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,15 +2,14 @@
 
 from fastapi import APIRouter
 
-from mien.models import Agent, AgentSettings, BehaviorPolicy, Exploration, NewAgent, Page
+from mien.models import Agent, AgentSettings, BehaviorPolicy, NewAgent, Page
 from mien_agent.compiler.compile import compile_behavior
 from mien_agent.compiler.rules import RuleSet
 from mien_agent.profiles import records
 from mien_agent.profiles.collections import POLICIES, PROFILES, in_force, reached
 from mien_shared.auth.callers import Right
 from mien_shared.events.states import AgentState, PolicyState
-from mien_shared.policy.draws import best_guess
-from mien_shared.policy.policy import FIRST_EPSILON
+from mien_shared.policy.serving import Server
 from mien_shared.store import Writer, fetch, fetch_many
 from mien_shared.validation import validated
 from mien_shared.web import AgentPath, Authenticated, JsonBody, Paged, api_router, takes
@@ -58,7 +57,7 @@ def router(writer: Writer, rules: RuleSet) -> APIRouter:
     @routes.delete("/{agentId}", status_code=204)
     async def delete_agent(caller: Authenticated, agent_id: AgentPath) -> None:
         """Stops serving the agent. Its feedback and interactions stay stored."""
-        caller.require(Right.DELETE)
+        caller.require(Right.ADMINISTER)
         await writer.run(lambda transaction: records.delete(transaction, caller, agent_id))
 
     return routes
@@ -66,14 +65,16 @@ def router(writer: Writer, rules: RuleSet) -> APIRouter:
 
 def _as_agent(profile: AgentState, newest: PolicyState | None, rules: RuleSet) -> Agent:
     policy = in_force(profile, newest)
-    traits = best_guess(profile, policy)
+    arm = Server(profile, policy).main
     behavior = BehaviorPolicy(
         version=policy.version if policy else 0,
         feedback_count=policy.feedback_count if policy else 0,
-        traits=traits,
-        action_policy=(policy or profile).action_policy,
-        exploration=policy.exploration if policy else Exploration(epsilon=FIRST_EPSILON),
+        traits=arm.best,
+        action_policy=arm.actions,
+        exploration=policy.exploration if policy else profile.exploration.after(0),
+        fallen_back=bool(policy and policy.fallen_back),
+        suggestion=policy.suggestion if policy else None,
         frozen=bool(policy and policy.frozen),
-        style_prompt=compile_behavior(rules, traits).style_prompt,
+        style_prompt=compile_behavior(rules, arm.best, profile.custom_traits).style_prompt,
     )
     return Agent.model_validate(dict(profile, behavior_policy=behavior), extra="ignore")

@@ -10,7 +10,7 @@ PROFILES = Collection(
     AgentState,
     key=("id",),
     holds="records",
-    indexes={"owner": ("owner_id",)},
+    indexes={"owner": ("owner_id",), "archetype": ("archetype",)},
     agent_field="id",
     user_field="owner_id",
 )

@@ -14,10 +14,21 @@ def patched(agent_id: str, settings: AgentSettings, patch: Any) -> NewAgent:
         raise Problem(422, "body: must be a JSON object of the settings to change")
     check_storable(patch)
     current = settings.model_dump(mode="json", include=set(AgentSettings.model_fields))
-    result = validated(NewAgent, _merge(current, _in_camel_case(NewAgent, patch)))
+    patch = _in_camel_case(NewAgent, patch)
+    _drop_removed_traits(current, patch)
+    result = validated(NewAgent, _merge(current, patch))
     if result.id not in (None, agent_id):
         raise Problem(422, "id: can't be changed. Create another agent instead")
     return result
+
+
+def _drop_removed_traits(current: dict[str, Any], patch: dict[str, Any]) -> None:
+    """A custom trait takes its value, bounds and lock with it."""
+    remaining = _merge(current["customTraits"], patch.get("customTraits", {}))
+    for name in current["customTraits"].keys() - (remaining if isinstance(remaining, dict) else ()):
+        del current["traits"][name]
+        current["bounds"].pop(name, None)
+        current["lockedTraits"] = [other for other in current["lockedTraits"] if other != name]
 
 
 def _merge(target: Any, patch: Any) -> Any:

@@ -4,23 +4,27 @@ A judgement is entered into sums, and reversed by the same code with the opposit
 its target arrives after it, it is found by key and credited then.
 """
 
-from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import Self, TypeVar
 
 from mien.ids import issuing_agent
 from mien.models import Draw
 from mien_learning.evidence import rewards
+from mien_learning.evidence.counts import Count
+from mien_learning.evidence.exclusions import is_excluded
 from mien_learning.evidence.judgements import JUDGEMENTS, RECEIPTS, Judgement, Kind, Receipt
-from mien_learning.evidence.ledger import Ledger, Profile
+from mien_learning.evidence.ledger import LEDGERS, Ledger, Profile
+from mien_learning.evidence.news import News
+from mien_learning.evidence.opinions import Lesson, Opinion, observe
 from mien_learning.evidence.targets import (
     CONVERSATIONS,
     EPISODES,
     REPLIES,
+    REPLY,
     TARGETS,
     Conversation,
-    Observation,
     Reply,
     Target,
+    action_name,
 )
 from mien_shared.events.states import AgentState, FeedbackState, InteractionState
 from mien_shared.store import Collection, Transaction
@@ -29,31 +33,17 @@ from mien_shared.store.collection import BY_KEY
 T = TypeVar("T", bound=Target)
 
 
-class Lesson(NamedTuple):
-    """An episode's observations have changed. The learner swaps the old for the new."""
-
-    draw: Draw
-    before: list[Observation]
-    before_tick: int
-    after: list[Observation]
-    after_tick: int
-
-
-@dataclass
-class News:
-    """What a batch has changed for one agent."""
-
-    ledger: Ledger
-    lessons: list[Lesson] = field(default_factory=list)
-    rated_by_owner: list[str] = field(default_factory=list)
-    """Conversations whose episode should now end."""
-
-
 class Books:
     def __init__(self, transaction: Transaction, ledger: Ledger) -> None:
         self._transaction = transaction
         self._ledger = ledger
         self.news = News(ledger)
+
+    @classmethod
+    async def open(cls, transaction: Transaction, agent_id: str) -> Self:
+        ledger = await transaction.get(LEDGERS, agent_id) or Ledger(agent_id=agent_id)
+        transaction.put(LEDGERS, ledger)
+        return cls(transaction, ledger)
 
     def note_agent(self, agent: AgentState) -> None:
         known = self._ledger.profile
@@ -61,42 +51,64 @@ class Books:
             self._ledger.profile = Profile.model_validate(dict(agent), extra="ignore")
 
     async def note_interaction(self, interaction: InteractionState) -> None:
-        """Later revisions add only text, or a conversation where there was none."""
-        draw = interaction.draw
-        known = await self._transaction.get(
+        """Later revisions add only text, or a conversation or user where there was none."""
+        reply = await self._transaction.get(
             REPLIES, interaction.agent_id, interaction.interaction_id
         )
-        if known and known.replies and (known.conversation_id or not interaction.conversation_id):
-            return
-        reply = await self._edit(REPLIES, interaction.interaction_id)
-        if not reply.replies:
-            self._ledger.interactions += 1
-            if draw:
-                self._ledger.decisions += 1
-                reply.episode_id = draw.episode_id
-                await self._add_to_episode(draw, interaction.conversation_id)
-            await self._add_reply("reply", reply)
-        if interaction.conversation_id:
-            reply.conversation_id = interaction.conversation_id
+        if reply is None or not reply.replies:
+            reply = await self._edit(REPLIES, interaction.interaction_id)
+            await self._receive(reply, interaction)
+        if interaction.conversation_id and not reply.conversation_id:
+            self._transaction.put(REPLIES, reply)
             await self._add_reply(
-                "conversation", await self._edit(CONVERSATIONS, reply.conversation_id)
+                "conversation", await self._place(reply, interaction.conversation_id)
             )
+        if interaction.user_id and not reply.user_id:
+            self._transaction.put(REPLIES, reply)
+            reply.user_id = interaction.user_id
+            self.news.meetings.append((interaction.user_id, interaction.created_at))
 
-    async def _add_to_episode(self, draw: Draw, conversation_id: str | None) -> None:
+    async def _receive(self, reply: Reply, interaction: InteractionState) -> None:
+        ledger, draw = self._ledger, interaction.draw
+        reply.created_at = interaction.created_at
+        if interaction.action:
+            reply.action = action_name(interaction.action.occasion, interaction.action.spoke)
+        self.news.arrivals.append(interaction.created_at)
+        ledger.interactions += 1
+        ledger.actions_taken[reply.action] = ledger.actions_taken.get(reply.action, 0) + 1
+        self._count_for_action(reply, reply.count, +1)
+        if draw:
+            ledger.decisions += 1
+            reply.episode_id = draw.episode_id
+            await self._add_to_episode(draw, interaction.conversation_id, not reply.is_silence)
+        await self._add_reply("reply", reply)
+
+    async def _add_to_episode(self, draw: Draw, conversation_id: str | None, spoke: bool) -> None:
         episode = await self._edit(EPISODES, draw.episode_id)
-        if episode.draw is None:
-            episode.draw, episode.conversation_id = draw, conversation_id
-            if conversation_id:
-                conversation = await self._edit(CONVERSATIONS, conversation_id)
-                conversation.add_episode(draw)
-                if conversation.judged_until and draw.started_at <= conversation.judged_until:
-                    await self._credit_again("conversation", conversation)
+        episode.draw = episode.draw or draw
+        if conversation_id and not episode.conversation_id:
+            await self._place(episode, conversation_id)
+        if conversation_id and spoke and not episode.has_spoken:
+            episode.has_spoken = True
+            conversation = await self._edit(CONVERSATIONS, conversation_id)
+            conversation.add_episode(draw)
+            if conversation.judged_until and (
+                draw.started_at <= conversation.judged_until
+                or conversation.episodes[0][1] == episode.id
+            ):
+                await self._credit_again("conversation", conversation)
         await self._add_reply("episode", episode)
+
+    async def _place(self, target: Target, conversation_id: str) -> Conversation:
+        conversation = await self._edit(CONVERSATIONS, conversation_id)
+        conversation.count_within = conversation.count_within.plus(target.count)
+        target.conversation_id = conversation_id
+        return conversation
 
     async def _add_reply(self, kind: Kind, target: Target) -> None:
         target.replies += 1
         if target.replies == 1 and target.is_judged:
-            self._ledger.unmatched -= target.people
+            self._ledger.unmatched -= target.count.total
             self._ledger.records_taken_in += target.records_waiting
             target.records_waiting = 0
             await self._credit_again(kind, target)
@@ -104,14 +116,14 @@ class Books:
     async def _credit_again(self, kind: Kind, target: Target) -> None:
         prefix = (target.agent_id, kind, target.id)
         for judgement in await self._transaction.find(JUDGEMENTS, BY_KEY, *prefix):
-            if not judgement.withdrawn and judgement.credited != _episodes_of(judgement, target):
+            if judgement.is_in_force and judgement.credited != _episodes_of(judgement, target):
                 await self._credit(judgement, target, -1)
                 await self._credit(judgement, target, +1)
                 self._transaction.put(JUDGEMENTS, judgement)
 
     async def note_feedback(self, feedback: FeedbackState, judgement: Judgement) -> None:
-        transaction = self._transaction
-        receipt = await transaction.get(RECEIPTS, feedback.agent_id, feedback.id)
+        transaction, agent_id = self._transaction, feedback.agent_id
+        receipt = await transaction.get(RECEIPTS, agent_id, feedback.id)
         if receipt and receipt.revision >= feedback.revision:
             return
         target: Target = await self._edit(TARGETS[judgement.kind], judgement.target_id)
@@ -123,21 +135,30 @@ class Books:
             if former and former.feedback_id == feedback.id:
                 await self._enter(former, target, -1)
                 transaction.delete(JUDGEMENTS, former)
-        transaction.put(
-            RECEIPTS,
-            Receipt(
-                agent_id=feedback.agent_id,
-                feedback_id=feedback.id,
-                revision=feedback.revision,
-                slot=judgement.slot,
-            ),
+        receipt = Receipt(
+            agent_id=agent_id,
+            feedback_id=feedback.id,
+            revision=feedback.revision,
+            slot=judgement.slot,
         )
+        transaction.put(RECEIPTS, receipt)
         current = await transaction.get(JUDGEMENTS, *judgement.key)
         if current is None or judgement.supersedes(current):
             if current:
                 await self._enter(current, target, -1)
+            judgement.excluded = await is_excluded(transaction, agent_id, judgement.user_id)
             await self._enter(judgement, target, +1)
             transaction.put(JUDGEMENTS, judgement)
+
+    async def reconsider(self, judgement: Judgement) -> None:
+        """Bring a stored judgement into line with whether its rater is excluded."""
+        excluded = await is_excluded(self._transaction, judgement.agent_id, judgement.user_id)
+        if excluded != judgement.excluded:
+            target: Target = await self._edit(TARGETS[judgement.kind], judgement.target_id)
+            await self._enter(judgement, target, -1)
+            judgement.excluded, judgement.credited = excluded, []
+            await self._enter(judgement, target, +1)
+            self._transaction.put(JUDGEMENTS, judgement)
 
     def _take_in(self, target: Target) -> None:
         if not target.replies and issuing_agent(target.id):
@@ -146,19 +167,33 @@ class Books:
             self._ledger.records_taken_in += 1
 
     async def _enter(self, judgement: Judgement, target: Target, sign: int) -> None:
-        if judgement.withdrawn:
+        if not judgement.is_in_force:
             return
-        if judgement.source in rewards.PEOPLE:
-            self._ledger.count(judgement.value, judgement.score, sign)
-            target.people += sign
-            if not target.replies:
-                self._ledger.unmatched += sign
+        if count := judgement.count:
+            self.news.entries.append((judgement, sign))
+            counts = self._ledger.counts
+            counts[judgement.level] = counts.get(judgement.level, Count()).plus(count, sign)
+            await self._count(count, target, sign)
         if tally := judgement.tally:
             rewards.add(target.tallies, judgement.level, judgement.source, tally, sign)
         if isinstance(target, Conversation):
             moment = judgement.created_at
             target.judged_until = max(target.judged_until or moment, moment)
         await self._credit(judgement, target, sign)
+
+    async def _count(self, count: Count, target: Target, sign: int) -> None:
+        target.count = target.count.plus(count, sign)
+        if not target.replies:
+            self._ledger.unmatched += sign
+        elif isinstance(target, Reply):
+            self._count_for_action(target, count, sign)
+        if target.conversation_id:
+            conversation = await self._edit(CONVERSATIONS, target.conversation_id)
+            conversation.count_within = conversation.count_within.plus(count, sign)
+
+    def _count_for_action(self, reply: Reply, count: Count, sign: int) -> None:
+        counts = self._ledger.counts_by_action
+        counts[reply.action] = counts.get(reply.action, Count()).plus(count, sign)
 
     async def _credit(self, judgement: Judgement, target: Target, sign: int) -> None:
         """Share a judgement among the episodes that it speaks of, or take those shares back."""
@@ -169,14 +204,15 @@ class Books:
             assert episode.draw
             if sign > 0 and judgement.source == "owner" and episode.conversation_id:
                 self.news.rated_by_owner.append(episode.conversation_id)
-            if tally := judgement.tally:
-                before, before_tick = episode.observations(), episode.tick
-                share = tally.shared_among(len(judgement.credited))
-                opinion = episode.opinion_of(judgement.rater)
-                rewards.add(opinion, judgement.level, judgement.source, share, sign)
+            notes = {k: n for k, n in judgement.notes.items() if k in episode.draw.traits}
+            if episode_id != judgement.credited[-1]:
+                notes = {}  # a note can't be split, and is likeliest to be about the latest
+            if judgement.tally or notes:
+                before, before_tick = observe(episode.opinions), episode.tick
+                _add_share(episode.opinion_of(judgement.rater), judgement, notes, target, sign)
                 if sign > 0:
                     episode.tick = self._ledger.tick = self._ledger.tick + 1
-                after = episode.observations()
+                after = observe(episode.opinions)
                 self.news.lessons.append(
                     Lesson(episode.draw, before, before_tick, after, episode.tick)
                 )
@@ -195,3 +231,20 @@ def _episodes_of(judgement: Judgement, target: Target) -> list[str]:
     if isinstance(target, Reply):
         return [target.episode_id] if target.episode_id else []
     return [target.id] if target.replies else []
+
+
+def _add_share(
+    opinion: Opinion, judgement: Judgement, notes: dict[str, int], target: Target, sign: int
+) -> None:
+    tally = judgement.tally
+    if tally and isinstance(target, Reply) and target.action != REPLY:
+        opinion.actions[target.action] = opinion.actions.get(target.action, rewards.Tally()).plus(
+            tally, sign
+        )
+    if isinstance(target, Reply) and target.is_silence:
+        return  # nothing was said, so nothing was seen of the traits
+    if tally:
+        share = tally.shared_among(len(judgement.credited))
+        rewards.add(opinion.tallies, judgement.level, judgement.source, share, sign)
+    for trait, direction in notes.items():
+        opinion.notes[trait] = opinion.notes.get(trait, 0) + sign * direction

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 from mien.models import Reward
-from mien_learning.evidence.books import Books, News
+from mien_learning.evidence.books import Books
+from mien_learning.evidence.exclusions import EXCLUSIONS, exclusion_keys
 from mien_learning.evidence.judgements import JUDGEMENTS, RECEIPTS, Judgement
-from mien_learning.evidence.ledger import LEDGERS, Ledger
+from mien_learning.evidence.ledger import LEDGERS
+from mien_learning.evidence.news import News
 from mien_learning.evidence.rewards import reward_of
-from mien_learning.evidence.targets import CONVERSATIONS, EPISODES, REPLIES, TARGETS, Target
+from mien_learning.evidence.targets import CONVERSATIONS, EPISODES, REPLIES, TARGETS, Reply, Target
 from mien_shared.events.states import AgentState, FeedbackState, InteractionState
 from mien_shared.store import Store, Transaction, fetch
 
@@ -26,11 +28,7 @@ async def take_in(
     )
     await transaction.load(LEDGERS, [(agent_id,) for agent_id in agent_ids])
     await _load_ahead(transaction, interactions, judgements)
-    books = {}
-    for agent_id in agent_ids:
-        ledger = await transaction.get(LEDGERS, agent_id) or Ledger(agent_id=agent_id)
-        transaction.put(LEDGERS, ledger)
-        books[agent_id] = Books(transaction, ledger)
+    books = {agent_id: await Books.open(transaction, agent_id) for agent_id in agent_ids}
 
     for agent in agents:
         books[agent.id].note_agent(agent)
@@ -59,21 +57,25 @@ async def _load_ahead(
     await transaction.load(RECEIPTS, [(one.agent_id, one.feedback_id) for one in judgements])
     await transaction.load(JUDGEMENTS, [one.key for one in judgements])
     await transaction.load(REPLIES, keys["reply"])
-    await transaction.load(CONVERSATIONS, keys["conversation"])
+    await transaction.load(
+        EXCLUSIONS, [key for one in judgements for key in exclusion_keys(one.agent_id, one.user_id)]
+    )
     for key in keys["reply"]:
-        if (reply := await transaction.get(REPLIES, *key)) and reply.episode_id:
-            keys["episode"].append((reply.agent_id, reply.episode_id))
-    for key in keys["conversation"]:
-        if (chat := await transaction.get(CONVERSATIONS, *key)) and judgements:
+        if reply := await transaction.get(REPLIES, *key):
+            keys["episode"] += [(reply.agent_id, reply.episode_id)] if reply.episode_id else []
+            keys["conversation"] += (
+                [(reply.agent_id, reply.conversation_id)] if reply.conversation_id else []
+            )
+    await transaction.load(CONVERSATIONS, keys["conversation"])
+    for key in [(one.agent_id, one.target_id) for one in judgements if one.kind == "conversation"]:
+        if chat := await transaction.get(CONVERSATIONS, *key):
             keys["episode"] += [(chat.agent_id, episode_id) for _, episode_id in chat.episodes]
     await transaction.load(EPISODES, keys["episode"])
 
 
-async def reward_for(store: Store, agent_id: str, interaction_id: str) -> Reward | None:
+async def reward_for(store: Store, reply: Reply) -> Reward:
     """Made on reading, so that a conversation's score need not be copied to each of its replies."""
-    reply = await fetch(store, REPLIES, agent_id, interaction_id)
-    if reply is None or not reply.replies:
-        return None
+    agent_id = reply.agent_id
     around: list[Target | None] = []
     if reply.episode_id:
         around.append(await fetch(store, EPISODES, agent_id, reply.episode_id))

@@ -7,11 +7,17 @@ from pydantic import Field
 
 from mien.models import Level, Source
 from mien.models.base import Model, Time
-from mien_learning.evidence.rewards import Tally, tally_of, value_of
+from mien_learning.evidence.counts import Count
+from mien_learning.evidence.notes import notes_in
+from mien_learning.evidence.rewards import PEOPLE, Tally, tally_of, value_of
 from mien_shared.events.states import FeedbackState
 from mien_shared.store import Collection
 
 Kind = Literal["reply", "episode", "conversation"]
+
+# A rater's name starts with what it is.
+OWNER = "owner:"
+USER = "user:"
 
 
 class Judgement(Model):
@@ -28,13 +34,17 @@ class Judgement(Model):
     feedback_id: str
     created_at: Time
     withdrawn: bool
+    excluded: bool = False
     level: Level
+    part_id: str | None
+    """The step or item, at those levels."""
     source: Source
     rater: str
     user_id: str | None
     value: float | None
     score: int | None
     confidence: float | None
+    notes: dict[str, int]
     credited: list[str] = Field(default_factory=list)
     """The episodes that share its weight, kept so that exactly that can be taken out again."""
 
@@ -55,17 +65,27 @@ class Judgement(Model):
             created_at=feedback.created_at,
             withdrawn=feedback.deleted,
             level=feedback.level,
+            part_id=feedback.item_id or feedback.step_id,
             source=feedback.source,
             rater=rater,
             user_id=feedback.user_id,
             value=value_of(feedback.rating, feedback.score),
             score=feedback.score,
             confidence=feedback.confidence,
+            notes=notes_in(feedback.tags) if feedback.confidence != 0 else {},
         )
 
     @property
     def key(self) -> tuple[str, str, str, str]:
         return self.agent_id, self.kind, self.target_id, self.slot
+
+    @property
+    def is_in_force(self) -> bool:
+        return not (self.withdrawn or self.excluded)
+
+    @property
+    def count(self) -> Count | None:
+        return Count.of(self.value, self.score) if self.source in PEOPLE else None
 
     @property
     def tally(self) -> Tally | None:
@@ -92,6 +112,7 @@ JUDGEMENTS = Collection(
     Judgement,
     key=("agent_id", "kind", "target_id", "slot"),
     holds="projection",
+    indexes={"user": ("user_id", "agent_id")},
     agent_field="agent_id",
     user_field="user_id",
 )
@@ -115,6 +136,8 @@ def target_of(feedback: FeedbackState) -> tuple[Kind, str]:
 
 
 def _rater_of(feedback: FeedbackState) -> str:
+    if feedback.source == "owner":
+        return OWNER + (feedback.user_id or feedback.id)
     if feedback.user_id:
-        return f"user:{feedback.user_id}"
+        return USER + feedback.user_id
     return f"visitor:{feedback.visitor}" if feedback.visitor else f"record:{feedback.id}"

@@ -2,23 +2,26 @@
 
 import asyncio
 import time
+from functools import reduce
 
-from mien.models import ActionPolicy, Bounds, FeedbackCounts
+from pydantic import Field
+
+from mien.models import FeedbackCounts, Level
 from mien.models.base import Model
+from mien_learning.evidence.counts import Count
 from mien_shared.auth.callers import Caller, no_such_agent
+from mien_shared.policy.bounds import Governed
 from mien_shared.store import Collection, Store, fetch
 
 _GRACE_SECONDS = 1.0
 
 
-class Profile(Model):
+class Profile(Governed):
     revision: int
     generation: int
     deleted: bool
     owner_id: str | None
-    traits: dict[str, float]
-    bounds: dict[str, Bounds]
-    action_policy: ActionPolicy
+    archetype: str | None
 
 
 class Ledger(Model):
@@ -34,43 +37,30 @@ class Ledger(Model):
     tick: int = 0
     """How many votes have been credited to episodes: the clock that evidence ages by."""
 
-    positive: int = 0
-    negative: int = 0
-    neutral: int = 0
+    counts: dict[Level, Count] = Field(default_factory=dict)
     unmatched: int = 0
-    scores: int = 0
-    score_sum: int = 0
+    actions_taken: dict[str, int] = Field(default_factory=dict)
+    counts_by_action: dict[str, Count] = Field(default_factory=dict)
 
     @property
     def owner_id(self) -> str | None:
         return self.profile.owner_id if self.profile else None
 
     @property
+    def id_once_learning(self) -> str | None:
+        return self.agent_id if self.tick else None
+
+    @property
     def is_deleted(self) -> bool:
         return self.profile is not None and self.profile.deleted
 
-    def count(self, value: float | None, score: int | None, sign: int) -> None:
-        """Count one person's judgement in, or out."""
-        if not value:
-            self.neutral += sign
-        elif value > 0:
-            self.positive += sign
-        else:
-            self.negative += sign
-        if score:
-            self.scores += sign
-            self.score_sum += sign * score
+    @property
+    def count(self) -> Count:
+        return reduce(Count.plus, self.counts.values(), Count())
 
     @property
     def feedback_counts(self) -> FeedbackCounts:
-        return FeedbackCounts(
-            total=self.positive + self.negative + self.neutral,
-            positive=self.positive,
-            negative=self.negative,
-            neutral=self.neutral,
-            average_score=self.score_sum / self.scores if self.scores else None,
-            unmatched=self.unmatched,
-        )
+        return FeedbackCounts(**dict(self.count.shown()), unmatched=self.unmatched)
 
 
 LEDGERS = Collection(
@@ -78,7 +68,7 @@ LEDGERS = Collection(
     Ledger,
     key=("agent_id",),
     holds="projection",
-    indexes={"owner": ("owner_id",)},
+    indexes={"owner": ("owner_id",), "learning": ("id_once_learning",)},
     agent_field="agent_id",
 )
 

@@ -1,21 +1,22 @@
 """The things that feedback is about. A row exists from the first event that names it."""
 
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import Field
 
-from mien.models import Draw
+from mien.models import Draw, Occasion
 from mien.models.base import Model, Time
-from mien_learning.evidence.judgements import Kind
-from mien_learning.evidence.rewards import Tallies, blend
+from mien_learning.evidence.counts import Count
+from mien_learning.evidence.judgements import OWNER, Kind
+from mien_learning.evidence.opinions import Opinion
+from mien_learning.evidence.rewards import Tallies
 from mien_shared.store import Collection
 
-MOST_EPISODE_WEIGHT = 6.0
-"""Many votes on one draw are far from as many independent trials of it."""
 MOST_NAMED_RATERS = 8
 MOST_EPISODES_CREDITED = 8
-CROWD = "crowd"
+REPLY = "reply"
+"""The action of an interaction where nobody asked whether to speak."""
 
 
 class Target(Model):
@@ -24,8 +25,9 @@ class Target(Model):
     replies: int = 0
     """The interactions seen in it. Until there is one, its feedback is unmatched."""
     tallies: Tallies = Field(default_factory=dict)
-    people: int = 0
-    """People's current judgements of it."""
+    count: Count = Count()
+    conversation_id: str | None = None
+    """The one that it is part of."""
     records_waiting: int = 0
     """Votes on a decision, to be counted as taken in once that decision arrives."""
     is_judged: bool = False
@@ -33,41 +35,43 @@ class Target(Model):
 
 class Reply(Target):
     episode_id: str | None = None
-    conversation_id: str | None = None
+    user_id: str | None = None
+    created_at: Time | None = None
+    action: str = REPLY
 
-
-class Observation(NamedTuple):
-    """What one rater made of one episode's draw."""
-
-    rater: str
-    reward: float
-    weight: float
+    @property
+    def is_silence(self) -> bool:
+        return self.action.endswith(":silent")
 
 
 class Episode(Target):
     draw: Draw | None = None
-    conversation_id: str | None = None
-    opinions: dict[str, Tallies] = Field(default_factory=dict)
+    has_spoken: bool = False
+    opinions: dict[str, Opinion] = Field(default_factory=dict)
     """By rater, of the episode and all that is in it or around it."""
     tick: int = 0
     """When it last gained a vote, by its ledger's clock."""
 
-    def opinion_of(self, rater: str) -> Tallies:
+    def opinion_of(self, rater: str) -> Opinion:
         """Raters past the first few share one. Names are never removed, so each stays put."""
-        has_place = rater in self.opinions or len(self.opinions) < MOST_NAMED_RATERS
-        return self.opinions.setdefault(rater if has_place else CROWD, {})
+        has_place = len(self.opinions) < MOST_NAMED_RATERS or rater.startswith(OWNER)
+        if rater not in self.opinions and (
+            not has_place or len(self.opinions) > 2 * MOST_NAMED_RATERS
+        ):
+            rater = f"crowd:{self.id}"
+        return self.opinions.setdefault(rater, Opinion())
 
-    def observations(self) -> list[Observation]:
-        blended = [(rater, *blend(tallies)) for rater, tallies in self.opinions.items()]
-        total = sum(weight for _, _, weight in blended)
-        scale = MOST_EPISODE_WEIGHT / max(total, MOST_EPISODE_WEIGHT)
-        return [Observation(who, reward, each * scale) for who, reward, each in blended if each]
+
+def action_name(occasion: Occasion, spoke: bool) -> str:
+    return f"{occasion}:{'spoke' if spoke else 'silent'}"
 
 
 class Conversation(Target):
     episodes: list[tuple[Time, str]] = Field(default_factory=list)
     """Its latest few, each with its start, oldest first."""
     judged_until: Time | None = None
+    count_within: Count = Count()
+    """Of its episodes and replies."""
 
     def add_episode(self, draw: Draw) -> None:
         started = sorted([*self.episodes, (draw.started_at, draw.episode_id)])
@@ -84,7 +88,13 @@ _BY_AGENT: dict[str, Any] = {
     "holds": "projection",
     "agent_field": "agent_id",
 }
-REPLIES = Collection("learning_replies", Reply, **_BY_AGENT)
+REPLIES = Collection(
+    "learning_replies",
+    Reply,
+    indexes={"time": ("agent_id", "created_at")},
+    user_field="user_id",
+    **_BY_AGENT,
+)
 EPISODES = Collection("learning_episodes", Episode, **_BY_AGENT)
 CONVERSATIONS = Collection("learning_conversations", Conversation, **_BY_AGENT)
 

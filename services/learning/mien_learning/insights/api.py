@@ -1,23 +1,43 @@
 """The routes that say what has been learned from."""
 
+from datetime import date
 from typing import Annotated
 
 from fastapi import APIRouter, Path
 
-from mien.models import AgentSummary, Page, Reward, Status
+from mien.models import (
+    AgentSummary,
+    ConversationSummary,
+    Day,
+    InteractionSummary,
+    Page,
+    PartSummary,
+    PastAction,
+    Relationship,
+    Status,
+)
+from mien.models.base import MAX_BATCH_ITEMS
 from mien_learning.evidence.join import reward_for
-from mien_learning.evidence.ledger import LEDGERS, ledger_for
+from mien_learning.evidence.ledger import LEDGERS, Ledger, ledger_for
+from mien_learning.evidence.targets import CONVERSATIONS, REPLIES
+from mien_learning.insights.projections import DAYS, PARTS, TIES
 from mien_learning.insights.status import status_of
 from mien_learning.insights.summaries import summarize
-from mien_shared.auth.callers import Right
+from mien_shared.auth.callers import Caller, Right
 from mien_shared.problems import Problem
 from mien_shared.runtime import Runtime
+from mien_shared.store import fetch, fetch_page
+from mien_shared.store.collection import BY_KEY
 from mien_shared.web import AgentPath, Authenticated, Paged, api_router
 
 
 def router(runtime: Runtime) -> APIRouter:
     routes = api_router("/api/learning", "learning")
     store = runtime.store
+
+    async def may_read(caller: Caller, agent_id: str) -> Ledger:
+        caller.require(Right.READ)
+        return await ledger_for(store, caller, agent_id)
 
     @routes.get("/status")
     async def status(caller: Authenticated) -> Status:
@@ -35,20 +55,96 @@ def router(runtime: Runtime) -> APIRouter:
 
     @routes.get("/agents/{agentId}")
     async def get_summary(caller: Authenticated, agent_id: AgentPath) -> AgentSummary:
-        caller.require(Right.READ)
-        (summary,) = await summarize(store, [await ledger_for(store, caller, agent_id)])
+        (summary,) = await summarize(store, [await may_read(caller, agent_id)])
         return summary
+
+    @routes.get("/agents/{agentId}/days")
+    async def list_days(caller: Authenticated, agent_id: AgentPath, paging: Paged) -> Page[Day]:
+        """Newest first. A judgement counts on the day of its `createdAt`."""
+        await may_read(caller, agent_id)
+        rows, cursor = await paging.read(store, DAYS, BY_KEY, agent_id, descending=True)
+        days = [
+            Day(
+                day=date.fromisoformat(row.day),
+                interactions=row.interactions,
+                feedback=row.count.shown(),
+                engagement=row.count.per(row.interactions),
+            )
+            for row in rows
+            if row.interactions or row.count.total
+        ]
+        return Page(items=days, next_cursor=cursor)
+
+    @routes.get("/agents/{agentId}/actions")
+    async def list_actions(
+        caller: Authenticated, agent_id: AgentPath, paging: Paged
+    ) -> Page[PastAction]:
+        """The last `limit` things that the agent did, and how each was received."""
+        await may_read(caller, agent_id)
+        rows, cursor = await paging.read(store, REPLIES, "time", agent_id, descending=True)
+        actions = [
+            PastAction(
+                interaction_id=row.id,
+                created_at=row.created_at,
+                action=row.action,
+                feedback=row.count.shown(),
+            )
+            for row in rows
+            if row.created_at
+        ]
+        return Page(items=actions, next_cursor=cursor)
+
+    @routes.get("/agents/{agentId}/conversations/{conversationId:path}")
+    async def get_conversation(
+        caller: Authenticated,
+        agent_id: AgentPath,
+        id_: Annotated[str, Path(alias="conversationId")],
+    ) -> ConversationSummary:
+        await may_read(caller, agent_id)
+        if (row := await fetch(store, CONVERSATIONS, agent_id, id_)) is None:
+            raise _not_seen("conversationId", id_)
+        count = row.count.plus(row.count_within)
+        return ConversationSummary(
+            conversation_id=id_,
+            interactions=row.replies,
+            feedback=count.shown(),
+            engagement=count.per(row.replies),
+        )
 
     @routes.get("/agents/{agentId}/interactions/{interactionId:path}")
     async def get_reward(
-        caller: Authenticated,
-        agent_id: AgentPath,
-        interaction_id: Annotated[str, Path(alias="interactionId")],
-    ) -> Reward:
-        caller.require(Right.READ)
-        await ledger_for(store, caller, agent_id)
-        if reward := await reward_for(store, agent_id, interaction_id):
-            return reward
-        raise Problem(404, f"interactionId: learning has not seen {interaction_id}, or not yet")
+        caller: Authenticated, agent_id: AgentPath, id_: Annotated[str, Path(alias="interactionId")]
+    ) -> InteractionSummary:
+        await may_read(caller, agent_id)
+        reply = await fetch(store, REPLIES, agent_id, id_)
+        if reply is None or not reply.replies:
+            raise _not_seen("interactionId", id_)
+        rows, _ = await fetch_page(store, PARTS, BY_KEY, (agent_id, id_), limit=MAX_BATCH_ITEMS)
+        steps = [
+            PartSummary(level=row.level, id=row.id, feedback=row.count.shown())
+            for row in rows
+            if row.count.total
+        ]
+        reward = await reward_for(store, reply)
+        return InteractionSummary(**dict(reward), feedback=reply.count.shown(), steps=steps)
+
+    @routes.get("/agents/{agentId}/relationships/{userId:path}")
+    async def get_relationship(
+        caller: Authenticated, agent_id: AgentPath, id_: Annotated[str, Path(alias="userId")]
+    ) -> Relationship:
+        """For one user at a time: no route ranks them."""
+        await may_read(caller, agent_id)
+        if (tie := await fetch(store, TIES, agent_id, id_)) is None:
+            raise _not_seen("userId", id_)
+        return Relationship(
+            user_id=id_,
+            strength=tie.strength(runtime.clock()),
+            interactions=tie.interactions,
+            last_seen_at=tie.last_seen_at,
+        )
 
     return routes
+
+
+def _not_seen(field: str, id_: str) -> Problem:
+    return Problem(404, f"{field}: learning has not seen {id_}, or not yet")

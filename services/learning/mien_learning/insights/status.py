@@ -1,7 +1,7 @@
 """Whether learning is going on, and if not, what it waits for."""
 
 from mien.models import Backlog, Status, Tier
-from mien_learning.online.traits import TRAIT_MODELS
+from mien_learning.evidence.ledger import LEDGERS
 from mien_shared.runtime import Runtime
 from mien_shared.store import fetch_page
 
@@ -25,6 +25,6 @@ async def _online_tier(runtime: Runtime, backlog: Backlog) -> Tier:
         tier.state, tier.waits_for = "stopped", f"a restart: a bug stopped the {stopped}"
     elif backlog.lag is None:
         tier.state, tier.waits_for = "waiting", "Kafka, which can't be reached"
-    elif not (await fetch_page(runtime.store, TRAIT_MODELS, limit=1))[0]:
+    elif not (await fetch_page(runtime.store, LEDGERS, "learning", limit=1))[0]:
         tier.state, tier.waits_for = "waiting", "the first rating of a reply made from a decision"
     return tier

@@ -1,31 +1,65 @@
 """An agent's summary, put together from its projections."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from mien.models import AgentSummary
+from mien.models import ActionRecord, AgentSummary
+from mien_learning.evidence.counts import Count
 from mien_learning.evidence.ledger import Ledger
-from mien_learning.online.traits import TRAIT_MODELS, of_generation
-from mien_learning.policies.collections import TRACKS
+from mien_learning.online.learner import LEARNERS, Learner, of_generation
+from mien_learning.policies.collections import TRACKS, Track
 from mien_shared.store import Store, fetch_many
+
+_TONES = {
+    "humor": ("serious", "playful"),
+    "empathy": ("detached", "warm"),
+    "formality": ("casual", "formal"),
+    "verbosity": ("brief", "detailed"),
+    "directness": ("gentle", "direct"),
+    "curiosity": ("reserved", "inquisitive"),
+}
+_NOTICEABLE = 0.15
+
+
+def tone_of(traits: Mapping[str, float]) -> str:
+    """The three traits that stand out most."""
+    leanings = sorted(_TONES, key=lambda name: -abs(traits[name] - 0.5))[:3]
+    words = [_TONES[k][traits[k] > 0.5] for k in leanings if abs(traits[k] - 0.5) >= _NOTICEABLE]
+    return ", ".join(words) or "balanced"
 
 
 async def summarize(store: Store, ledgers: Sequence[Ledger]) -> list[AgentSummary]:
     agent_ids = [ledger.agent_id for ledger in ledgers]
-    models = await fetch_many(store, TRAIT_MODELS, agent_ids)
+    learners = await fetch_many(store, LEARNERS, agent_ids)
     tracks = await fetch_many(store, TRACKS, agent_ids)
-    summaries = []
-    for ledger in ledgers:
-        agent_id, track = ledger.agent_id, tracks.get(ledger.agent_id)
-        generation = ledger.profile.generation if ledger.profile else 1
-        model = of_generation(models.get(agent_id), agent_id, generation)
-        summaries.append(
-            AgentSummary(
-                agent_id=agent_id,
-                feedback=ledger.feedback_counts,
-                interactions=ledger.interactions,
-                decisions=ledger.decisions,
-                rated_episodes=model.rated_episodes,
-                policy=track.policy if track else None,
-            )
-        )
-    return summaries
+    return [_summary(one, learners.get(one.agent_id), tracks.get(one.agent_id)) for one in ledgers]
+
+
+def _summary(ledger: Ledger, stored: Learner | None, track: Track | None) -> AgentSummary:
+    profile = ledger.profile
+    learner = of_generation(stored, ledger.agent_id, profile.generation if profile else 1)
+    return AgentSummary(
+        agent_id=ledger.agent_id,
+        feedback=ledger.feedback_counts,
+        feedback_by_level={
+            level: count.shown() for level, count in ledger.counts.items() if count.total
+        },
+        engagement=ledger.count.per(ledger.interactions),
+        actions=[
+            _record(action, taken, ledger.counts_by_action[action])
+            for action, taken in sorted(ledger.actions_taken.items())
+        ],
+        interactions=ledger.interactions,
+        decisions=ledger.decisions,
+        rated_episodes=learner.rated_episodes,
+        policy=track.policy if track else None,
+        autonomy=profile.autonomy if profile else None,
+        tone=tone_of(track.policy.traits) if track else None,
+        lift=learner.lift.interval(),
+    )
+
+
+def _record(action: str, taken: int, count: Count) -> ActionRecord:
+    success_rate = count.positive / count.total if count.total else None
+    return ActionRecord(
+        action=action, count=taken, feedback=count.shown(), success_rate=success_rate
+    )

@@ -1,84 +1,71 @@
-"""Bayesian linear regression of reward on each trait and its square, with slow forgetting.
+"""Bayesian linear regression of reward on each trait and its square.
 
-The prior is a hill whose top is the owner's setting, so an agent starts as its owner made it
-and moves only as far as its votes carry it.
+The coefficients are an intercept, and then each trait's slope and curvature. The prior is a hill
+whose top is the owner's setting, so an agent starts as its owner made it.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mien.models import TRAITS
-from mien_shared.policy.thompson import CENTRE, Belief
+from mien_learning.online.information import Array, moments, nothing, observed
+from mien_shared.policy.thompson import CENTRE, Belief, hill
 
-Array = NDArray[np.floating[Any]]
+NOISE_VARIANCE = 0.65
+"""Of one thumb, beyond what its rater's own leanings explain."""
+NOTE_SLOPE = 0.7
+"""The slope that a tag such as `too_long` reports. At the prior's curvature, a step of 0.2."""
 
-SIZE = 1 + 2 * len(TRAITS)
-"""The intercept, then each trait's slope and curvature."""
-
-KEPT_EACH_VOTE = 0.99975
-_NOISE_VARIANCE = 0.85
-_HILL_CURVATURE = -1.3
-_CURVATURE_SPREAD = 0.7
-_SLOPE_SPREAD = 0.7
-_FLATTEST_CURVATURE = -0.2
+_HILL_CURVATURE = -1.8
+_CURVATURE_SPREAD = 0.5
+_SLOPE_SPREAD = 1.4
 
 
-def features(traits: Mapping[str, float]) -> Array:
-    offsets = [traits.get(name, CENTRE) - CENTRE for name in TRAITS]
+def size_for(names: Sequence[str]) -> int:
+    return 1 + 2 * len(names)
+
+
+def block(index: int) -> slice:
+    """Where a trait's two coefficients are."""
+    return slice(1 + 2 * index, 3 + 2 * index)
+
+
+def variances(names: Sequence[str], intercept: float, slope: float, curvature: float) -> Array:
+    """From the standard deviations of a random effect."""
+    return np.array([intercept**2, *(slope**2, curvature**2) * len(names)])
+
+
+def features(names: Sequence[str], traits: Mapping[str, float]) -> Array:
+    offsets = [traits.get(name, CENTRE) - CENTRE for name in names]
     return np.array([1.0, *(term for x in offsets for term in (x, x * x))])
 
 
-@dataclass
-class Regression:
-    """The sufficient statistics, as they stand at `tick`."""
-
-    gram: Array
-    moment: Array
-    tick: int
-
-    def add(self, x: Array, reward: float, weight: float, tick: int) -> None:
-        """A negative weight takes out just what is left of an observation added at `tick`."""
-        if tick > self.tick:
-            kept = KEPT_EACH_VOTE ** (tick - self.tick)
-            self.gram *= kept
-            self.moment *= kept
-            self.tick = tick
-        weighted = x * (weight * KEPT_EACH_VOTE ** (self.tick - tick))
-        self.gram += np.outer(weighted, x)
-        self.moment += weighted * reward
-
-    def beliefs(self, settings: Mapping[str, float]) -> dict[str, Belief]:
-        precision, shift = _prior(settings)
-        covariance = np.linalg.inv(precision + self.gram / _NOISE_VARIANCE)
-        mean = covariance @ (shift + self.moment / _NOISE_VARIANCE)
-        blocks = {name: slice(1 + 2 * i, 3 + 2 * i) for i, name in enumerate(TRAITS)}
-        return {name: _as_hill(mean[at], covariance[at, at]) for name, at in blocks.items()}
+def slope_at(names: Sequence[str], trait: str, value: float) -> Array:
+    """The features whose product with the coefficients is the slope of reward at this value."""
+    gradient = np.zeros(size_for(names))
+    gradient[block(names.index(trait))] = 1, 2 * (value - CENTRE)
+    return gradient
 
 
-def _prior(settings: Mapping[str, float]) -> tuple[Array, Array]:
-    """In information form. The slope at the owner's setting is expected to be zero."""
-    precision, shift = np.zeros((SIZE, SIZE)), np.zeros(SIZE)
-    precision[0, 0] = 1.0
-    for i, name in enumerate(TRAITS):
-        at = slice(1 + 2 * i, 3 + 2 * i)
-        slope_at_setting = np.array([1.0, 2 * (settings[name] - CENTRE)])
-        precision[at, at] = np.outer(slope_at_setting, slope_at_setting) / _SLOPE_SPREAD**2
-        precision[at.stop - 1, at.stop - 1] += _CURVATURE_SPREAD**-2
-        shift[at.stop - 1] = _HILL_CURVATURE / _CURVATURE_SPREAD**2
-    return precision, shift
+def prior(names: Sequence[str], settings: Mapping[str, float]) -> Array:
+    information = nothing(size_for(names))
+    information[0, 1] = 1.0
+    for index, name in enumerate(names):
+        information += observed(
+            slope_at(names, name, settings.get(name, CENTRE)), 0, _SLOPE_SPREAD**-2
+        )
+        curvature = block(index).stop - 1
+        information[curvature, 0] += _HILL_CURVATURE / _CURVATURE_SPREAD**2
+        information[curvature, curvature + 1] += _CURVATURE_SPREAD**-2
+    return information
 
 
-def _as_hill(mean: Array, covariance: Array) -> Belief:
-    """A valley has no best value, so a flatter curve is conditioned on being a gentle hill."""
-    excess = max(0.0, mean[1] - _FLATTEST_CURVATURE)
-    return Belief(
-        slope=mean[0] - excess * covariance[0, 1] / covariance[1, 1],
-        curvature=mean[1] - excess,
-        slope_variance=covariance[0, 0],
-        covariance=covariance[0, 1],
-        curvature_variance=covariance[1, 1],
-    )
+def beliefs(names: Sequence[str], posterior: Array) -> dict[str, Belief]:
+    mean, covariance = moments(posterior)
+    found = {}
+    for index, name in enumerate(names):
+        at = block(index)
+        (a, b), (_, d) = covariance[at, at].tolist()
+        slope, curvature = mean[at].tolist()
+        found[name] = hill(slope, curvature, a, b, d)
+    return found

@@ -1,21 +1,39 @@
-"""The routes that read and steer an agent's policy history."""
+"""The routes that read an agent's policy history, and steer what it has learned."""
 
-from fastapi import APIRouter
+from collections.abc import Awaitable, Callable
+from typing import Annotated, TypeVar
 
-from mien.models import Page, PolicyVersion, Rollback
+from fastapi import APIRouter, Path
+
+from mien.models import Approval, Page, PolicyVersion, Rollback, VersionName
 from mien_learning.evidence.ledger import ledger_for
+from mien_learning.online import teaching
+from mien_learning.policies import history
 from mien_learning.policies.collections import VERSIONS
 from mien_learning.policies.publisher import Publisher
-from mien_shared.auth.callers import Right, no_such_agent
+from mien_shared.auth.callers import Caller, Right, no_such_agent
 from mien_shared.store import Transaction, Writer
 from mien_shared.store.collection import BY_KEY
 from mien_shared.validation import validated
 from mien_shared.web import AgentPath, Authenticated, JsonBody, Paged, api_router, takes
 
+T = TypeVar("T")
+
 
 def router(writer: Writer) -> APIRouter:
     routes = api_router("/api/learning/agents/{agentId}", "learning")
     store = writer.store
+
+    async def steer(caller: Caller, agent_id: str, act: Callable[[Publisher], Awaitable[T]]) -> T:
+        await ledger_for(store, caller, agent_id)
+
+        async def work(transaction: Transaction) -> T:
+            publisher = await Publisher.of(transaction, agent_id)
+            if publisher is None or publisher.profile.deleted:
+                raise no_such_agent(agent_id)
+            return await act(publisher)
+
+        return await writer.run(work)
 
     @routes.get("/policies")
     async def list_policies(
@@ -28,34 +46,56 @@ def router(writer: Writer) -> APIRouter:
         versions, cursor = await paging.read(store, VERSIONS, BY_KEY, *prefix, descending=True)
         return Page[PolicyVersion](items=list(versions), next_cursor=cursor)
 
+    @routes.patch("/policies/{version}", openapi_extra=takes(VersionName))
+    async def name_version(
+        caller: Authenticated,
+        agent_id: AgentPath,
+        version: Annotated[int, Path(ge=1)],
+        body: JsonBody,
+    ) -> PolicyVersion:
+        """A version that has been named is never thinned out."""
+        caller.require(Right.STEER)
+        name = validated(VersionName, body.value).name
+
+        async def act(agent: Publisher) -> PolicyVersion:
+            kept = await history.keep(
+                agent.transaction, agent_id, agent.profile.generation, version
+            )
+            kept.name = name
+            return kept
+
+        return await steer(caller, agent_id, act)
+
     @routes.post("/rollback", openapi_extra=takes(Rollback))
     async def rollback(caller: Authenticated, agent_id: AgentPath, body: JsonBody) -> PolicyVersion:
-        """Serves that policy again as a new version, frozen until it is resumed."""
+        """Serves that version's best guess to everyone, as a new version, until it is resumed."""
         caller.require(Right.STEER)
         version = validated(Rollback, body.value).version
-        await ledger_for(store, caller, agent_id)
-
-        async def work(transaction: Transaction) -> PolicyVersion:
-            return await (await _publisher(transaction, agent_id)).roll_back(version)
-
-        return await writer.run(work)
+        return await steer(caller, agent_id, lambda agent: agent.roll_back(version))
 
     @routes.post("/resume")
     async def resume(caller: Authenticated, agent_id: AgentPath) -> PolicyVersion:
-        """Serves what has been learned, the feedback that came while frozen included."""
+        """Serves what has been learned again, after a rollback or a fallback."""
         caller.require(Right.STEER)
-        await ledger_for(store, caller, agent_id)
+        return await steer(caller, agent_id, Publisher.resume)
 
-        async def work(transaction: Transaction) -> PolicyVersion:
-            return (await _publisher(transaction, agent_id)).resume()
+    @routes.post("/approve", openapi_extra=takes(Approval))
+    async def approve(caller: Authenticated, agent_id: AgentPath, body: JsonBody) -> PolicyVersion:
+        """Makes a suggestion the best guess."""
+        caller.require(Right.STEER)
+        version = validated(Approval, body.value).version
+        return await steer(caller, agent_id, lambda agent: agent.approve(version))
 
-        return await writer.run(work)
+    @routes.delete("/tastes/{userId:path}", status_code=204)
+    async def forget_taste(
+        caller: Authenticated, agent_id: AgentPath, user_id: Annotated[str, Path(alias="userId")]
+    ) -> None:
+        """The user is a stranger again, to this agent. Their votes still count for it."""
+        caller.require(Right.SERVE)
+        await steer(
+            caller,
+            agent_id,
+            lambda agent: teaching.forget_taste(agent.transaction, agent.ledger, user_id),
+        )
 
     return routes
-
-
-async def _publisher(transaction: Transaction, agent_id: str) -> Publisher:
-    publisher = await Publisher.of(transaction, agent_id)
-    if publisher is None or publisher.profile.deleted:
-        raise no_such_agent(agent_id)
-    return publisher

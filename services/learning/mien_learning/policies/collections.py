@@ -4,10 +4,20 @@ from datetime import datetime
 
 from pydantic import Field
 
-from mien.models.base import Model
+from mien.models.base import Model, Time
 from mien_learning.evidence.ledger import Profile
+from mien_learning.policies.past_day import PastDay
 from mien_shared.events.states import PolicyState
 from mien_shared.store import Collection
+
+
+class Seen(Model):
+    """The learner's counters when a version was made, to tell what is new since."""
+
+    lessons: int = 0
+    notes_heard: int = 0
+    stale_before: int = 0
+    has_fallen_back: bool = False
 
 
 class Track(Model):
@@ -16,13 +26,18 @@ class Track(Model):
     agent_id: str
     policy: PolicyState
     profile: Profile
-    lessons: int
+    seen: Seen
+    past_day: PastDay
     is_behind: bool = False
     rated_by_owner: list[str] = Field(default_factory=list)
 
     @property
     def behind_since(self) -> datetime | None:
         return self.policy.created_at if self.is_behind else None
+
+
+class Version(PolicyState):
+    expires_at: Time | None = None
 
 
 TRACKS = Collection(
@@ -35,8 +50,9 @@ TRACKS = Collection(
 )
 VERSIONS = Collection(
     "learning_versions",
-    PolicyState,
+    Version,
     key=("agent_id", "generation", "version"),
     holds="records",
+    indexes={"expiry": ("expires_at",)},
     agent_field="agent_id",
 )

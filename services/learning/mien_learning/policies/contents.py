@@ -1,54 +1,113 @@
-"""What a policy serves: from the learner, from the owner's settings, or from an old version."""
+"""What a policy serves, by its agent's autonomy and by how learning has gone."""
 
 from typing import NamedTuple
 
-from mien.models import ActionPolicy, Exploration
-from mien_learning.evidence.ledger import Profile
-from mien_learning.online.traits import TraitModel
-from mien_shared.policy.draws import within
-from mien_shared.policy.levels import UNBOUNDED, levels_through
-from mien_shared.policy.policy import FIRST_EPSILON, HOLDOUT, LEARNED, Arm, Policy
+from mien.models import ActionPolicy, Exploration, Suggestion
+from mien_learning.online.actions import learned_actions
+from mien_learning.online.holdout import HarmTest
+from mien_learning.online.learner import Learner
+from mien_shared.policy.bounds import (
+    Governed,
+    Ranges,
+    Traits,
+    actions_within,
+    hard_bounds,
+    near,
+    within,
+)
+from mien_shared.policy.levels import level_nearest
+from mien_shared.policy.policy import HOLDOUT, LEARNED, Arm
 
-HOLDOUT_SHARE = 0.05
 SPREAD = 0.5
 """Thompson sampling at the posterior's full spread explores for longer than it pays to."""
-SETTLED_EPSILON = 0.05
-SETTLED_AFTER_INTERACTIONS = 100
+_SUSPICIOUS_HOLDOUT = 0.25
+"""At 5% the test is too slow, so a first sign of harm buys it more evidence."""
+_FALLEN_BACK_HOLDOUT = 0.9
+_REACH_WHILE_SUGGESTING = 0.2
+
+
+class Guess(NamedTuple):
+    traits: Traits
+    actions: ActionPolicy
+
+    @classmethod
+    def owners(cls, agent: Governed) -> "Guess":
+        return cls(agent.traits, agent.action_policy).bounded(agent)
+
+    def bounded(self, agent: Governed) -> "Guess":
+        traits = within(hard_bounds(agent), self.traits, agent.traits)
+        return Guess(traits, actions_within(agent, self.actions))
+
+    def following_edits(self, before: Governed, after: Governed) -> "Guess":
+        """What is being held still takes on any value that the owner has just set."""
+        traits = {k: v for k, v in after.traits.items() if before.traits.get(k) != v}
+        old_rates = before.action_policy.rates
+        rates = {k: v for k, v in after.action_policy.rates.items() if old_rates[k] != v}
+        return Guess(self.traits | traits, ActionPolicy.of(self.actions.rates | rates)).bounded(
+            after
+        )
 
 
 class Contents(NamedTuple):
-    traits: dict[str, float]
-    arms: list[Arm]
+    traits: Traits
     action_policy: ActionPolicy
     exploration: Exploration
+    arms: list[Arm]
+    frozen: bool = False
+    fallen_back: bool = False
+    suggestion: Suggestion | None = None
 
 
-def exploration_after(interactions: int) -> Exploration:
-    settled = interactions >= SETTLED_AFTER_INTERACTIONS
-    return Exploration(epsilon=SETTLED_EPSILON if settled else FIRST_EPSILON)
+def frozen_at(held: Guess) -> Contents:
+    """Everyone gets exactly this: an owner who rolls back wants no surprises."""
+    arm = Arm(name=LEARNED, share=1, traits=held.traits, action_policy=held.actions)
+    return Contents(*held, Exploration(epsilon=0), [arm], frozen=True)
 
 
-def learned(profile: Profile, model: TraitModel, interactions: int) -> Contents:
-    beliefs = model.regression().beliefs(profile.traits)
-    traits = {}
-    for name, belief in beliefs.items():
-        levels = levels_through(profile.traits[name], profile.bounds.get(name, UNBOUNDED))
-        traits[name] = min((abs(level - belief.peak), level) for level in levels)[1]
-    arms = [
-        Arm(name=HOLDOUT, share=HOLDOUT_SHARE),
-        Arm(name=LEARNED, share=1 - HOLDOUT_SHARE, beliefs=beliefs, spread=SPREAD),
-    ]
-    return Contents(traits, arms, profile.action_policy, exploration_after(interactions))
+def learned(
+    agent: Governed, learner: Learner, interactions: int, approved: Guess, past_day: Ranges
+) -> Contents:
+    owners = Guess.owners(agent)
+    if agent.autonomy == "off":
+        return Contents(*owners, Exploration(epsilon=0), [Arm(name=HOLDOUT, share=1)])
+
+    beliefs = learner.beliefs(agent.traits)
+    bounds = near(hard_bounds(agent), past_day, agent.max_daily_change)
+    best = Guess(
+        {
+            name: level_nearest(beliefs[name].peak, value, bounds[name])
+            for name, value in agent.traits.items()
+        },
+        actions_within(agent, learned_actions(agent.action_policy, learner.action_sums)),
+    )
+    suggestion, reach = None, None
+    if agent.autonomy == "suggest":
+        if best != approved:
+            suggestion = Suggestion(traits=best.traits, action_policy=best.actions)
+        best, reach = approved, _REACH_WHILE_SUGGESTING
+        beliefs = {name: belief.peaking_at(best.traits[name]) for name, belief in beliefs.items()}
+
+    holdout = holdout_share(agent.exploration.holdout, learner.harm)
+    arms = [Arm(name=HOLDOUT, share=holdout)] if holdout else []
+    arms.append(
+        Arm(
+            name=LEARNED,
+            share=1 - holdout,
+            traits=best.traits,
+            action_policy=best.actions,
+            beliefs=beliefs,
+            spread=SPREAD,
+            reach=reach,
+            is_personal=agent.autonomy == "auto",
+        )
+    )
+    fallen_back = holdout == _FALLEN_BACK_HOLDOUT
+    exploration = agent.exploration.after(interactions)
+    shown = owners if fallen_back else best
+    return Contents(*shown, exploration, arms, fallen_back=fallen_back, suggestion=suggestion)
 
 
-def owners_settings(profile: Profile) -> Contents:
-    traits = within(profile.bounds, profile.traits)
-    arms = [Arm(name=HOLDOUT, share=1)]
-    return Contents(traits, arms, profile.action_policy, Exploration(epsilon=0))
-
-
-def as_in(policy: Policy, profile: Profile) -> Contents:
-    if not any(arm.beliefs for arm in policy.arms):
-        return owners_settings(profile)
-    traits = within(profile.bounds, policy.traits)
-    return Contents(traits, policy.arms, profile.action_policy, policy.exploration)
+def holdout_share(share: float, harm: HarmTest) -> float:
+    if share and harm.has_fallen_back:
+        return _FALLEN_BACK_HOLDOUT
+    return max(share, _SUSPICIOUS_HOLDOUT) if share and harm.is_suspicious else share

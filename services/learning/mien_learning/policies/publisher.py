@@ -6,20 +6,21 @@ from datetime import timedelta
 from typing import Self
 
 from mien.models.learning import Cause
-from mien_learning.evidence.books import News
 from mien_learning.evidence.ledger import LEDGERS, Ledger, Profile
-from mien_learning.online.traits import TRAIT_MODELS, TraitModel, of_generation
-from mien_learning.policies import contents, reasons
-from mien_learning.policies.collections import TRACKS, VERSIONS, Track
-from mien_learning.policies.contents import Contents
+from mien_learning.online import archetypes
+from mien_learning.online.learner import LEARNERS, Learner, of_generation
+from mien_learning.policies import contents, history, reasons
+from mien_learning.policies.collections import TRACKS, VERSIONS, Seen, Track, Version
+from mien_learning.policies.contents import Guess
+from mien_learning.policies.past_day import PastDay
 from mien_shared.events.states import PolicyState
 from mien_shared.events.topics import POLICY_UPDATED
+from mien_shared.policy.bounds import Governed
+from mien_shared.policy.policy import LEARNED
 from mien_shared.problems import Problem
-from mien_shared.store import Transaction, Writer, fetch_page
-from mien_shared.store.collection import encode_key
+from mien_shared.store import Transaction
 
 _MOST_CONVERSATIONS_ENDED = 32
-_AGENTS_A_TRANSACTION = 200
 
 
 @dataclass
@@ -29,7 +30,7 @@ class Publisher:
     transaction: Transaction
     ledger: Ledger
     profile: Profile
-    model: TraitModel
+    learner: Learner
     track: Track | None
 
     @classmethod
@@ -39,156 +40,200 @@ class Publisher:
         if ledger is None or ledger.profile is None:
             return None
         transaction.put(LEDGERS, ledger)
-        stored = await transaction.get(TRAIT_MODELS, agent_id)
-        model = of_generation(stored, agent_id, ledger.profile.generation)
+        stored = await transaction.get(LEARNERS, agent_id)
+        learner = of_generation(stored, agent_id, ledger.profile.generation)
         return cls(
-            transaction, ledger, ledger.profile, model, await transaction.get(TRACKS, agent_id)
+            transaction, ledger, ledger.profile, learner, await transaction.get(TRACKS, agent_id)
         )
 
-    def catch_up(self, interval: timedelta, rated_by_owner: Sequence[str] = ()) -> None:
-        """What the owner does is published at once. What is learned waits for the interval."""
-        track, profile = self.track, self.profile
+    async def catch_up(self, interval: timedelta, rated_by_owner: Sequence[str] = ()) -> None:
+        """Edits and the harm test act at once. What is learned waits for the interval."""
+        track, profile, learner = self.track, self.profile, self.learner
+        if track is None or track.profile.revision != profile.revision:
+            self._note_profile()
         if profile.deleted:
             if track and not track.policy.deleted:
                 self._retire(track)
         elif track is None or track.policy.generation != profile.generation:
-            self._publish("created", "Started from the owner's settings", self._learned())
+            await archetypes.inherit(self.transaction, learner, profile, self.ledger.tick)
+            self._publish("created", reasons.on_creation(learner), Guess.owners(profile))
         elif _steering(track.profile) != _steering(profile):
-            self._keep_course("settings", "The owner changed the settings", track)
+            held = _held_in(track).following_edits(track.profile, profile)
+            self._publish("settings", "The settings changed", held, frozen=track.policy.frozen)
+        elif learner.harm.has_fallen_back != track.seen.has_fallen_back and not track.policy.frozen:
+            if learner.harm.has_fallen_back:
+                self._publish("fallback", reasons.FALLBACK, _held_in(track))
+            else:
+                self._publish("recovery", reasons.RECOVERY, _held_in(track))
         elif rated_by_owner or self._has_news_for(track):
-            track.is_behind = True
-            track.rated_by_owner += rated_by_owner
-            del track.rated_by_owner[:-_MOST_CONVERSATIONS_ENDED]
-            self.transaction.put(TRACKS, track)
-            if self.transaction.now() >= track.policy.created_at + interval:
-                new_records = self.ledger.records_taken_in - track.policy.feedback_count
-                episodes, frozen = self.model.rated_episodes, track.policy.frozen
-                self._keep_course(
-                    "feedback", reasons.on_feedback(new_records, episodes, frozen), track
-                )
+            self._publish_when_due(track, interval, rated_by_owner)
 
     async def roll_back(self, version: int) -> PolicyState:
-        if version == 0:
-            old = contents.owners_settings(self.profile)
-        else:
-            key = (self.ledger.agent_id, self.profile.generation, version)
-            if (policy := await self.transaction.get(VERSIONS, *key)) is None:
-                raise Problem(404, f"version: the agent has no version {version}. See its policies")
-            old = contents.as_in(policy, self.profile)
-        return self._publish("rollback", f"Rolled back to version {version}", old, frozen=True)
+        held = Guess.owners(self.profile)
+        if version:
+            old = await history.keep(
+                self.transaction, self.ledger.agent_id, self.profile.generation, version
+            )
+            held = Guess(old.traits, old.action_policy).bounded(self.profile)
+        return self._publish("rollback", f"Rolled back to version {version}", held, frozen=True)
 
-    def resume(self) -> PolicyState:
-        if self.track and not self.track.policy.frozen:
+    async def resume(self) -> PolicyState:
+        """Also overrules a fallback. The harm test starts afresh."""
+        assert self.track
+        if not (self.track.policy.frozen or self.track.policy.fallen_back):
             return self.track.policy
-        return self._publish("resume", "Resumed learning", self._learned())
+        self.learner.harm.restart(has_fallen_back=False)
+        self.transaction.put(LEARNERS, self.learner)
+        return self._publish("resume", "Resumed learning", _held_in(self.track))
+
+    async def approve(self, version: int | None) -> PolicyState:
+        assert self.track
+        if self.profile.autonomy != "suggest" or self.track.policy.frozen:
+            raise Problem(
+                409, "autonomy: only an agent under `suggest`, and not frozen, has suggestions"
+            )
+        version = self.track.policy.version if version is None else version
+        shown = await history.keep(
+            self.transaction, self.ledger.agent_id, self.profile.generation, version
+        )
+        if shown.suggestion is None:
+            raise Problem(409, f"version: version {version} suggests no change")
+        held = Guess(shown.suggestion.traits, shown.suggestion.action_policy).bounded(self.profile)
+        return self._publish(
+            "approval", f"The owner approved the suggestion of version {version}", held
+        )
+
+    def _note_profile(self) -> None:
+        """Any edit may have moved the agent into or out of its archetype's pool."""
+        if self.track and archetypes.pool_of(self.track.profile) != archetypes.pool_of(
+            self.profile
+        ):
+            self.learner.inherited = None
+        self.learner.is_pooled = False
+        self.transaction.put(LEARNERS, self.learner)
+        if self.track and _steering(self.track.profile) == _steering(self.profile):
+            self.track.profile = self.profile
+            self.transaction.put(TRACKS, self.track)
 
     def _has_news_for(self, track: Track) -> bool:
         policy = track.policy
-        exploration = contents.exploration_after(self.ledger.interactions)
-        learned_more = track.lessons != self.model.lessons or policy.exploration != exploration
-        return (
-            track.is_behind
-            or policy.feedback_count != self.ledger.records_taken_in
-            or (learned_more and not policy.frozen)
+        if track.is_behind or policy.feedback_count != self.ledger.records_taken_in:
+            return True
+        is_learning = not policy.frozen and self.profile.autonomy != "off"
+        exploration = self.profile.exploration.after(self.ledger.interactions)
+        return is_learning and (
+            track.seen.lessons != self.learner.lessons or policy.exploration != exploration
         )
 
-    def _learned(self) -> Contents:
-        return contents.learned(self.profile, self.model, self.ledger.interactions)
-
-    def _keep_course(self, cause: Cause, occasion: str, track: Track) -> None:
-        frozen = track.policy.frozen
-        served = contents.as_in(track.policy, self.profile) if frozen else self._learned()
-        self._publish(cause, occasion, served, frozen=frozen)
+    def _publish_when_due(
+        self, track: Track, interval: timedelta, rated_by_owner: Sequence[str]
+    ) -> None:
+        track.is_behind = True
+        track.rated_by_owner = [*track.rated_by_owner, *rated_by_owner][-_MOST_CONVERSATIONS_ENDED:]
+        self.transaction.put(TRACKS, track)
+        if self.transaction.now() >= track.policy.created_at + interval:
+            new_records, frozen = (
+                self.ledger.records_taken_in - track.policy.feedback_count,
+                track.policy.frozen,
+            )
+            occasion = reasons.on_feedback(new_records, self.learner, track.seen, frozen)
+            self._publish("feedback", occasion, _held_in(track), frozen=frozen)
 
     def _publish(
-        self, cause: Cause, occasion: str, served: Contents, *, frozen: bool = False
+        self, cause: Cause, occasion: str, held: Guess, *, frozen: bool = False
     ) -> PolicyState:
-        track = self.track
-        version = track.policy.version + 1 if track else 1
-        is_first = track is None or cause == "created"
-        before = track.policy if track and not is_first else None
-        changes = reasons.changes_between((before or self.profile).traits, served.traits)
-        episodes_since, conversations_since = (0 if is_first else version), {}
-        if track and cause == "feedback":
-            episodes_since = track.policy.episodes_since
-            conversations_since = _with_ended(track, version)
+        """`held` is the best guess so far: what stays if the agent is frozen or only suggests."""
+        profile, now = self.profile, self.transaction.now()
+        version = self.track.policy.version + 1 if self.track else 1
+        track = None if cause == "created" else self.track
+        past_day = self._past_day(cause, held)
+        if frozen and profile.autonomy != "off":
+            served = contents.frozen_at(held)
+        else:
+            served = contents.learned(
+                profile, self.learner, self.ledger.interactions, held, past_day.ranges()
+            )
+        if profile.max_daily_change is not None:
+            past_day.note(served.arms[-1].traits or served.traits, now)
+
+        before = Guess(track.policy.traits, track.policy.action_policy) if track else held
+        changes = reasons.changes_between(before, Guess(served.traits, served.action_policy))
+        episodes_since, conversations_since = (version if track else 0), {}
+        if track and cause in ("feedback", "recovery"):
+            episodes_since, conversations_since = (
+                track.policy.episodes_since,
+                _with_ended(track, version),
+            )
         policy = PolicyState(
-            **served._asdict(),
+            **served._replace(frozen=frozen)._asdict(),
             agent_id=self.ledger.agent_id,
-            generation=self.profile.generation,
+            generation=profile.generation,
             version=version,
             revision=version,
-            created_at=self.transaction.now(),
+            created_at=now,
             cause=cause,
-            reason=reasons.explain(occasion, changes),
+            reason=reasons.explain(occasion, changes, served),
             changes=changes,
             feedback_count=self.ledger.records_taken_in,
-            frozen=frozen,
+            past_day=past_day.ranges(),
             episodes_since=episodes_since,
             conversations_since=conversations_since,
         )
-        self.transaction.put(VERSIONS, policy)
-        return self._announce(policy)
+        expires_at = history.expiry_of(policy, track.policy if track else None)
+        self.transaction.put(
+            VERSIONS, Version.model_construct(**dict(policy), expires_at=expires_at)
+        )
+        return self._announce(policy, past_day)
+
+    def _past_day(self, cause: Cause, held: Guess) -> PastDay:
+        """The limit is on learning, so it starts afresh when an owner or a rule moves a trait."""
+        if self.profile.max_daily_change is None:
+            return PastDay()
+        track = self.track
+        goes_on = track and cause not in ("created", "rollback") and held == _held_in(track)
+        same_limit = track and track.profile.max_daily_change == self.profile.max_daily_change
+        past_day = track.past_day if track and goes_on and same_limit else PastDay()
+        past_day.note(held.traits, self.transaction.now())
+        return past_day
 
     def _retire(self, track: Track) -> None:
         version = track.policy.version + 1
         last = {"version": version, "revision": version, "deleted": True}
-        self._announce(track.policy.model_copy(update=last))
+        self._announce(track.policy.model_copy(update=last), PastDay())
 
-    def _announce(self, policy: PolicyState) -> PolicyState:
+    def _announce(self, policy: PolicyState, past_day: PastDay) -> PolicyState:
+        learner = self.learner
+        seen = Seen(
+            lessons=learner.lessons,
+            notes_heard=learner.notes_heard,
+            stale_before=learner.age.stale_before,
+            has_fallen_back=learner.harm.has_fallen_back,
+        )
         self.track = Track(
             agent_id=policy.agent_id,
             policy=policy,
             profile=self.profile,
-            lessons=self.model.lessons,
+            seen=seen,
+            past_day=past_day,
         )
         self.transaction.put(TRACKS, self.track)
         self.transaction.emit(POLICY_UPDATED, policy)
         return policy
 
 
-def _steering(profile: Profile) -> tuple[object, ...]:
-    return profile.traits, profile.bounds, profile.action_policy
+def _steering(profile: Profile) -> list[object]:
+    return [getattr(profile, name) for name in Governed.model_fields if name != "share_user_tastes"]
+
+
+def _held_in(track: Track) -> Guess:
+    """The learned arm's best guess, which a fallback hides and does not change."""
+    policy = track.policy
+    for arm in policy.arms:
+        if arm.name == LEARNED and arm.traits and arm.action_policy:
+            return Guess(arm.traits, arm.action_policy)
+    return Guess(policy.traits, policy.action_policy)
 
 
 def _with_ended(track: Track, version: int) -> dict[str, int]:
     ended = track.policy.conversations_since | dict.fromkeys(track.rated_by_owner, version)
     return dict(sorted(ended.items(), key=lambda item: item[1])[-_MOST_CONVERSATIONS_ENDED:])
-
-
-async def publish_changes(
-    transaction: Transaction, news: Sequence[News], interval: timedelta
-) -> None:
-    await transaction.load(TRACKS, [(each.ledger.agent_id,) for each in news])
-    for each in news:
-        if publisher := await Publisher.of(transaction, each.ledger.agent_id):
-            publisher.catch_up(interval, each.rated_by_owner)
-
-
-async def publish_overdue(writer: Writer, interval: timedelta) -> None:
-    """Publish for agents whose last feedback came too soon after a version.
-
-    Every replica does this, with no lease: whichever commits second finds nothing owed.
-    """
-
-    async def catch_up(transaction: Transaction) -> None:
-        keys = [(track.agent_id,) for track in overdue]
-        await transaction.load(LEDGERS, keys)
-        await transaction.load(TRAIT_MODELS, keys)
-        await transaction.load(TRACKS, keys)
-        for (agent_id,) in keys:
-            if publisher := await Publisher.of(transaction, agent_id):
-                publisher.catch_up(interval)
-
-    position: str | None = encode_key(writer.clock() - interval)
-    while position:
-        overdue, position = await fetch_page(
-            writer.store,
-            TRACKS,
-            "behind",
-            limit=_AGENTS_A_TRANSACTION,
-            after=position,
-            descending=True,
-        )
-        if overdue:
-            await writer.run(catch_up)

@@ -1,31 +1,64 @@
-"""Saying what a version changed, and why, in a sentence that an owner understands."""
+"""Saying what a version changed, and on what evidence, in a sentence that an owner understands."""
 
-from collections.abc import Mapping
-
-from mien.models import TraitChange
+from mien.models import ActionPolicy, TraitChange
+from mien_learning.online.learner import Learner
+from mien_learning.policies.collections import Seen
+from mien_learning.policies.contents import Contents, Guess
 from mien_shared.wording import counted
 
+_RATE_NAMES = {
+    "direct": "replyFrequency.direct",
+    "group": "replyFrequency.group",
+    "post": "postProbability",
+}
 
-def changes_between(before: Mapping[str, float], after: Mapping[str, float]) -> list[TraitChange]:
+FALLBACK = (
+    "Fell back to the owner's settings, because people rated them clearly higher than what was "
+    "learned. Learning goes on in a tenth of episodes until it is shown to be safe"
+)
+RECOVERY = "Took up learning again, since it is no longer rated below the owner's settings"
+
+
+def _values(traits: dict[str, float], actions: ActionPolicy) -> dict[str, float]:
+    return traits | {_RATE_NAMES[occasion]: rate for occasion, rate in actions.rates.items()}
+
+
+def changes_between(before: Guess, after: Guess) -> list[TraitChange]:
+    old = _values(*before)
     return [
-        TraitChange(trait=name, before=before[name], after=value)
-        for name, value in after.items()
-        if before.get(name, value) != value
+        TraitChange(trait=name, before=old[name], after=value)
+        for name, value in _values(*after).items()
+        if old.get(name, value) != value
     ]
 
 
-def explain(occasion: str, changes: list[TraitChange]) -> str:
+def explain(occasion: str, changes: list[TraitChange], served: Contents) -> str:
     moves = [
         f"{one.trait} {'rose' if one.after > one.before else 'fell'} "
         f"from {one.before:g} to {one.after:g}"
         for one in changes
     ]
-    return f"{occasion}: {', '.join(moves) or 'no trait changed'}."
+    sentence = f"{occasion}: {', '.join(moves) or 'the best guess is unchanged'}."
+    if suggested := served.suggestion:
+        now = Guess(served.traits, served.action_policy)
+        wanted = changes_between(now, Guess(suggested.traits, suggested.action_policy))
+        listed = ", ".join(f"{one.trait} {one.after:g}" for one in wanted)
+        sentence += f" Awaiting approval: {listed}." if listed else ""
+    return sentence
 
 
-def on_feedback(new_records: int, rated_episodes: int, frozen: bool) -> str:
+def on_creation(learner: Learner) -> str:
+    inherits = learner.inherited is not None
+    return "Started from the owner's settings" + " and what its archetype has learned" * inherits
+
+
+def on_feedback(new_records: int, learner: Learner, seen: Seen, frozen: bool) -> str:
     taken_in = f"Took in {counted(new_records, 'new feedback record')}"
     if frozen:
         return f"{taken_in} while frozen"
-    evidence = counted(rated_episodes, "rated episode")
+    if learner.age.stale_before != seen.stale_before:
+        return f"{taken_in}, and set older ones aside, since ratings fell as if tastes had changed"
+    evidence = counted(learner.rated_episodes, "rated episode")
+    if notes := learner.notes_heard - seen.notes_heard:
+        taken_in += f" with {counted(notes, 'tag')} naming a trait"
     return f"{taken_in}, making {evidence}" if new_records else f"Looked again at {evidence}"

@@ -1,0 +1,1 @@
+"""How fast Mien learns beside three bandit libraries, and how well its harm test works."""

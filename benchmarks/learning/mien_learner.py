@@ -1,0 +1,84 @@
+"""Mien's own learner and serving code, with default settings, and without HTTP or a store."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from random import Random
+
+from benchmarks.learning.audiences import OWNER, Traits
+from mien.ids import new_id
+from mien.models import Draw, Level, Source
+from mien_learning.evidence import judgements, rewards
+from mien_learning.evidence.opinions import Lesson, Opinion, observe
+from mien_learning.online.archetypes import Archetype, Member
+from mien_learning.online.learner import Learner
+from mien_learning.online.raters import Rater
+from mien_learning.policies import contents
+from mien_shared.clock import EPOCH
+from mien_shared.policy.bounds import Governed
+from mien_shared.policy.policy import Policy
+from mien_shared.policy.serving import Server
+from mien_shared.policy.tastes import Taste
+
+
+@dataclass
+class Agent:
+    settings: Governed
+    learner: Learner
+    raters: dict[str, Rater] = field(default_factory=dict)
+    tastes: dict[str, dict[str, Taste]] = field(default_factory=dict)
+    decisions: int = 0
+    server: Server | None = None
+
+    def publish(self) -> Server:
+        held = contents.Guess.owners(self.settings)
+        served = contents.learned(self.settings, self.learner, self.decisions, held, {})
+        self.server = Server(self.settings, Policy.model_construct(**served._asdict()))
+        return self.server
+
+
+class MienLearner:
+    def __init__(self, seed: int) -> None:
+        self._random = Random(seed)
+        self.agents: dict[str, Agent] = {}
+        self._families: dict[str, list[Agent]] = defaultdict(list)
+
+    def create(self, agent: str, archetype: str, settings: Traits) -> None:
+        pool = Archetype(name=archetype)
+        for sibling in self._families[archetype]:
+            pool.admit(Member.of(sibling.learner, archetype), None)
+        learner = Learner(agent_id=agent, generation=1, inherited=pool.prior_for(None, settings))
+        self.agents[agent] = Agent(Governed(traits=settings), learner)
+        self._families[archetype].append(self.agents[agent])
+
+    def decide(self, agent: str, user: str) -> tuple[Draw, Traits]:
+        own = self.agents[agent]
+        own.decisions += 1
+        rater = own.raters.get(user)
+        if rater and rater.has_taste and user not in own.tastes:
+            own.tastes[user] = own.learner.taste_of(rater, own.settings.traits)
+        tastes = [(own.tastes[user], 1.0)] if user in own.tastes else []
+        arm, drawn = (own.server or own.publish()).draw(
+            self._random, tastes, is_owner=user == OWNER
+        )
+        draw = Draw.model_construct(
+            **drawn._asdict(),
+            arm=arm.name,
+            episode_id=new_id("ep"),
+            started_at=EPOCH,
+            generation=1,
+            policy_version=1,
+        )
+        return draw, draw.traits
+
+    def learn(self, agent: str, user: str, receipt: Draw, reward: float, whole_chat: bool) -> None:
+        own = self.agents[agent]
+        level: Level = "conversation" if whole_chat else "reply"
+        source: Source = "owner" if user == OWNER else "user"
+        name = (judgements.OWNER if user == OWNER else judgements.USER) + user
+        if user not in own.raters:
+            own.raters[user] = Rater(agent_id=agent, name=name, generation=1)
+        opinion = Opinion(tallies={level: {source: rewards.tally_of(reward, level, source, None)}})
+        lesson = Lesson(receipt, {}, 0, observe({name: opinion}), own.learner.age.tick + 1)
+        own.learner.study(lesson, {name: own.raters[user]}, own.settings.traits)
+        own.server = None
+        own.tastes.pop(user, None)

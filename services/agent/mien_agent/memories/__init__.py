@@ -1,0 +1,1 @@
+"""What an agent keeps in mind about each user: their taste, and their standing preferences."""

@@ -1,0 +1,96 @@
+"""The routes under /api/agents/{agentId}/preferences."""
+
+import hashlib
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query
+
+from mien.models import Memory, NewPreference, Preference
+from mien.models.base import Id, Model
+from mien_agent.compiler.rules import RuleSet
+from mien_agent.memories.collections import SAVED
+from mien_agent.memories.recall import IMPLIED_PREFIX, Recollection, recall, tastes_of
+from mien_agent.profiles.collections import POLICIES, PROFILES, in_force, reached
+from mien_shared.auth.callers import Caller, Right
+from mien_shared.policy.serving import Server
+from mien_shared.problems import Problem
+from mien_shared.store import Transaction, Writer
+from mien_shared.validation import validated
+from mien_shared.web import AgentPath, Authenticated, JsonBody, api_router, takes
+
+_MOST_SAVED = 20
+
+
+class _OfUser(Model):
+    user_id: Id
+
+
+OfUser = Annotated[_OfUser, Query()]
+
+
+def router(writer: Writer, rules: RuleSet) -> APIRouter:
+    routes = api_router("/api/agents/{agentId}/preferences", "memories")
+
+    @routes.post("", status_code=201, openapi_extra=takes(NewPreference))
+    async def save_preference(
+        caller: Authenticated, agent_id: AgentPath, body: JsonBody
+    ) -> Preference:
+        """It reaches this user's prompts only, quoted as data. The same text is saved once."""
+        caller.require(Right.SERVE)
+        new = validated(NewPreference, body.value)
+        id_ = f"saved_{hashlib.blake2b(new.text.encode(), digest_size=8).hexdigest()}"
+
+        async def work(transaction: Transaction) -> None:
+            saved = (await _recall(transaction, caller, agent_id, new.user_id)).saved
+            saved.texts[id_] = new.text
+            if len(saved.texts) > _MOST_SAVED:
+                raise Problem(409, f"text: this user has {_MOST_SAVED} already. Delete one first")
+            transaction.put(SAVED, saved)
+
+        await writer.run(work)
+        return Preference(id=id_, kind="saved", text=new.text)
+
+    @routes.get("")
+    async def list_preferences(caller: Authenticated, agent_id: AgentPath, query: OfUser) -> Memory:
+        caller.require(Right.READ)
+
+        async def work(transaction: Transaction) -> Memory:
+            known = await _recall(transaction, caller, agent_id, query.user_id)
+            policy = in_force(known.agent, await transaction.get(POLICIES, agent_id))
+            arm, tastes = Server(known.agent, policy).main, await tastes_of(transaction, known)
+            return Memory(
+                items=known.saved_preferences() + known.implied_preferences(rules),
+                taste=arm.distribution(tastes).best if tastes else None,
+            )
+
+        return await writer.run(work)
+
+    @routes.delete("/{id}", status_code=204)
+    async def delete_preference(
+        caller: Authenticated,
+        agent_id: AgentPath,
+        id_: Annotated[str, Path(alias="id")],
+        query: OfUser,
+    ) -> None:
+        """An implied preference comes back only if the user's new tags imply it again."""
+        caller.require(Right.SERVE)
+
+        async def work(transaction: Transaction) -> None:
+            known = await _recall(transaction, caller, agent_id, query.user_id)
+            if known.taste and id_ in [each.id for each in known.implied_preferences(rules)]:
+                trait = id_.removeprefix(IMPLIED_PREFIX)
+                known.saved.dismissed_notes[trait] = known.taste.notes[trait]
+            elif known.saved.texts.pop(id_, None) is None:
+                raise Problem(404, f"id: the user {query.user_id} has no preference {id_}")
+            transaction.put(SAVED, known.saved)
+
+        await writer.run(work)
+
+    return routes
+
+
+async def _recall(
+    transaction: Transaction, caller: Caller, agent_id: str, user_id: str
+) -> Recollection:
+    agent = reached(caller, agent_id, await transaction.get(PROFILES, agent_id))
+    return await recall(transaction, agent, user_id)

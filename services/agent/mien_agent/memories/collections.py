@@ -1,0 +1,50 @@
+"""One row for each user of an agent, so that a decision costs the same however many there are."""
+
+from pydantic import Field
+
+from mien.models.base import Model
+from mien_shared.events.states import TasteState
+from mien_shared.store import Collection
+
+
+class Saved(Model):
+    agent_id: str
+    user_id: str
+    generation: int
+    texts: dict[str, str] = Field(default_factory=dict)
+    """By id."""
+    dismissed_notes: dict[str, int] = Field(default_factory=dict)
+    """Each trait's count of tags when the preference that they implied was deleted."""
+
+
+class Acquaintance(Model):
+    """An edge list of the user-agent graph: which of an owner's agents last learned of a user."""
+
+    owner_id: str
+    user_id: str
+    agent_ids: list[str] = Field(default_factory=list)
+
+
+SAVED = Collection(
+    "agent_preferences",
+    Saved,
+    key=("agent_id", "user_id"),
+    holds="records",
+    agent_field="agent_id",
+    user_field="user_id",
+)
+TASTES = Collection(
+    "agent_tastes",
+    TasteState,
+    key=("agent_id", "user_id"),
+    holds="projection",
+    agent_field="agent_id",
+    user_field="user_id",
+)
+ACQUAINTANCES = Collection(
+    "agent_acquaintances",
+    Acquaintance,
+    key=("owner_id", "user_id"),
+    holds="projection",
+    user_field="user_id",
+)

@@ -1,0 +1,33 @@
+"""Taking in the tastes that learning publishes."""
+
+from mien_agent.memories.collections import ACQUAINTANCES, TASTES, Acquaintance
+from mien_agent.profiles.collections import PROFILES
+from mien_shared.bus.consumer import Inbox
+from mien_shared.events.topics import TASTE_UPDATED
+from mien_shared.store import Transaction
+
+_MOST_AGENTS_CONSULTED = 4
+
+
+async def handle(transaction: Transaction, inbox: Inbox) -> None:
+    tastes = inbox.states(TASTE_UPDATED)
+    await transaction.load(TASTES, [(taste.agent_id, taste.user_id) for taste in tastes])
+    await transaction.load(PROFILES, [(taste.agent_id,) for taste in tastes])
+    edges = []
+    for taste in tastes:
+        known = await transaction.get(TASTES, taste.agent_id, taste.user_id)
+        if known is None or taste.revision > known.revision:
+            transaction.put(TASTES, taste)
+            profile = await transaction.get(PROFILES, taste.agent_id)
+            if profile and profile.owner_id and not taste.deleted:
+                edges.append((profile.owner_id, taste.user_id, taste.agent_id))
+
+    # Kept whether or not sharing is on. Permission is checked at each use, so it acts at once.
+    await transaction.load(ACQUAINTANCES, [edge[:2] for edge in edges])
+    for owner_id, user_id, agent_id in edges:
+        met = await transaction.get(ACQUAINTANCES, owner_id, user_id)
+        met = met or Acquaintance(owner_id=owner_id, user_id=user_id)
+        if met.agent_ids[:1] != [agent_id]:
+            others = [other for other in met.agent_ids if other != agent_id]
+            met.agent_ids = [agent_id, *others][:_MOST_AGENTS_CONSULTED]
+            transaction.put(ACQUAINTANCES, met)

@@ -1,0 +1,1 @@
+"""The platform's rules for each archetype."""

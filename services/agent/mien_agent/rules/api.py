@@ -1,0 +1,42 @@
+"""The routes under /api/rules."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path
+
+from mien.models import ArchetypeRules, NewArchetypeRules, Page
+from mien.models.base import Id
+from mien_agent.rules.collections import RULES, claim_rules
+from mien_agent.rules.spreading import spread
+from mien_shared.auth.callers import Right
+from mien_shared.store import Transaction, Writer
+from mien_shared.validation import validated
+from mien_shared.web import Authenticated, JsonBody, Paged, api_router, takes
+
+
+def router(writer: Writer) -> APIRouter:
+    routes = api_router("/api/rules/archetypes", "rules")
+
+    @routes.get("")
+    async def list_archetype_rules(caller: Authenticated, paging: Paged) -> Page[ArchetypeRules]:
+        caller.require(Right.READ)
+        rules, cursor = await paging.read(writer.store, RULES, "listed")
+        return Page[ArchetypeRules](items=list(rules), next_cursor=cursor)
+
+    @routes.put("/{archetype:path}", openapi_extra=takes(NewArchetypeRules))
+    async def set_archetype_rules(
+        caller: Authenticated, archetype: Annotated[Id, Path()], body: JsonBody
+    ) -> ArchetypeRules:
+        """Answers once every agent of the archetype is bound. Empty bounds lift the rules."""
+        caller.require(Right.ADMINISTER)
+        bounds = validated(NewArchetypeRules, body.value).bounds
+
+        async def store(transaction: Transaction) -> None:
+            rules = await claim_rules(transaction, archetype)
+            rules.bounds, rules.is_spreading = bounds, True
+
+        await writer.run(store)
+        await spread(writer, archetype)
+        return ArchetypeRules(archetype=archetype, bounds=bounds)
+
+    return routes

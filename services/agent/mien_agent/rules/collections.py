@@ -1,0 +1,44 @@
+"""Where archetypes' rules are kept."""
+
+import tomllib
+from functools import cache
+from importlib.resources import files
+
+from mien.models import ArchetypeRules
+from mien_shared.store import Collection, Transaction
+
+
+class StoredRules(ArchetypeRules):
+    is_spreading: bool = False
+    """Some of the archetype's agents may not have these bounds yet."""
+
+    @property
+    def listed_as(self) -> str | None:
+        return self.archetype if self.bounds else None
+
+    @property
+    def spreading_to(self) -> str | None:
+        return self.archetype if self.is_spreading else None
+
+
+RULES = Collection(
+    "agent_archetype_rules",
+    StoredRules,
+    key=("archetype",),
+    holds="records",
+    indexes={"listed": ("listed_as",), "spreading": ("spreading_to",)},
+)
+
+
+@cache
+def built_in_bounds() -> dict[str, dict[str, dict[str, float]]]:
+    return tomllib.loads(files(__package__).joinpath("built_in.toml").read_text(encoding="utf-8"))
+
+
+async def claim_rules(transaction: Transaction, archetype: str) -> StoredRules:
+    """Read and also written, so that an agent can't slip in beside a change to its rules."""
+    rules = await transaction.get(RULES, archetype) or StoredRules.model_validate(
+        {"archetype": archetype, "bounds": built_in_bounds().get(archetype, {})}
+    )
+    transaction.put(RULES, rules)
+    return rules

@@ -1,0 +1,38 @@
+"""Counts of people's judgements, which every feedback projection is made of."""
+
+from typing import NamedTuple
+
+from mien.models import Counts
+
+
+class Count(NamedTuple):
+    positive: int = 0
+    negative: int = 0
+    neutral: int = 0
+    scores: int = 0
+    score_sum: int = 0
+
+    @classmethod
+    def of(cls, value: float | None, score: int | None) -> "Count":
+        value = value or 0
+        return cls(int(value > 0), int(value < 0), int(value == 0), int(bool(score)), score or 0)
+
+    def plus(self, other: "Count", sign: int = 1) -> "Count":
+        return Count(*(own + sign * more for own, more in zip(self, other, strict=True)))
+
+    @property
+    def total(self) -> int:
+        return self.positive + self.negative + self.neutral
+
+    def per(self, interactions: int) -> float | None:
+        """Engagement: judgements for each interaction."""
+        return self.total / interactions if interactions else None
+
+    def shown(self) -> Counts:
+        return Counts(
+            total=self.total,
+            positive=self.positive,
+            negative=self.negative,
+            neutral=self.neutral,
+            average_score=self.score_sum / self.scores if self.scores else None,
+        )

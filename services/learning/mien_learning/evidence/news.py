@@ -1,0 +1,22 @@
+"""What a transaction has changed in one agent's evidence, for the layers above to act on."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from mien_learning.evidence.judgements import Judgement
+from mien_learning.evidence.ledger import Ledger
+from mien_learning.evidence.opinions import Lesson
+
+
+@dataclass
+class News:
+    ledger: Ledger
+    lessons: list[Lesson] = field(default_factory=list)
+    entries: list[tuple[Judgement, int]] = field(default_factory=list)
+    """People's judgements that came into force (1) or left it (-1)."""
+    arrivals: list[datetime] = field(default_factory=list)
+    """The time of each new interaction."""
+    meetings: list[tuple[str, datetime]] = field(default_factory=list)
+    """The user and time of each interaction, once it has a user."""
+    rated_by_owner: list[str] = field(default_factory=list)
+    """Conversations whose episode should now end."""

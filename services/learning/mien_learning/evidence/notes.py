@@ -1,0 +1,36 @@
+"""Tags that say which way a trait should move."""
+
+import re
+from collections.abc import Iterable
+
+_NAMED: dict[str, tuple[str, int]] = {
+    "too_long": ("verbosity", -1),
+    "too_verbose": ("verbosity", -1),
+    "too_short": ("verbosity", +1),
+    "too_formal": ("formality", -1),
+    "too_casual": ("formality", +1),
+    "too_informal": ("formality", +1),
+    "too_blunt": ("directness", -1),
+    "too_direct": ("directness", -1),
+    "too_vague": ("directness", +1),
+    "too_emotional": ("empathy", -1),
+    "too_cold": ("empathy", +1),
+    "too_silly": ("humor", -1),
+    "too_serious": ("humor", +1),
+    "too_many_questions": ("curiosity", -1),
+    "too_few_questions": ("curiosity", +1),
+}
+_MORE_OR_LESS = re.compile(r"(more|less)_([a-z][a-z0-9_]{0,39})")
+
+
+def notes_in(tags: Iterable[str]) -> dict[str, int]:
+    """For each trait named, 1 for more or -1 for less. Tags that disagree cancel."""
+    asked: dict[str, set[int]] = {}
+    for tag in tags:
+        spelling = re.sub(r"[\s-]+", "_", tag.strip().lower())
+        if match := _MORE_OR_LESS.fullmatch(spelling):
+            asked.setdefault(match[2], set()).add(1 if match[1] == "more" else -1)
+        elif spelling in _NAMED:
+            trait, direction = _NAMED[spelling]
+            asked.setdefault(trait, set()).add(direction)
+    return {trait: sum(directions) for trait, directions in asked.items() if sum(directions)}

@@ -1,0 +1,61 @@
+"""What each rater made of an episode, which is all that the learner is told."""
+
+from typing import NamedTuple
+
+from pydantic import Field
+
+from mien.models import Draw
+from mien.models.base import Model
+from mien_learning.evidence.rewards import PEOPLE, Tallies, Tally, blend
+
+MOST_EPISODE_WEIGHT = 6.0
+"""Many votes on one draw are far from as many independent trials of it."""
+_MOST_NOTES = 3
+
+
+class Opinion(Model):
+    tallies: Tallies = Field(default_factory=dict)
+    notes: dict[str, int] = Field(default_factory=dict)
+    actions: dict[str, Tally] = Field(default_factory=dict)
+    """Judgements of decisions on whether to speak, by action."""
+
+
+class Observation(NamedTuple):
+    reward: float
+    weight: float
+    is_by_person: bool
+    notes: dict[str, int]
+    actions: dict[str, Tally]
+
+
+Observations = dict[str, Observation]
+"""By rater."""
+
+
+class Lesson(NamedTuple):
+    """An episode's observations have changed. The learner swaps the old for the new."""
+
+    draw: Draw
+    before: Observations
+    before_tick: int
+    after: Observations
+    after_tick: int
+
+
+def observe(opinions: dict[str, Opinion]) -> Observations:
+    blended = {rater: blend(opinion.tallies) for rater, opinion in opinions.items()}
+    total = sum(weight for _, weight in blended.values())
+    scale = MOST_EPISODE_WEIGHT / max(total, MOST_EPISODE_WEIGHT)
+    return {
+        rater: Observation(
+            reward=blended[rater][0],
+            weight=blended[rater][1] * scale,
+            is_by_person=any(PEOPLE & by_source.keys() for by_source in opinion.tallies.values()),
+            notes={
+                k: max(-_MOST_NOTES, min(_MOST_NOTES, n)) for k, n in opinion.notes.items() if n
+            },
+            actions={action: tally for action, tally in opinion.actions.items() if tally.weight},
+        )
+        for rater, opinion in opinions.items()
+        if opinion.tallies or any(opinion.notes.values()) or any(map(any, opinion.actions.values()))
+    }

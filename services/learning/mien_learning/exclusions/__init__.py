@@ -1,0 +1,1 @@
+"""Excluding a rater, and taking out all that they have done."""

@@ -1,0 +1,118 @@
+"""One rater of one agent: their evidence, and how far they may differ from everyone else.
+
+A rater is a random effect on the agent's coefficients. That gives a regular their own taste and
+anyone a bounded say. The effect's variance is fitted too, as in a Student-t model, so that the
+further a rater is from the rest, the less they move the agent.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import Field
+
+from mien.models.base import Model
+from mien_learning.evidence.judgements import OWNER, USER
+from mien_learning.online import actions, regression
+from mien_learning.online.holdout import Trial
+from mien_learning.online.information import (
+    Array,
+    Information,
+    blurred,
+    from_moments,
+    moments,
+    nothing,
+    resized,
+)
+from mien_shared.policy.tastes import Taste
+from mien_shared.store import Collection
+
+_MOOD, _SLOPE, _CURVATURE = 0.35, 0.7, 0.65
+_OWNERS_SHARE = 0.15
+"""The owner speaks for the agent, so has little taste apart from it."""
+_USERS_ACTION_WEIGHT, _OWNERS_ACTION_WEIGHT = 3.0, 30.0
+
+
+def usual_leeway(names: Sequence[str]) -> Array:
+    return regression.variances(names, _MOOD, _SLOPE, _CURVATURE)
+
+
+class Rater(Model):
+    agent_id: str
+    name: str
+    generation: int
+    tick: int = 0
+    """When `evidence` and `actions` were last brought up to date."""
+    evidence: Information = Field(default_factory=lambda: nothing(1))
+    leeway: list[float] = Field(default_factory=list)
+    """The variances of their effect. Empty while they are the usual ones."""
+    dissent: list[tuple[float, float]] = Field(default_factory=list)
+    """For each coefficient: their effect squared, and how well it is known, from 0 to 1."""
+    action_sums: actions.Sums = Field(default_factory=dict)
+    trial: Trial | None = None
+    counted_in_run: int = 0
+
+    episodes: int = 0
+    notes: dict[str, int] = Field(default_factory=dict)
+    forgotten_at: int = -1
+    """The tick when their taste was last deleted. `episodes` and `notes` count from then."""
+    since_forgotten: Information | None = None
+    taste_revision: int = 0
+
+    @property
+    def is_owner(self) -> bool:
+        return self.name.startswith(OWNER)
+
+    @property
+    def user_id(self) -> str | None:
+        return self.name.removeprefix(USER) if self.name.startswith(USER) else None
+
+    @property
+    def has_taste(self) -> bool:
+        return self.user_id is not None and (self.episodes > 1 or any(self.notes.values()))
+
+    def variances(self, names: Sequence[str]) -> Array:
+        usual = usual_leeway(names)
+        if self.is_owner:
+            usual[1:] *= _OWNERS_SHARE**2
+        usual[: len(self.leeway)] = self.leeway
+        return usual
+
+    def say(self, names: Sequence[str]) -> Array:
+        """What their evidence says about the agent."""
+        evidence = resized(self.evidence, regression.size_for(names))
+        return blurred(evidence, self.variances(names)) if evidence.any() else evidence
+
+    def say_in_actions(self) -> actions.Sums:
+        most = _OWNERS_ACTION_WEIGHT if self.is_owner else _USERS_ACTION_WEIGHT
+        return actions.bounded(self.action_sums, most)
+
+    def forget_taste(self, tick: int) -> None:
+        self.forgotten_at, self.since_forgotten, self.episodes, self.notes = tick, nothing(1), 0, {}
+
+    def taste(self, names: Sequence[str], posterior: Array, kept: float) -> dict[str, Taste]:
+        """Their evidence trait by trait, given what is believed of the other traits."""
+        own = self.evidence if self.since_forgotten is None else self.since_forgotten
+        leeway = self.variances(names)
+        mean, covariance = moments(posterior)
+        covariance = covariance + np.diag(leeway)
+        expected = from_moments(mean, covariance)
+        own_mean, own_covariance = moments(expected + kept * resized(own, len(mean)))
+        tastes = {}
+        for index, name in enumerate(names):
+            at = regression.block(index)
+            gained = from_moments(own_mean[at], own_covariance[at, at])
+            gained -= from_moments(mean[at], covariance[at, at])
+            (for_slope, a, b), (for_curvature, _, d) = gained.tolist()
+            slope_leeway, curvature_leeway = leeway[at].tolist()
+            tastes[name] = Taste(slope_leeway, curvature_leeway, for_slope, for_curvature, a, b, d)
+        return tastes
+
+
+RATERS = Collection(
+    "learning_raters",
+    Rater,
+    key=("agent_id", "name"),
+    holds="projection",
+    agent_field="agent_id",
+    user_field="user_id",
+)

@@ -1,0 +1,80 @@
+"""Giving stored learners and raters a batch's lessons, and publishing the tastes that result."""
+
+from collections.abc import Sequence
+
+from mien_learning.evidence.judgements import USER
+from mien_learning.evidence.ledger import Ledger
+from mien_learning.evidence.news import News
+from mien_learning.online.learner import LEARNERS, Learner, of_generation
+from mien_learning.online.raters import RATERS, Rater
+from mien_shared.events.states import TasteState
+from mien_shared.events.topics import TASTE_UPDATED
+from mien_shared.store import Transaction
+
+
+async def learn(transaction: Transaction, news: Sequence[News]) -> None:
+    await transaction.load(LEARNERS, [(each.ledger.agent_id,) for each in news])
+    keys = [(each.ledger.agent_id, name) for each in news for name in _raters_in(each)]
+    await transaction.load(RATERS, keys)
+    for each in news:
+        if each.lessons:
+            await _teach(transaction, each)
+
+
+def _raters_in(news: News) -> set[str]:
+    return {name for lesson in news.lessons for name in (*lesson.before, *lesson.after)}
+
+
+async def _teach(transaction: Transaction, news: News) -> None:
+    agent_id, profile = news.ledger.agent_id, news.ledger.profile
+    newest = max(lesson.draw.generation for lesson in news.lessons)
+    learner = of_generation(await transaction.get(LEARNERS, agent_id), agent_id, newest)
+    transaction.put(LEARNERS, learner)
+    raters = {name: await _rater(transaction, learner, name) for name in _raters_in(news)}
+    settings = profile.traits if profile else {}
+    for lesson in news.lessons:
+        if lesson.draw.generation == learner.generation:
+            learner.study(lesson, raters, settings)
+    for rater in raters.values():
+        if rater.has_taste or rater.taste_revision:
+            _publish_taste(transaction, rater, learner, settings)
+
+
+async def _rater(transaction: Transaction, learner: Learner, name: str) -> Rater:
+    rater = await transaction.get(RATERS, learner.agent_id, name)
+    if rater is None or rater.generation != learner.generation:
+        rater = Rater(
+            agent_id=learner.agent_id,
+            name=name,
+            generation=learner.generation,
+            taste_revision=rater.taste_revision if rater else 0,
+        )
+    transaction.put(RATERS, rater)
+    return rater
+
+
+def _publish_taste(
+    transaction: Transaction, rater: Rater, learner: Learner, settings: dict[str, float]
+) -> None:
+    assert rater.user_id
+    rater.taste_revision += 1
+    taste = TasteState(
+        agent_id=rater.agent_id,
+        user_id=rater.user_id,
+        generation=rater.generation,
+        revision=rater.taste_revision,
+        deleted=not rater.has_taste,
+    )
+    if rater.has_taste:
+        taste.traits = learner.taste_of(rater, settings)
+        taste.notes = {trait: notes for trait, notes in rater.notes.items() if notes}
+    transaction.emit(TASTE_UPDATED, taste)
+
+
+async def forget_taste(transaction: Transaction, ledger: Ledger, user_id: str) -> None:
+    rater = await transaction.get(RATERS, ledger.agent_id, USER + user_id)
+    learner = await transaction.get(LEARNERS, ledger.agent_id)
+    if rater and learner:
+        rater.forget_taste(ledger.tick)
+        transaction.put(RATERS, rater)
+        _publish_taste(transaction, rater, learner, {})

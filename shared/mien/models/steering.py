@@ -1,0 +1,111 @@
+"""The settings by which an owner steers what an agent learns and serves."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from mien.models.base import Model, Unit, Whole
+
+TRAITS = ("humor", "empathy", "formality", "verbosity", "directness", "curiosity")
+DEFAULT_TRAIT_VALUE = 0.5
+MOST_CUSTOM_TRAITS = 6
+
+Autonomy = Literal["off", "suggest", "auto"]
+Occasion = Literal["direct", "group", "post"]
+TraitName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
+
+
+class Bounds(Model):
+    """The range that a served value never leaves."""
+
+    min: Unit = 0.0
+    max: Unit = 1.0
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.min > self.max:
+            raise ValueError(f"min ({self.min}) must not be above max ({self.max})")
+        return self
+
+    def clip(self, value: float) -> float:
+        return min(self.max, max(self.min, value))
+
+
+class CustomTrait(Model):
+    """An instruction for each end, such as "Use no emoji" and "Use emoji freely"."""
+
+    low: str = Field(min_length=1, max_length=300)
+    high: str = Field(min_length=1, max_length=300)
+
+    @model_validator(mode="after")
+    def _check_ends_differ(self) -> Self:
+        if self.low.strip(" .") == self.high.strip(" ."):
+            raise ValueError("low and high must say different things")
+        return self
+
+
+class ReplyFrequency(Model):
+    direct: Unit = 1.0
+    group: Unit = 0.4
+
+
+class ActionPolicy(Model):
+    """How often the agent speaks up."""
+
+    reply_frequency: ReplyFrequency = Field(default_factory=ReplyFrequency)
+    post_probability: Unit = 0.15
+
+    @property
+    def rates(self) -> dict[Occasion, float]:
+        replies = self.reply_frequency
+        return {"direct": replies.direct, "group": replies.group, "post": self.post_probability}
+
+    @classmethod
+    def of(cls, rates: dict[Occasion, float]) -> Self:
+        replies = ReplyFrequency(direct=rates["direct"], group=rates["group"])
+        return cls(reply_frequency=replies, post_probability=rates["post"])
+
+
+class Exploration(Model):
+    epsilon: Unit
+    """The least share of episodes, outside the holdout, that try other than the best guess."""
+
+
+class ExplorationSettings(Model):
+    enabled: bool = True
+    epsilon: Unit = 0.1
+    min_epsilon: Unit = 0.05
+    """Takes the place of `epsilon` after `afterInteractions`."""
+    after_interactions: Whole = 100
+    holdout: Unit = Field(default=0.05, le=0.5)
+    """The share of episodes that keep the owner's settings. 0 turns the harm test off."""
+
+    def after(self, interactions: int) -> Exploration:
+        settled = interactions >= self.after_interactions
+        epsilon = min(self.epsilon, self.min_epsilon) if settled else self.epsilon
+        return Exploration(epsilon=epsilon if self.enabled else 0)
+
+
+class Steering(Model):
+    traits: dict[str, Unit] = Field(default_factory=dict)
+    custom_traits: dict[TraitName, CustomTrait] = Field(
+        default_factory=dict, max_length=MOST_CUSTOM_TRAITS
+    )
+    bounds: dict[str, Bounds] = Field(default_factory=dict)
+    locked_traits: list[str] = Field(default_factory=list)
+    """Always served at the owner's setting."""
+    max_daily_change: Unit | None = None
+    action_policy: ActionPolicy = Field(default_factory=ActionPolicy)
+    action_bounds: dict[Occasion, Bounds] = Field(default_factory=dict)
+    autonomy: Autonomy = "auto"
+    exploration: ExplorationSettings = Field(default_factory=ExplorationSettings)
+    share_with_archetype: bool = True
+    """Whether it starts from, and adds to, what its archetype has learned."""
+    share_user_tastes: bool = False
+    """Whether users' tastes pass between it and those of its owner's agents that allow it too."""
+
+    @model_validator(mode="after")
+    def _fill_traits(self) -> Self:
+        names = (*TRAITS, *self.custom_traits)
+        self.traits = dict.fromkeys(names, DEFAULT_TRAIT_VALUE) | self.traits
+        return self

@@ -1,0 +1,99 @@
+"""A policy as it is served: under the agent's settings as they are now, which always win."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from random import Random
+from typing import NamedTuple
+
+from mien.models import ActionPolicy, Draw
+from mien_shared.policy.bounds import (
+    Governed,
+    TraitBounds,
+    Traits,
+    actions_within,
+    as_ranges,
+    hard_bounds,
+    near,
+    within,
+)
+from mien_shared.policy.draws import TraitDistribution
+from mien_shared.policy.levels import level_nearest
+from mien_shared.policy.policy import HOLDOUT, Arm, Policy
+from mien_shared.policy.tastes import Taste, personal_belief
+
+Tastes = Sequence[tuple[Mapping[str, Taste], float]]
+"""What is known of a user, each with its weight."""
+
+_SETTINGS_ONLY = [Arm(name=HOLDOUT, share=1)]
+
+
+class Drawn(NamedTuple):
+    traits: Traits
+    probability: float
+    """Of these traits, given the arm."""
+    holdout_share: float
+
+
+class ServedArm:
+    def __init__(self, agent: Governed, policy: Policy | None, arm: Arm) -> None:
+        self.name, self.share = arm.name, arm.share
+        self.is_personal = arm.is_personal and agent.autonomy == "auto"
+        self.actions: ActionPolicy = actions_within(agent, arm.action_policy or agent.action_policy)
+        self.bounds: TraitBounds = hard_bounds(agent)
+        if policy and arm.traits:
+            past_day = as_ranges(agent.traits | arm.traits) | policy.past_day
+            self.bounds = near(self.bounds, past_day, agent.max_daily_change)
+            self.bounds = near(self.bounds, as_ranges(arm.traits), arm.reach)
+        self.best = within(self.bounds, arm.traits or {}, agent.traits)
+        self._arm = arm
+        self._explores = agent.exploration.enabled
+        self._epsilon = policy.exploration.epsilon if policy else 0.0
+
+    def distribution(self, tastes: Tastes = ()) -> TraitDistribution:
+        if not (tastes and self.is_personal):
+            return self._for_strangers
+        beliefs, best = {}, dict(self.best)
+        for name in best.keys() & self._arm.beliefs.keys():
+            known = [(taste[name], weight) for taste, weight in tastes if name in taste]
+            beliefs[name] = personal_belief(self._arm.beliefs[name], known)
+            best[name] = level_nearest(beliefs[name].peak, best[name], self.bounds[name])
+        explored = beliefs if self._explores else {}
+        return TraitDistribution(best, self.bounds, explored, self._arm.spread, self._epsilon)
+
+    @cached_property
+    def _for_strangers(self) -> TraitDistribution:
+        explored = self._arm.beliefs if self._explores else {}
+        return TraitDistribution(self.best, self.bounds, explored, self._arm.spread, self._epsilon)
+
+    def allows(self, traits: Traits) -> bool:
+        if not self._arm.beliefs or not (self._explores or self.is_personal):
+            return traits == self.best
+        return traits.keys() == self.best.keys() and within(self.bounds, traits, traits) == traits
+
+
+class Server:
+    """Draws episodes for one agent."""
+
+    def __init__(self, agent: Governed, policy: Policy | None) -> None:
+        arms = policy.arms if policy and agent.autonomy != "off" else _SETTINGS_ONLY
+        self._arms = {arm.name: ServedArm(agent, policy, arm) for arm in arms}
+        self.main = max(self._arms.values(), key=lambda arm: (arm.share, arm.name != HOLDOUT))
+        """The arm that most episodes get. Its best guess is the agent's."""
+        self._settings = ServedArm(agent, None, _SETTINGS_ONLY[0])
+
+    def draw(
+        self, random: Random, tastes: Tastes = (), *, is_owner: bool = False
+    ) -> tuple[ServedArm, Drawn]:
+        """The owner is never in the holdout, or their notes might seem to do nothing."""
+        arms = [self.main] if is_owner else list(self._arms.values())
+        (arm,) = random.choices(arms, [each.share for each in arms])
+        distribution = arm.distribution(tastes)
+        traits = distribution.sample(random)
+        held_out = sum(each.share for each in arms if each.name == HOLDOUT)
+        holdout_share = held_out / sum(each.share for each in arms)
+        return arm, Drawn(traits, min(distribution.probability(traits), 1.0), holdout_share)
+
+    def arm_of(self, draw: Draw) -> ServedArm | None:
+        """The arm that goes on serving a running episode, if its traits are still allowed."""
+        arm = self._settings if draw.arm == HOLDOUT else self._arms.get(draw.arm)
+        return arm if arm and arm.allows(draw.traits) else None
