@@ -173,6 +173,7 @@ AUDIENCES: dict[str, Callable[[Learner, Random], Totals]] = {
     "sparse": _one_taste(5000, rated_share=0.02),
     "stars": _one_taste(600, whole_chat=True),
     "late": _one_taste(600, delay=200),
+    "singly": _one_taste(600, batch=1),
     "lone owner": _lone_owner,
 }
 

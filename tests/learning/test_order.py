@@ -101,11 +101,16 @@ def still_standing(votes):
 
 
 @pytest.fixture
-async def outcome(settings, backend, monkeypatch):
-    # What adapts over time depends on order, by design. Without it, the learner's sums must not.
+def no_adapting(monkeypatch):
+    """What adapts over time depends on order, by design. Without it, the learner must not."""
     monkeypatch.setattr(forgetting, "KEPT_EACH_VOTE", 1.0)
     monkeypatch.setattr(diversity, "refit", lambda rater, say, mean, *_: mean * 0)
     monkeypatch.setattr("mien_learning.online.drift._ALARM_AT", 1e9)
+    monkeypatch.setattr("mien_learning.evidence.targets.MOST_NAMED_RATERS", 100)
+
+
+@pytest.fixture
+async def outcome(settings, backend):
     runtime = Runtime(settings, backend, Signer("any"))
     await backend.store.prepare(app.build(runtime).collections)
     writer, store = runtime.writer("learning"), backend.store
@@ -140,6 +145,7 @@ async def outcome(settings, backend, monkeypatch):
     return outcome
 
 
+@pytest.mark.usefixtures("no_adapting")
 @pytest.mark.parametrize("seed", range(12))
 async def test_a_shuffled_history_ends_as_a_tidy_one_with_only_its_current_votes(outcome, seed):
     random = Random(seed)
@@ -162,3 +168,11 @@ async def test_a_shuffled_history_ends_as_a_tidy_one_with_only_its_current_votes
     ]
     assert (ledger.feedback_counts.total, ledger.unmatched) == (len(people), len(unmatched))
     assert (ledger.records_taken_in, ledger.interactions) == (80, 12)
+
+
+async def test_the_learner_ends_the_same_however_votes_are_batched(outcome):
+    sums = []
+    for agent_id in ("one", "other"):
+        agent, interactions, votes = history(Random(1), agent_id)
+        sums.append((await outcome(agent_id, [agent, *interactions, *votes], Random(agent_id)))[2])
+    assert sums[0] == pytest.approx(sums[1], abs=1e-9)

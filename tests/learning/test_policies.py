@@ -1,25 +1,8 @@
-import asyncio
-
 import pytest
 
+from mien_learning.policies.history import thin_some
+from tests.support.audience import brief, teach
 from tests.support.harness import refusal
-
-
-async def teach(mien, votes, likes):
-    """Rounds of strangers who approve of whatever `likes` is true of."""
-    seen = (await mien.api.get_agent("tutor")).behavior_policy.feedback_count
-    for _ in range(votes // 20):
-        decisions = await asyncio.gather(*(mien.api.decide("tutor") for _ in range(20)))
-        await mien.api.feedback_batch(
-            {"interactionId": one.interaction_id, "rating": likes(one.traits)} for one in decisions
-        )
-        seen += 20
-        policy = await mien.learned_from(seen)
-    return policy
-
-
-def brief(traits):
-    return traits["verbosity"] < 0.45
 
 
 @pytest.mark.both_modes
@@ -55,7 +38,9 @@ async def test_a_rollback_serves_the_old_policy_frozen_until_it_is_resumed(mien)
     await mien.policy("tutor", lambda policy: policy.frozen)
     assert (await mien.api.decide("tutor", conversation_id="c")).episode_id != running.episode_id
 
-    frozen = await teach(mien, 40, brief)
+    served = []
+    frozen = await teach(mien, 40, lambda traits: served.append(traits) or brief(traits))
+    assert served == [first.traits] * 40
     assert (frozen.traits, frozen.frozen, frozen.feedback_count) == (first.traits, True, 140)
     resumed = await mien.api.resume("tutor")
     assert (resumed.frozen, resumed.traits["verbosity"] < 0.5) == (False, True)
@@ -71,6 +56,9 @@ async def test_version_0_is_the_owners_settings_with_no_exploring(mien):
     await mien.policy("tutor", lambda policy: policy.frozen)
     for _ in range(10):
         assert (await mien.api.decide("tutor")).traits == first.traits
+    await mien.api.update_agent("tutor", traits={"formality": 0.9})
+    edited = await mien.policy("tutor", lambda policy: policy.version == 3)
+    assert (edited.frozen, edited.traits) == (True, first.traits | {"formality": 0.9})
 
 
 async def test_what_is_learned_waits_for_the_interval_and_the_owner_does_not(start):
@@ -83,3 +71,25 @@ async def test_what_is_learned_waits_for_the_interval_and_the_owner_does_not(sta
     assert (await mien.learned_from(1)).version == 2
     await mien.api.update_agent("tutor", traits={"humor": 0.2})
     assert (await mien.policy("tutor", lambda policy: policy.version == 3)).traits["humor"] == 0.2
+
+
+async def test_history_thins_with_age_but_keeps_what_was_named_or_rolled_back_to(mien):
+    mien.clock.advance(days=1, hours=-mien.clock().hour, minutes=-mien.clock().minute)
+    await mien.create()
+    for count in range(1, 8):
+        mien.clock.advance(minutes=11)
+        await mien.api.feedback(agent_id="tutor", conversation_id="c", score=5)
+        await mien.learned_from(count)
+    assert (await mien.api.name_version("tutor", 3, "launch")).name == "launch"
+    await mien.api.rollback("tutor", 5)
+    await mien.api.feedback(agent_id="tutor", conversation_id="c", score=5)
+    await mien.learned_from(8)
+
+    async def left_after(days):
+        mien.clock.advance(days=days)
+        await thin_some(mien.runtime.writer("learning"))
+        return [one.version for one in (await mien.api.list_policies("tutor")).items]
+
+    assert await left_after(0) == list(range(10, 0, -1))
+    assert await left_after(2) == [10, 9, 7, 5, 3, 1]  # 7 was the first of its hour
+    assert await left_after(30) == [10, 9, 5, 3, 1]

@@ -77,7 +77,7 @@ class ExplorationSettings(Model):
     min_epsilon: Unit = 0.05
     """Takes the place of `epsilon` after `afterInteractions`."""
     after_interactions: Whole = 100
-    holdout: Unit = Field(default=0.05, le=0.5)
+    holdout: Annotated[float, Field(ge=0, le=0.5)] = 0.05
     """The share of episodes that keep the owner's settings. 0 turns the harm test off."""
 
     def after(self, interactions: int) -> Exploration:
