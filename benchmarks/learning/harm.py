@@ -21,7 +21,6 @@ def votes_until_fallback(
             share = holdout_share(_HOLDOUT, test)
         is_held_out = random.random() < share
         is_up = random.random() < satisfaction + (0 if is_held_out else lift(vote))
-        test.note_vote()
         test.count(1.0 if is_up else -1.0, is_held_out, share)
         if test.has_fallen_back:
             return vote + 1

@@ -59,7 +59,7 @@ def _print_learning(status: Status, agents: list[AgentSummary]) -> None:
     if not agents:
         print("No agents yet. Create one with POST /api/agents, or run `mien import FILE`.")
         return
-    headings = "Agent,Policy,Replies,Feedback,Up,Down,Neutral,Score,Unmatched,Learned from"
+    headings = "Agent,Policy,Replies,Feedback,Up,Down,Neutral,Score,Unmatched,Learned from,Lift"
     print_table(headings.split(","), map(_row, agents))
     if any(agent.feedback.total and not agent.decisions for agent in agents):
         print(
@@ -81,10 +81,10 @@ def _describe(backlog: Backlog) -> str:
 
 
 def _row(agent: AgentSummary) -> tuple[str | int, ...]:
-    policy, counts = agent.policy, agent.feedback
+    counts, lift = agent.feedback, agent.lift
     return (
         agent.agent_id,
-        f"v{policy.version}{', frozen' * policy.frozen}" if policy else "not created",
+        _describe_policy(agent),
         agent.interactions,
         counts.total,
         counts.positive,
@@ -93,4 +93,19 @@ def _row(agent: AgentSummary) -> tuple[str | int, ...]:
         "" if counts.average_score is None else f"{counts.average_score:.2f}",
         counts.unmatched,
         counted(agent.rated_episodes, "episode"),
+        f"{lift.estimate:+.0%} ({lift.low:+.0%} to {lift.high:+.0%})" if lift else "",
     )
+
+
+def _describe_policy(agent: AgentSummary) -> str:
+    policy = agent.policy
+    if policy is None:
+        return "not created"
+    states = {
+        f"v{policy.version}": True,
+        "learning off": agent.autonomy == "off",
+        "frozen": policy.frozen,
+        "fallen back": policy.fallen_back,
+        "awaits approval": policy.suggestion is not None,
+    }
+    return ", ".join(state for state, holds in states.items() if holds)

@@ -140,6 +140,12 @@ async def test_harm_falls_back_says_why_and_keeps_learning_until_the_owner_resum
     assert not (await mien.api.resume("tutor")).fallen_back
 
 
+async def test_a_vanishing_holdout_does_not_break_the_learner(mien):
+    await mien.create(exploration={"holdout": 5e-324})
+    await teach(mien, 40, brief)
+    assert (await mien.api.get_summary("tutor")).lift is None
+
+
 @pytest.mark.both_modes
 async def test_excluding_a_rater_leaves_a_history_without_them(mien):
     first = await mien.create()

@@ -20,7 +20,7 @@ _HARM_RULED_OUT = 0.2
 _HARM_AT = 9.0
 _SAFE_AT = 5.0
 _SUSPECT_AT, _CLEARED_AT = 2.5, 1.0
-_LONGEST_RUN = 8000
+_MOST_REPEATS = 500
 _LARGEST_BET = 0.42
 _BASELINE_OVER = 200
 
@@ -28,6 +28,11 @@ _ALPHA = 0.025
 """Half of the 5% promised: the guarantee is asymptotic, and a small holdout is skewed."""
 _TIGHTEST_AT = 2000
 _FEWEST_IN_AN_ARM = 10
+
+
+def is_randomized(holdout_share: float) -> bool:
+    """Nearer to 0 or 1, one vote's weight would swamp the sums, or overflow them."""
+    return 0.001 <= holdout_share <= 0.999
 
 
 class Trial(NamedTuple):
@@ -48,15 +53,15 @@ class HarmTest(Model):
     """The log of the bet's wealth: on harm, or once fallen back, on safety."""
     run: int = 1
     """Rises whenever the evidence starts afresh. A user counts once in a run."""
-    votes_in_run: int = 0
+    repeats: int = 0
     users: int = 0
     baseline: float = 0.0
     variance: float = 1.0
 
-    def note_vote(self) -> None:
-        """Ends a run that can't conclude, as when all of a small audience has been counted."""
-        self.votes_in_run += 1
-        if self.votes_in_run > _LONGEST_RUN:
+    def skip_repeat(self) -> None:
+        """A run that has counted the whole of a small audience can't conclude, so it ends."""
+        self.repeats += 1
+        if self.repeats > _MOST_REPEATS:
             self.restart(has_fallen_back=self.has_fallen_back)
 
     def count(self, reward: float, is_held_out: bool, holdout_share: float) -> None:
@@ -67,7 +72,7 @@ class HarmTest(Model):
             self._bet(_HARM_RULED_OUT, margin - score, _SAFE_AT)
         else:
             self._bet(_HARM_SOUGHT, score, _HARM_AT)
-        self.users += 1
+        self.users, self.repeats = self.users + 1, 0
         rate = 1 / min(self.users + 1, _BASELINE_OVER)
         self.baseline += rate * surprise
         self.variance += rate * (surprise**2 - self.variance)
@@ -85,7 +90,7 @@ class HarmTest(Model):
 
     def restart(self, *, has_fallen_back: bool) -> None:
         self.has_fallen_back, self.is_suspicious = has_fallen_back, False
-        self.evidence, self.votes_in_run = 0.0, 0
+        self.evidence, self.repeats = 0.0, 0
         self.run += 1
 
 

@@ -16,7 +16,7 @@ from mien_learning.evidence.rewards import UNIT
 from mien_learning.online import actions, diversity, owner_notes, regression
 from mien_learning.online.drift import DriftDetector
 from mien_learning.online.forgetting import Age
-from mien_learning.online.holdout import HarmTest, LiftEstimate, Trial
+from mien_learning.online.holdout import HarmTest, LiftEstimate, Trial, is_randomized
 from mien_learning.online.information import Array, Information, moments, nothing, observed, resized
 from mien_learning.online.raters import Rater
 from mien_shared.policy.policy import HOLDOUT
@@ -200,7 +200,7 @@ class Learner(Model):
             return
         # The episode is what was randomized, so only its first rater is a trial of the arms.
         is_first = not any(seen.is_by_person for seen in lesson.before.values())
-        if reward is None or not is_first or not 0 < draw.holdout_share < 1:
+        if reward is None or not is_first or not is_randomized(draw.holdout_share):
             return
         is_held_out, harm = draw.arm == HOLDOUT, self.harm
         if trial is None:
@@ -208,8 +208,9 @@ class Learner(Model):
                 draw.episode_id, is_held_out, draw.holdout_share, harm.baseline, reward
             )
             self.lift.add(rater.trial, +1)
-        harm.note_vote()
-        if rater.counted_in_run != harm.run:
+        if rater.counted_in_run == harm.run:
+            harm.skip_repeat()
+        else:
             rater.counted_in_run = harm.run
             harm.count(reward, is_held_out, draw.holdout_share)
 

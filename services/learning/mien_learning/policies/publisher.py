@@ -108,6 +108,7 @@ class Publisher:
         if self.track and archetypes.pool_of(self.track.profile) != archetypes.pool_of(
             self.profile
         ):
+            self.learner.lessons += self.learner.inherited is not None  # so a version is owed
             self.learner.inherited = None
         self.learner.is_pooled = False
         self.transaction.put(LEARNERS, self.learner)
