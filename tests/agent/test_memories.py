@@ -48,6 +48,15 @@ async def test_one_users_taste_does_not_follow_them_into_company(mien):
     assert list(map(quoted_in, turns)) == [["Prefers shorter replies"], [], []]
 
 
+async def test_a_users_tag_ends_their_episode(mien):
+    await mien.create(**NO_HOLDOUT)
+    first = await mien.api.decide("tutor", user_id="ann", conversation_id="c")
+    await note(mien, "ann", "too_long", 1, conversation_id="c")
+    await memory_of(mien, "ann", lambda now: now.taste)
+    later = [await mien.api.decide("tutor", user_id="ann", conversation_id="c") for _ in range(2)]
+    assert first.episode_id != later[0].episode_id == later[1].episode_id
+
+
 async def test_a_saved_preference_is_quoted_for_its_user_alone(mien):
     await mien.create(persona="You teach.")
     await mien.create("other")

@@ -2,7 +2,7 @@
 
 from mien_learning.online.archetypes import ARCHETYPES
 from mien_shared.store import fetch
-from tests.support.audience import brief, teach
+from tests.support.audience import brief, note, teach
 from tests.support.waiting import eventually
 
 
@@ -35,6 +35,13 @@ async def test_a_newcomer_starts_from_its_archetype_unless_its_owner_says_otherw
     await mien.api.update_agent("first", share_with_archetype=False)
     await pooled(mien, 0)
     assert await start_of(mien, "late") == 0.5
+
+
+async def test_an_owners_tags_reach_the_archetype(mien):
+    await mien.create("first", archetype="coach", owner_id="o1")
+    await note(mien, "o1", "too_long", agent_id="first")
+    await pooled(mien, 1)
+    assert await start_of(mien, "second", owner_id="o1") < 0.5
 
 
 async def test_a_prior_never_shows_one_other_owners_agent(mien):

@@ -26,7 +26,10 @@ async def test_three_notes_from_the_owner_change_the_next_reply_and_can_be_taken
     ids = await note(mien, "boss", "too_long", conversation_id="endless")
     reply = await mien.api.decide("tutor", user_id="boss", conversation_id="endless")
     assert reply.traits["verbosity"] <= before.traits["verbosity"] - 0.2
-    assert "1 tag naming a trait" in (await mien.api.list_policies("tutor")).items[0].reason
+    assert (
+        "heard the owner ask for less verbosity (1 tag)"
+        in (await mien.api.list_policies("tutor")).items[0].reason
+    )
     for id_ in ids:
         await mien.api.withdraw_feedback(id_)
     await mien.policy("tutor", lambda policy: policy.traits == before.traits)
@@ -42,6 +45,9 @@ async def test_an_owners_notes_weigh_more_than_a_users_and_the_latest_win(mien):
     await note(mien, "boss", "more_humor", 8)
     await note(mien, "boss", "too_silly")
     assert (await mien.api.get_agent("tutor")).behavior_policy.traits["humor"] <= 0.8
+    await mien.api.update_agent("tutor", traits={"humor": 0.1})
+    await mien.policy("tutor", lambda policy: policy.traits["humor"] == 0.1)
+    assert "The owner changed traits" in (await mien.api.list_policies("tutor")).items[0].reason
 
 
 @pytest.mark.both_modes
@@ -115,6 +121,8 @@ async def test_off_serves_the_owners_settings_at_once_and_loses_nothing(mien):
     learned = await teach(mien, 100, brief)
     await mien.api.update_agent("tutor", autonomy="off")
     assert all(one.traits == first.traits for one in await decide_many(mien, 20))
+    await mien.drained()
+    refusal(await mien.call("POST", "/api/learning/agents/tutor/rollback", {"version": 2}), 409)
     await mien.api.update_agent("tutor", autonomy="auto")
     await mien.policy(
         "tutor", lambda policy: policy.version > learned.version and policy.traits == learned.traits
@@ -131,6 +139,9 @@ async def test_suggest_learns_and_waits_for_the_owner(mien):
     assert "Awaiting approval" in (await mien.api.list_policies("tutor")).items[0].reason
 
     await teach(mien, 20, lambda traits: traits["humor"] > 0.5)
+    await mien.api.update_agent("tutor", action_policy={"postProbability": 0.9})
+    await mien.policy("tutor", lambda policy: policy.action_policy.post_probability == 0.9)
     approved = await mien.api.approve("tutor", waiting.version)
     assert (approved.traits, approved.cause) == (waiting.suggestion.traits, "approval")
+    assert approved.action_policy.post_probability == 0.9
     assert (await teach(mien, 40, lambda traits: not brief(traits))).traits == approved.traits

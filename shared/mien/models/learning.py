@@ -75,7 +75,7 @@ class ActionRecord(Model):
     count: int
     feedback: Counts
     success_rate: float | None
-    """The share of its judgements that are positive."""
+    """The share of its judgements that are positive, leaving out neutral ones."""
 
 
 class AgentSummary(Model):

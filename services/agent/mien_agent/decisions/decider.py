@@ -110,10 +110,11 @@ class Decider:
         """The conversation's running episode, or else a new one."""
         now = transaction.now()
         last = await transaction.get(EPISODES, turn.agent_id, turn.conversation_id)
+        notes = known.taste.notes if known and known.taste else {}
         is_shared = turn.occasion in ("group", "post")
         if last:
             is_shared |= last.is_shared or last.user_id not in (None, turn.user_id)
-            if arm := last.arm_if_it_goes_on(agent, is_shared, now):
+            if arm := last.arm_if_it_goes_on(agent, is_shared, notes, now):
                 last.is_shared, last.user_id = is_shared, last.user_id or turn.user_id
                 return last, arm
 
@@ -135,6 +136,7 @@ class Decider:
             user_id=turn.user_id,
             is_shared=is_shared,
             is_personal=bool(tastes) and arm.is_personal,
+            notes=notes,
         )
         return episode, arm
 

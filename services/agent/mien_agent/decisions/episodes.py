@@ -24,8 +24,12 @@ class Episode(Model):
     is_shared: bool
     """Others take part in the conversation, so no one user's taste may shape it."""
     is_personal: bool
+    notes: dict[str, int]
+    """The user's tags when it began. One who asks for a change should not wait for it."""
 
-    def arm_if_it_goes_on(self, agent: Ready, is_shared: bool, now: datetime) -> ServedArm | None:
+    def arm_if_it_goes_on(
+        self, agent: Ready, is_shared: bool, notes: dict[str, int], now: datetime
+    ) -> ServedArm | None:
         """Drawing again, rather than clipping, keeps the logged draw true to what was served."""
         draw, policy = self.draw, agent.policy
         is_over = (
@@ -35,7 +39,8 @@ class Episode(Model):
             or draw.generation != agent.profile.generation
             or (policy and policy.ends_episode(self.conversation_id, draw.policy_version))
         )
-        return None if is_over else agent.server.arm_of(draw)
+        arm = None if is_over else agent.server.arm_of(draw)
+        return None if arm and arm.is_personal and not is_shared and notes != self.notes else arm
 
 
 EPISODES = Collection(

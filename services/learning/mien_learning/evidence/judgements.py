@@ -139,5 +139,5 @@ def _rater_of(feedback: FeedbackState) -> str:
     if feedback.source == "owner":
         return OWNER + (feedback.user_id or feedback.id)
     if feedback.user_id:
-        return USER + feedback.user_id
+        return ("judge:" if feedback.source == "judge" else USER) + feedback.user_id
     return f"visitor:{feedback.visitor}" if feedback.visitor else f"record:{feedback.id}"

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query
 
 from mien.models import Exclusion, Page
 from mien_learning.evidence.exclusions import EXCLUSIONS, StoredExclusion
+from mien_learning.evidence.ledger import ledger_for
 from mien_learning.exclusions.sweep import set_exclusion
 from mien_shared.auth.callers import Right
 from mien_shared.problems import Problem
@@ -21,7 +22,10 @@ def router(writer: Writer) -> APIRouter:
     async def exclude_rater(caller: Authenticated, body: JsonBody) -> None:
         """Answers once their votes are out of every count, reward and policy. They stay stored."""
         caller.require(Right.ADMINISTER)
-        await set_exclusion(writer, validated(Exclusion, body.value), is_lifted=False)
+        exclusion = validated(Exclusion, body.value)
+        if exclusion.agent_id:
+            await ledger_for(writer.store, caller, exclusion.agent_id)
+        await set_exclusion(writer, exclusion, is_lifted=False)
 
     @routes.get("")
     async def list_exclusions(caller: Authenticated, paging: Paged) -> Page[Exclusion]:

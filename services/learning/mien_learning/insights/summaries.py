@@ -59,7 +59,8 @@ def _summary(ledger: Ledger, stored: Learner | None, track: Track | None) -> Age
 
 
 def _record(action: str, taken: int, count: Count) -> ActionRecord:
-    success_rate = count.positive / count.total if count.total else None
+    decided = count.positive + count.negative
+    success_rate = count.positive / decided if decided else None
     return ActionRecord(
         action=action, count=taken, feedback=count.shown(), success_rate=success_rate
     )

@@ -13,7 +13,7 @@ from mien.models.base import Model
 from mien.models.steering import DEFAULT_TRAIT_VALUE
 from mien_learning.evidence.ledger import LEDGERS, Profile
 from mien_learning.online import regression
-from mien_learning.online.information import Array, Information, blurred, nothing, resized
+from mien_learning.online.information import Array, Information, blurred, nothing
 from mien_learning.online.learner import LEARNERS, Learner
 from mien_shared.store import Collection, Transaction, Writer, fetch_page
 
@@ -35,7 +35,7 @@ class Member(Model):
 
     @classmethod
     def of(cls, learner: Learner, archetype: str) -> Self:
-        say = blurred(resized(learner.evidence, _SIZE), _AGENTS_DIFFER)
+        say = blurred(learner.own_evidence(TRAITS), _AGENTS_DIFFER)
         return cls(agent_id=learner.agent_id, archetype=archetype, say=say)
 
 

@@ -52,7 +52,8 @@ class Learner(Model):
 
     lessons: int = 0
     rated_episodes: int = 0
-    notes_heard: int = 0
+    notes_heard: dict[str, int] = Field(default_factory=dict)
+    """How often each wish was voiced, for the reasons of versions."""
     is_pooled: bool = True
     """Whether its archetype has its latest evidence."""
 
@@ -70,11 +71,15 @@ class Learner(Model):
         return rater.taste(self.names, posterior, self.age.kept(rater.tick))
 
     def _posterior(self, names: Sequence[str], settings: Mapping[str, float]) -> Array:
-        size = regression.size_for(names)
-        posterior = regression.prior(names, settings) + resized(self.evidence, size)
+        posterior = regression.prior(names, settings) + self.own_evidence(names)
         if self.inherited is not None:
-            posterior += self.age.kept(self.inherited_at) * resized(self.inherited, size)
-        return posterior + owner_notes.evidence(self.notes, names, self.age)
+            posterior += self.age.kept(self.inherited_at) * resized(self.inherited, len(posterior))
+        return posterior
+
+    def own_evidence(self, names: Sequence[str]) -> Array:
+        """`names` must start as the learner's do."""
+        notes = owner_notes.evidence(self.notes, names, self.age)
+        return notes + resized(self.evidence, len(notes))
 
     def study(
         self, lesson: Lesson, raters: Mapping[str, Rater], settings: Mapping[str, float]
@@ -181,7 +186,10 @@ class Learner(Model):
         for trait in before.notes.keys() | after.notes.keys():
             direction = after.notes.get(trait, 0)
             if direction != before.notes.get(trait, 0):
-                self.notes_heard += abs(direction) > abs(before.notes.get(trait, 0))
+                if abs(direction) > abs(before.notes.get(trait, 0)) and trait in self.names:
+                    who = "the owner" if rater.is_owner else "users"
+                    wish = f"heard {who} ask for {'more' if direction > 0 else 'less'} {trait}"
+                    self.notes_heard[wish] = self.notes_heard.get(wish, 0) + 1
                 if rater.is_owner:
                     origin, value = (
                         f"{lesson.draw.episode_id}/{rater.name}",

@@ -13,8 +13,8 @@ from mien_shared.policy.thompson import CENTRE, Belief, hill
 
 NOISE_VARIANCE = 0.65
 """Of one thumb, beyond what its rater's own leanings explain."""
-NOTE_SLOPE = 0.7
-"""The slope that a tag such as `too_long` reports. At the prior's curvature, a step of 0.2."""
+NOTE_SLOPE = 0.55
+"""The slope that a tag such as `too_long` reports. At the prior's curvature, a step of 0.15."""
 
 _HILL_CURVATURE = -1.8
 _CURVATURE_SPREAD = 0.5

@@ -40,12 +40,13 @@ class Guess(NamedTuple):
 
     def following_edits(self, before: Governed, after: Governed) -> "Guess":
         """What is being held still takes on any value that the owner has just set."""
-        traits = {k: v for k, v in after.traits.items() if before.traits.get(k) != v}
-        old_rates = before.action_policy.rates
-        rates = {k: v for k, v in after.action_policy.rates.items() if old_rates[k] != v}
-        return Guess(self.traits | traits, ActionPolicy.of(self.actions.rates | rates)).bounded(
-            after
-        )
+        old, new = (Guess(agent.traits, agent.action_policy) for agent in (before, after))
+        return self.with_changes(old, new).bounded(after)
+
+    def with_changes(self, old: "Guess", new: "Guess") -> "Guess":
+        traits = {k: v for k, v in new.traits.items() if old.traits.get(k) != v}
+        rates = {k: v for k, v in new.actions.rates.items() if old.actions.rates[k] != v}
+        return Guess(self.traits | traits, ActionPolicy.of(self.actions.rates | rates))
 
 
 class Contents(NamedTuple):

@@ -58,8 +58,7 @@ class Publisher:
             await archetypes.inherit(self.transaction, learner, profile, self.ledger.tick)
             self._publish("created", reasons.on_creation(learner), Guess.owners(profile))
         elif _steering(track.profile) != _steering(profile):
-            held = _held_in(track).following_edits(track.profile, profile)
-            self._publish("settings", "The settings changed", held, frozen=track.policy.frozen)
+            self._follow_edits(track)
         elif learner.harm.has_fallen_back != track.seen.has_fallen_back and not track.policy.frozen:
             if learner.harm.has_fallen_back:
                 self._publish("fallback", reasons.FALLBACK, _held_in(track))
@@ -69,6 +68,8 @@ class Publisher:
             self._publish_when_due(track, interval, rated_by_owner)
 
     async def roll_back(self, version: int) -> PolicyState:
+        if self.profile.autonomy == "off":
+            raise Problem(409, "autonomy: it is off, so only the owner's settings can be served")
         held = Guess.owners(self.profile)
         if version:
             old = await history.keep(
@@ -92,13 +93,15 @@ class Publisher:
             raise Problem(
                 409, "autonomy: only an agent under `suggest`, and not frozen, has suggestions"
             )
-        version = self.track.policy.version if version is None else version
+        version = version or self.track.policy.version
         shown = await history.keep(
             self.transaction, self.ledger.agent_id, self.profile.generation, version
         )
         if shown.suggestion is None:
             raise Problem(409, f"version: version {version} suggests no change")
-        held = Guess(shown.suggestion.traits, shown.suggestion.action_policy).bounded(self.profile)
+        suggested = Guess(shown.suggestion.traits, shown.suggestion.action_policy)
+        then = Guess(shown.traits, shown.action_policy)
+        held = _held_in(self.track).with_changes(then, suggested).bounded(self.profile)
         return self._publish(
             "approval", f"The owner approved the suggestion of version {version}", held
         )
@@ -115,6 +118,14 @@ class Publisher:
         if self.track and _steering(self.track.profile) == _steering(self.profile):
             self.track.profile = self.profile
             self.transaction.put(TRACKS, self.track)
+
+    def _follow_edits(self, track: Track) -> None:
+        before, after = track.profile, self.profile
+        for trait, value in before.traits.items():
+            if after.traits.get(trait) != value:  # the owner's newer word replaces their tags
+                self.learner.notes.pop(trait, None)
+        held = _held_in(track).following_edits(before, after)
+        self._publish("settings", reasons.on_edits(before, after), held, frozen=track.policy.frozen)
 
     def _has_news_for(self, track: Track) -> bool:
         policy = track.policy
@@ -133,12 +144,8 @@ class Publisher:
         track.rated_by_owner = [*track.rated_by_owner, *rated_by_owner][-_MOST_CONVERSATIONS_ENDED:]
         self.transaction.put(TRACKS, track)
         if self.transaction.now() >= track.policy.created_at + interval:
-            new_records, frozen = (
-                self.ledger.records_taken_in - track.policy.feedback_count,
-                track.policy.frozen,
-            )
-            occasion = reasons.on_feedback(new_records, self.learner, track.seen, frozen)
-            self._publish("feedback", occasion, _held_in(track), frozen=frozen)
+            occasion = reasons.on_feedback(track, self.ledger, self.learner)
+            self._publish("feedback", occasion, _held_in(track), frozen=track.policy.frozen)
 
     def _publish(
         self, cause: Cause, occasion: str, held: Guess, *, frozen: bool = False
@@ -206,7 +213,7 @@ class Publisher:
         learner = self.learner
         seen = Seen(
             lessons=learner.lessons,
-            notes_heard=learner.notes_heard,
+            notes_heard=dict(learner.notes_heard),
             stale_before=learner.age.stale_before,
             has_fallen_back=learner.harm.has_fallen_back,
         )

@@ -1,9 +1,11 @@
 """Saying what a version changed, and on what evidence, in a sentence that an owner understands."""
 
-from mien.models import ActionPolicy, TraitChange
+from mien.models import ActionPolicy, Steering, TraitChange
+from mien_learning.evidence.ledger import Ledger
 from mien_learning.online.learner import Learner
-from mien_learning.policies.collections import Seen
+from mien_learning.policies.collections import Track
 from mien_learning.policies.contents import Contents, Guess
+from mien_shared.policy.bounds import Governed
 from mien_shared.wording import counted
 
 _RATE_NAMES = {
@@ -52,13 +54,34 @@ def on_creation(learner: Learner) -> str:
     return "Started from the owner's settings" + " and what its archetype has learned" * inherits
 
 
-def on_feedback(new_records: int, learner: Learner, seen: Seen, frozen: bool) -> str:
+def on_edits(before: Governed, after: Governed) -> str:
+    edited = [
+        field.alias or name
+        for name, field in Steering.model_fields.items()
+        if getattr(before, name) != getattr(after, name)
+    ]
+    causes = [f"the owner changed {', '.join(edited)}"] if edited else []
+    if before.platform_bounds != after.platform_bounds:
+        causes.append("the platform's rules for it changed")
+    sentence = ", and ".join(causes)
+    return sentence[0].upper() + sentence[1:]
+
+
+def on_feedback(track: Track, ledger: Ledger, learner: Learner) -> str:
+    seen, episodes = track.seen, counted(learner.rated_episodes, "rated episode")
+    new_records = ledger.records_taken_in - track.policy.feedback_count
+    if not new_records and learner.lessons == seen.lessons:
+        return f"Reviewed exploration after {counted(ledger.interactions, 'interaction')}"
+    if not new_records:
+        return f"Recounted after votes were withdrawn, excluded or readmitted, leaving {episodes}"
     taken_in = f"Took in {counted(new_records, 'new feedback record')}"
-    if frozen:
-        return f"{taken_in} while frozen"
+    if track.policy.frozen or track.profile.autonomy == "off":
+        return f"{taken_in} while {'frozen' if track.policy.frozen else 'learning is off'}"
     if learner.age.stale_before != seen.stale_before:
         return f"{taken_in}, and set older ones aside, since ratings fell as if tastes had changed"
-    evidence = counted(learner.rated_episodes, "rated episode")
-    if notes := learner.notes_heard - seen.notes_heard:
-        taken_in += f" with {counted(notes, 'tag')} naming a trait"
-    return f"{taken_in}, making {evidence}" if new_records else f"Looked again at {evidence}"
+    asked = [
+        f"{wish} ({counted(count - seen.notes_heard.get(wish, 0), 'tag')})"
+        for wish, count in learner.notes_heard.items()
+        if count > seen.notes_heard.get(wish, 0)
+    ]
+    return ", ".join([taken_in, *asked, f"and weighed {episodes} in all"])
