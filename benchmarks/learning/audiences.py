@@ -46,7 +46,7 @@ class Person:
         return 1 / (1 + math.exp(sum(gaps) - 1.6 - self.mood))
 
 
-def _somebody(random: Random) -> Person:
+def somebody(random: Random) -> Person:
     """Three traits matter a lot to them, and three hardly at all."""
     strong = random.sample(TRAITS, 3)
     fussiness = {t: random.uniform(4, 8) if t in strong else random.random() for t in TRAITS}
@@ -107,31 +107,31 @@ class Totals:
 def _one_taste(conversations: int, **manner: Any) -> Callable[[Learner, Random], Totals]:
     def audience(learner: Learner, random: Random) -> Totals:
         stage = Stage(learner, random, **manner)
-        return stage.play(stage.strangers(_somebody(random)), conversations)
+        return stage.play(stage.strangers(somebody(random)), conversations)
 
     return audience
 
 
 def _drift(learner: Learner, random: Random) -> Totals:
     stage = Stage(learner, random)
-    stage.play(stage.strangers(_somebody(random)), 600)
-    return stage.play(stage.strangers(_somebody(random)), 600)
+    stage.play(stage.strangers(somebody(random)), 600)
+    return stage.play(stage.strangers(somebody(random)), 600)
 
 
 def _tuned(learner: Learner, random: Random) -> Totals:
-    person = _somebody(random)
+    person = somebody(random)
     stage = Stage(learner, random, settings=person.ideal)
     return replace(stage.play(stage.strangers(person), 600), unchanged=0.0)
 
 
 def _troll(learner: Learner, random: Random) -> Totals:
-    stage, person = Stage(learner, random), _somebody(random)
+    stage, person = Stage(learner, random), somebody(random)
     troll, stranger = replace(person, is_honest=False), stage.strangers(person)
     return stage.play(lambda: troll if random.random() < 0.3 else stranger(), 600)
 
 
 def _siblings(learner: Learner, random: Random) -> Totals:
-    family, archetype = _somebody(random), next(_names)
+    family, archetype = somebody(random), next(_names)
     for conversations in (200, 200, 200, 200, 100):
         ideal = {t: min(1.0, max(0.0, random.gauss(x, 0.08))) for t, x in family.ideal.items()}
         stage = Stage(learner, random, archetype=archetype)
@@ -140,7 +140,7 @@ def _siblings(learner: Learner, random: Random) -> Totals:
 
 
 def _regulars(learner: Learner, random: Random) -> Totals:
-    person = _somebody(random)
+    person = somebody(random)
     split = max(TRAITS, key=person.fussiness.__getitem__)
     regulars = [
         replace(
@@ -152,13 +152,13 @@ def _regulars(learner: Learner, random: Random) -> Totals:
 
 
 def _pointed(learner: Learner, random: Random) -> Totals:
-    stage, person = Stage(learner, random), _somebody(random)
+    stage, person = Stage(learner, random), somebody(random)
     fussiness = {trait: value * 0.4 for trait, value in person.fussiness.items()}
     return stage.play(stage.strangers(replace(person, fussiness=fussiness, power=1)), 600)
 
 
 def _lone_owner(learner: Learner, random: Random) -> Totals:
-    owner = replace(_somebody(random), name=OWNER)
+    owner = replace(somebody(random), name=OWNER)
     return Stage(learner, random, batch=1).play(lambda: owner, 200)
 
 
@@ -178,9 +178,12 @@ AUDIENCES: dict[str, Callable[[Learner, Random], Totals]] = {
 }
 
 
+def gap_closed(runs: list[Totals]) -> float:
+    gained = sum(run.served - run.unchanged for run in runs)
+    return gained / sum(run.ideal - run.unchanged for run in runs)
+
+
 def score(audience: str, learner: Learner, seed: int, agents: int) -> float:
     # A generator for each agent, so that every learner meets the same tastes.
-    runs = [AUDIENCES[audience](learner, Random(f"{seed}/{agent}")) for agent in range(agents)]
-    return sum(run.served - run.unchanged for run in runs) / sum(
-        run.ideal - run.unchanged for run in runs
-    )
+    play = AUDIENCES[audience]
+    return gap_closed([play(learner, Random(f"{seed}/{agent}")) for agent in range(agents)])
