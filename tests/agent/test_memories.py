@@ -18,9 +18,14 @@ def quoted_in(decision):
 @pytest.mark.both_modes
 async def test_regulars_who_disagree_each_get_their_own_taste_until_it_is_deleted(mien):
     await mien.create()
-    for _ in range(3):
-        await teach(mien, 20, brief, user_id="terse")
-        await teach(mien, 20, lambda traits: traits["verbosity"] > 0.55, user_id="wordy")
+    likes = {"terse": brief, "wordy": lambda traits: traits["verbosity"] > 0.55}
+    for seen in (60, 120, 180):
+        turns = [(user, one) for user in likes for one in await decide_many(mien, 30, user_id=user)]
+        await mien.api.feedback_batch(
+            {"interactionId": one.interaction_id, "userId": user, "rating": likes[user](one.traits)}
+            for user, one in turns
+        )
+        await mien.learned_from(seen)
     await memory_of(mien, "terse", lambda now: now.taste and now.taste["verbosity"] < 0.4)
     await memory_of(mien, "wordy", lambda now: now.taste and now.taste["verbosity"] > 0.6)
     terse, wordy = [

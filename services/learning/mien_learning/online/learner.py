@@ -158,7 +158,7 @@ class Learner(Model):
         for trait in () if rater.is_owner else seen.notes.keys() & names:
             notes = seen.notes[trait]
             gradient = regression.slope_at(names, trait, draw.traits[trait])
-            slope = regression.NOTE_SLOPE * (1 if notes > 0 else -1)
+            slope = regression.note_slope() * (1 if notes > 0 else -1)
             information += observed(gradient, slope, abs(notes) * _USERS_NOTE_PRECISION)
         return information
 
@@ -190,12 +190,15 @@ class Learner(Model):
                     who = "the owner" if rater.is_owner else "users"
                     wish = f"heard {who} ask for {'more' if direction > 0 else 'less'} {trait}"
                     self.notes_heard[wish] = self.notes_heard.get(wish, 0) + 1
-                if rater.is_owner:
+                if rater.is_owner and trait in self.names:
+                    _, curvature = self.mean[regression.block(self.names.index(trait))]
                     origin, value = (
                         f"{lesson.draw.episode_id}/{rater.name}",
                         lesson.draw.traits[trait],
                     )
-                    note = owner_notes.OwnerNote(origin, value, direction, lesson.after_tick)
+                    note = owner_notes.OwnerNote(
+                        origin, value, direction, lesson.after_tick, curvature
+                    )
                     owner_notes.replace(self.notes, trait, note)
 
     def _test_for_harm(self, rater: Rater, lesson: Lesson, after: Observation) -> None:

@@ -19,6 +19,8 @@ class OwnerNote(NamedTuple):
     direction: int
     """Positive for more of the trait. Its size is the number of notes."""
     tick: int
+    curvature: float
+    """The trait's, when the note was heard. A sharper hill needs a steeper slope for one step."""
 
 
 OwnerNotes = dict[str, list[OwnerNote]]
@@ -37,6 +39,6 @@ def evidence(notes: OwnerNotes, names: Sequence[str], age: Age) -> Array:
             precision = (
                 _PRECISION * abs(note.direction) * _KEPT_EACH_NOTE**newer * age.faded(note.tick)
             )
-            slope = regression.NOTE_SLOPE * (1 if note.direction > 0 else -1)
+            slope = regression.note_slope(note.curvature) * (1 if note.direction > 0 else -1)
             information += observed(regression.slope_at(names, trait, note.value), slope, precision)
     return information

@@ -13,12 +13,16 @@ from mien_shared.policy.thompson import CENTRE, Belief, hill
 
 NOISE_VARIANCE = 0.65
 """Of one thumb, beyond what its rater's own leanings explain."""
-NOTE_SLOPE = 0.55
-"""The slope that a tag such as `too_long` reports. At the prior's curvature, a step of 0.15."""
 
 _HILL_CURVATURE = -1.8
 _CURVATURE_SPREAD = 0.5
 _SLOPE_SPREAD = 1.4
+_NOTE_STEP = 0.17
+
+
+def note_slope(curvature: float = _HILL_CURVATURE) -> float:
+    """The slope that a tag such as `too_long` reports: that of a hill, one step from its top."""
+    return -2 * min(curvature, _HILL_CURVATURE) * _NOTE_STEP
 
 
 def size_for(names: Sequence[str]) -> int:
