@@ -60,6 +60,13 @@ class Transaction:
         row: M | None = entries[encoded].row
         return row
 
+    async def edit(self, collection: Collection[M], *key: Part) -> M:
+        """The row to change in place. A missing one starts from its key and its defaults."""
+        row = await self.get(collection, *key)
+        row = row or collection.model(**dict(zip(collection.key, key, strict=True)))
+        self.put(collection, row)
+        return row
+
     async def find(self, collection: Collection[M], index: str, *prefix: Part) -> list[M]:
         """The rows that were under a prefix before this transaction, as it has since left them."""
         entries = self._entries[collection]

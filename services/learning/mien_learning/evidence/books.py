@@ -41,9 +41,7 @@ class Books:
 
     @classmethod
     async def open(cls, transaction: Transaction, agent_id: str) -> Self:
-        ledger = await transaction.get(LEDGERS, agent_id) or Ledger(agent_id=agent_id)
-        transaction.put(LEDGERS, ledger)
-        return cls(transaction, ledger)
+        return cls(transaction, await transaction.edit(LEDGERS, agent_id))
 
     def note_agent(self, agent: AgentState) -> None:
         known = self._ledger.profile
@@ -218,11 +216,7 @@ class Books:
                 )
 
     async def _edit(self, collection: Collection[T], target_id: str) -> T:
-        agent_id = self._ledger.agent_id
-        target = await self._transaction.get(collection, agent_id, target_id)
-        target = target or collection.model(agent_id=agent_id, id=target_id)
-        self._transaction.put(collection, target)
-        return target
+        return await self._transaction.edit(collection, self._ledger.agent_id, target_id)
 
 
 def _episodes_of(judgement: Judgement, target: Target) -> list[str]:

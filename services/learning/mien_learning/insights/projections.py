@@ -3,15 +3,12 @@
 import math
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import TypeVar
 
 from mien.models import Level
 from mien.models.base import Model, Time
 from mien_learning.evidence.counts import Count
 from mien_learning.evidence.news import News
 from mien_shared.store import Collection, Transaction
-
-M = TypeVar("M", bound=Model)
 
 _HALF_LIFE = timedelta(days=30)
 _POINTS_A_RATING = 3.0
@@ -93,31 +90,24 @@ async def project(transaction: Transaction, news: Sequence[News]) -> None:
 async def _project(transaction: Transaction, news: News) -> None:
     agent_id = news.ledger.agent_id
     for moment in news.arrivals:
-        (await _edit(transaction, DAYS, agent_id, _day(moment))).interactions += 1
+        (await transaction.edit(DAYS, agent_id, _day(moment))).interactions += 1
     for user_id, moment in news.meetings:
-        tie = await _edit(transaction, TIES, agent_id, user_id)
+        tie = await transaction.edit(TIES, agent_id, user_id)
         tie.add(1, moment)
         tie.interactions += 1
         tie.last_seen_at = max(tie.last_seen_at or moment, moment)
     for judgement, sign in news.entries:
         count = Count.of(judgement.value, judgement.score)
-        day = await _edit(transaction, DAYS, agent_id, _day(judgement.created_at))
+        day = await transaction.edit(DAYS, agent_id, _day(judgement.created_at))
         day.count = day.count.plus(count, sign)
         if judgement.part_id:
             key = (agent_id, judgement.target_id, judgement.level, judgement.part_id)
-            part = await _edit(transaction, PARTS, *key)
+            part = await transaction.edit(PARTS, *key)
             part.count = part.count.plus(count, sign)
         if judgement.user_id and judgement.value and judgement.source != "reviewer":
-            tie = await _edit(transaction, TIES, agent_id, judgement.user_id)
+            tie = await transaction.edit(TIES, agent_id, judgement.user_id)
             tie.add(sign * _POINTS_A_RATING * judgement.value, judgement.created_at)
 
 
 def _day(moment: datetime) -> str:
     return moment.date().isoformat()
-
-
-async def _edit(transaction: Transaction, collection: Collection[M], *key: str) -> M:
-    row = await transaction.get(collection, *key)
-    row = row or collection.model(**dict(zip(collection.key, key, strict=True)))
-    transaction.put(collection, row)
-    return row

@@ -118,17 +118,11 @@ async def _pool(transaction: Transaction, agent_id: str) -> None:
     assert learner
     assert ledger
     if former := await transaction.get(MEMBERS, agent_id):
-        (await _edit(transaction, former.archetype)).dismiss(former)
+        (await transaction.edit(ARCHETYPES, former.archetype)).dismiss(former)
         transaction.delete(MEMBERS, former)
     if (name := pool_of(ledger.profile)) and learner.rated_episodes:
         member = Member.of(learner, name)
-        (await _edit(transaction, name)).admit(member, ledger.owner_id)
+        (await transaction.edit(ARCHETYPES, name)).admit(member, ledger.owner_id)
         transaction.put(MEMBERS, member)
     learner.is_pooled = True
     transaction.put(LEARNERS, learner)
-
-
-async def _edit(transaction: Transaction, name: str) -> Archetype:
-    archetype = await transaction.get(ARCHETYPES, name) or Archetype(name=name)
-    transaction.put(ARCHETYPES, archetype)
-    return archetype
