@@ -85,7 +85,11 @@ def demo(
 def import_(
     file: Annotated[Path, typer.Argument(help="JSON Lines, JSON or CSV; - for standard input.")],
     agent: Annotated[
-        str | None, typer.Option(metavar="ID", help="The agent of rows that name none.")
+        str | None,
+        typer.Option(
+            metavar="ID",
+            help="The agent of rows that name none, or of all of another tool's export.",
+        ),
     ] = None,
     scale: Annotated[
         Literal["thumbs", "stars"] | None,
@@ -94,6 +98,22 @@ def import_(
     dates: Annotated[
         Literal["day-first", "month-first"] | None,
         typer.Option(help="How to read 01/02/2025, where no other row shows it."),
+    ] = None,
+    ranges: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--range",
+            metavar="NAME=WORST..BEST",
+            help="The scale of a Langfuse score. 1..0 inverts a boolean. Repeatable.",
+        ),
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Take just this Langfuse score. Repeatable."),
+    ] = None,
+    skip: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Leave out this Langfuse score. Repeatable."),
     ] = None,
     encoding: Annotated[str, typer.Option(help="Such as utf-16 or cp1252.")] = "utf-8",
     keep_unknown: Annotated[
@@ -104,11 +124,24 @@ def import_(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Load feedback and transcripts. Exits with 1 if any row was refused."""
+    """Load feedback and transcripts, or an export from Open WebUI or Langfuse.
+
+    Exits with 1 if any row was refused.
+    """
     from mien_cli.importing.command import run_import
     from mien_cli.importing.options import Options
 
-    options = Options(agent, scale, dates, encoding, keep_unknown, dry_run)
+    options = Options(
+        agent,
+        scale,
+        dates,
+        encoding,
+        keep_unknown,
+        dry_run,
+        ranges=tuple(ranges or ()),
+        only=tuple(only or ()),
+        skip=tuple(skip or ()),
+    )
     raise typer.Exit(0 if run_import(file, options, as_json=as_json) else 1)
 
 

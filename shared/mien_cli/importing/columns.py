@@ -10,19 +10,20 @@ FEEDBACK_FIELDS = frozenset(Feedback.model_fields)
 REPORT_FIELDS = frozenset(Report.model_fields)
 
 
-def _folded(name: str) -> str:
+@lru_cache(maxsize=1024)
+def folded(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
-_FIELDS = {_folded(field): field for field in (*FEEDBACK_FIELDS, *REPORT_FIELDS, "prompt")} | {
-    _folded(spelling): field for field, spellings in SPELLINGS.items() for spelling in spellings
+_FIELDS = {folded(field): field for field in (*FEEDBACK_FIELDS, *REPORT_FIELDS, "prompt")} | {
+    folded(spelling): field for field, spellings in SPELLINGS.items() for spelling in spellings
 }
 
 
 @lru_cache(maxsize=1024)
 def field_named(name: str) -> str | None:
     """The field that a column is, whatever its case, spaces and underscores."""
-    return _FIELDS.get(_folded(name))
+    return _FIELDS.get(folded(name))
 
 
 def unknown_columns(names: list[str]) -> str:

@@ -53,7 +53,7 @@ def run_import(path: Path, options: Options, *, as_json: bool) -> bool:
         rows = _with_progress(read_rows(file, suffix, options), interpreter.rows)
         sound = _sound_records(rows, interpreter, refusals)
         totals, url = (_count(sound), None) if options.dry_run else _send(sound, refusals)
-    _summarize(interpreter.rows, totals, refusals, url, as_json)
+    _summarize(interpreter, totals, refusals, url, as_json)
     return not refusals.count
 
 
@@ -61,6 +61,8 @@ def _sound_records(
     rows: Iterable[Row], interpreter: Interpreter, refusals: _Refusals
 ) -> Iterator[Records]:
     for row in rows:
+        if interpreter.skips(row):
+            continue
         try:
             yield interpreter.records_of(row)
         except RowError as error:
@@ -116,8 +118,9 @@ def _with_progress(rows: Iterable[Row], total: int) -> Iterator[Row]:
 
 
 def _summarize(
-    rows: int, totals: Totals, refusals: _Refusals, url: str | None, as_json: bool
+    interpreter: Interpreter, totals: Totals, refusals: _Refusals, url: str | None, as_json: bool
 ) -> None:
+    rows, skipped = interpreter.rows, interpreter.skipped
     if as_json:
         print_json(
             {
@@ -125,19 +128,22 @@ def _summarize(
                 "interactions": totals.interactions,
                 "feedback": totals.feedback,
                 "agentsCreated": totals.agents_created,
+                "skipped": skipped,
                 "refused": refusals.count,
                 "refusals": refusals.first,
             }
         )
         return
     print(
-        f"{'Imported' if url else 'Would import'} {rows - refusals.count:,} of "
+        f"{'Imported' if url else 'Would import'} {rows - skipped - refusals.count:,} of "
         f"{counted(rows, 'row')}{f' into {url}' if url else ''}: "
         f"{counted(totals.interactions, 'interaction')} and "
         f"{counted(totals.feedback, 'feedback record')}."
     )
     if totals.agents_created:
         print(f"Created agents: {', '.join(totals.agents_created)}")
+    if skipped:
+        print(f"Skipped {skipped:,} by name.")
     if refusals.count:
         print(f"Refused {refusals.count:,}. Mend them and import the whole file again.")
     elif url:

@@ -9,6 +9,7 @@ from typing import Any, TextIO
 
 from mien.models.base import MAX_BODY_BYTES
 from mien_cli.importing.columns import field_named, unknown_columns
+from mien_cli.importing.exports.shapes import tool_that_writes
 from mien_cli.importing.rows import Row
 from mien_cli.output import CommandError
 from mien_shared.validation import JSON_DECODER
@@ -62,6 +63,8 @@ def _check_header(line: int, header: list[str], keep_unknown: bool) -> None:
     names = Counter(filter(None, header))
     if repeated := [name for name, count in names.items() if count > 1]:
         raise CommandError(f"line {line}: two columns are named {repeated[0]}")
+    if tool_that_writes(tuple(names)):
+        return
     if (unknown := [name for name in names if not field_named(name)]) and not keep_unknown:
         raise CommandError(f"line {line}: {unknown_columns(unknown)}")
 

@@ -12,6 +12,7 @@ from mien_shared.validation import JSON_DECODER
 
 _CHUNK = 1024 * 1024
 _LONGEST_VALUE = 8 * MAX_BODY_BYTES
+_PAGING = {"nextCursor", "meta"}
 _SPACE = re.compile(r"\s*")
 
 
@@ -41,8 +42,8 @@ def read_json(text: TextIO) -> Iterator[Row]:
 
 
 def _rows_in(line: int, value: Any) -> Iterator[Row]:
-    """A batch, a page of one of Mien's lists, or an export holds its rows under one name."""
-    wrapped = list(value.keys() - {"nextCursor"}) if isinstance(value, dict) else []
+    """A batch, a page of a list, or an export holds its rows under one name."""
+    wrapped = list(value.keys() - _PAGING) if isinstance(value, dict) else []
     rows = value[wrapped[0]] if len(wrapped) == 1 else None
     for item in rows if isinstance(rows, list) else [value]:
         yield Row.of(line, item)

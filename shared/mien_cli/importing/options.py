@@ -15,3 +15,6 @@ class Options:
     encoding: str = "utf-8"
     keep_unknown: bool = False
     dry_run: bool = False
+    ranges: tuple[str, ...] = ()
+    only: tuple[str, ...] = ()
+    skip: tuple[str, ...] = ()

@@ -11,6 +11,7 @@ from mien.models import Feedback, Report
 from mien.models.base import check_agent_id
 from mien_cli.importing.columns import FEEDBACK_FIELDS, REPORT_FIELDS, unknown_columns
 from mien_cli.importing.dates import DateColumn
+from mien_cli.importing.exports.translator import Translator
 from mien_cli.importing.ids import FeedbackIds, content_id
 from mien_cli.importing.options import Options
 from mien_cli.importing.rows import Row, RowError
@@ -28,6 +29,7 @@ class Records:
     agent_id: str
     report: Report | None
     feedback: Feedback | None
+    is_translated: bool
 
 
 class Interpreter:
@@ -37,22 +39,41 @@ class Interpreter:
         self._options = options
         self._ids = FeedbackIds()
         self._dates = DateColumn(options.date_order)
+        self._translator = Translator(options, self._dates)
         numbers = [NumberColumn("rating"), NumberColumn("score")]
         noted: dict[str, DateColumn | NumberColumn] = {"created_at": self._dates}
         noted |= {column.name: column for column in numbers}
-        self.rows = 0
+        self.rows = self.skipped = 0
         for row in rows:
             self.rows += 1
+            self.skipped += self.skips(row)
+            self._translator.note(row)
             for name in row.fields.keys() & noted.keys():
                 noted[name].note(row.fields[name])
+        if self.rows:
+            self._translator.check_flags()
         self._scales = {column.name: column.scale(options.scale) for column in numbers}
         remarks = [column.remark(self._scales[column.name]) for column in numbers]
         self.remarks = [] if options.scale else [remark for remark in remarks if remark]
+        self.remarks += self._translator.remarks()
+
+    def skips(self, row: Row) -> bool:
+        return self._translator.skips(row)
 
     def records_of(self, row: Row) -> Records:
         if row.error:
             raise RowError(row.error)
-        fields = self._normalized(row)
+        if not row.tool:
+            fields = self._normalized(row)
+            self._place_numbers(fields)
+            return self._records(row, fields)
+        try:
+            return self._records(row, self._normalized(self._translator.translated(row)))
+        except RowError as error:
+            # These tools write a whole file on one line.
+            raise RowError(f"{error} (id {row.original.get('id')!r})") from None
+
+    def _records(self, row: Row, fields: dict[str, Any]) -> Records:
         agent_id = fields["agent_id"] = self._agent_of(fields)
         is_judged = any(_says_something(fields.get(name)) for name in _JUDGED)
         try:
@@ -64,7 +85,7 @@ class Interpreter:
                 feedback.id = self._ids.of_feedback(feedback)
         except Problem as problem:
             raise RowError(problem.detail) from None
-        return Records(row.line, agent_id, report, feedback)
+        return Records(row.line, agent_id, report, feedback, is_translated=bool(row.tool))
 
     def _normalized(self, row: Row) -> dict[str, Any]:
         fields = dict(row.fields)
@@ -80,7 +101,6 @@ class Interpreter:
             fields["messages"] = prompt if is_chat else [{"role": "user", "content": prompt}]
         if "created_at" in fields:
             fields["created_at"] = self._dates.read(fields["created_at"]).isoformat()
-        self._place_numbers(fields)
         return fields
 
     def _place_numbers(self, fields: dict[str, Any]) -> None:

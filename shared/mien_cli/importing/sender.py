@@ -12,6 +12,7 @@ from mien_cli.importing.records import Records
 
 # The SDK escapes text to ASCII, which takes up to three times the bytes of UTF-8.
 _BATCH_BYTES = MAX_BODY_BYTES // 5
+_LAST_VERSION = 999
 
 
 @dataclass
@@ -52,13 +53,39 @@ class Sender:
         refused: set[int] = set()
         for agent_id, own in with_report.items():
             reports: list[Any] = [row.report for row in own]
-            failed = self._settle(own, self._client.report_batch(agent_id, reports))
+            results = self._client.report_batch(agent_id, reports)
+            # A cloned chat has the message ids of its original, where Mien already has the reply.
+            for position in _translated_conflicts(own, results):
+                results[position] = BatchResult()
+            failed = self._settle(own, results)
             self.totals.interactions += len(own) - len(failed)
             refused |= failed
         if judged := [row for row in judged if id(row) not in refused]:
-            feedback: list[Any] = [row.feedback for row in judged]
-            failed = self._settle(judged, self._client.feedback_batch(feedback))
+            failed = self._settle(judged, self._send_feedback(judged))
             self.totals.feedback += len(judged) - len(failed)
+
+    def _send_feedback(self, rows: Sequence[Records]) -> list[BatchResult]:
+        """Other tools edit a record in place, and Mien never does. So each version gets an id.
+
+        It is the first id that is free or holds this same content. The ids rise, which makes
+        the version imported later win where the export gives both the same time.
+        """
+        feedback: list[Any] = [row.feedback for row in rows]
+        results = self._client.feedback_batch(feedback)
+        for version in range(2, _LAST_VERSION + 1):
+            if not (changed := _translated_conflicts(rows, results)):
+                break
+            versions = [
+                feedback[position].model_copy(
+                    update={"id": f"{feedback[position].id}:{version:03}"}
+                )
+                for position in changed
+            ]
+            for position, result in zip(
+                changed, self._client.feedback_batch(versions), strict=True
+            ):
+                results[position] = result
+        return results
 
     def _settle(self, rows: Sequence[Records], results: Sequence[BatchResult]) -> set[int]:
         """Report the refusals, and give their rows' identities: several rows may share a line."""
@@ -88,3 +115,11 @@ class Sender:
                 raise
             self._client.create_agent(agent_id)
             self.totals.agents_created.append(agent_id)
+
+
+def _translated_conflicts(rows: Sequence[Records], results: Sequence[BatchResult]) -> list[int]:
+    return [
+        position
+        for position, (row, result) in enumerate(zip(rows, results, strict=True))
+        if row.is_translated and result.error and result.error.status == 409
+    ]
