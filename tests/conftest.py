@@ -10,6 +10,7 @@ from mien_shared.settings import Settings
 from tests.support import stack
 from tests.support.harness import ADMIN_KEY, Harness
 from tests.support.processes import Processes
+from tests.support.provider import Provider
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -64,8 +65,8 @@ async def backend(settings):
 
 
 @pytest.fixture
-async def start(settings):
-    """Starts Mien in this process, with any settings changed."""
+async def start(settings, provider):
+    """Starts Mien in this process, with any settings changed. It stops before `provider` does."""
     async with AsyncExitStack() as running:
 
         async def start(only=None, **changes):
@@ -78,6 +79,12 @@ async def start(settings):
 @pytest.fixture
 async def mien(start):
     return await start()
+
+
+@pytest.fixture
+async def provider():
+    async with Provider() as provider:
+        yield provider
 
 
 @pytest.fixture

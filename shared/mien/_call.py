@@ -30,12 +30,17 @@ class Call(Generic[T]):
     query: Mapping[str, Any] = field(default_factory=dict)
     repeatable: bool = True
     """Whether it is harmless to send again when the first try may have taken effect."""
+    is_slow: bool = False
+    """Whether Mien waits for a model. It then keeps to the provider's timeout, not the client's."""
 
     def request(self, http: httpx.Client | httpx.AsyncClient) -> httpx.Request:
         query = {name: value for name, value in self.query.items() if value is not None}
         # The standard encoder passes NaN and broken text on, for the server to name the field.
         content = None if self.body is None else json.dumps(self.body, default=to_jsonable_python)
-        return http.build_request(self.method, self.path, params=query, content=content)
+        timeout = httpx.Timeout(http.timeout.connect, read=None) if self.is_slow else http.timeout
+        return http.build_request(
+            self.method, self.path, params=query, content=content, timeout=timeout
+        )
 
     def pause_before_retry(self, outcome: Outcome, attempt: int) -> float | None:
         """Seconds to wait, or None if this outcome is final."""

@@ -2,18 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from mien.models import (
     ActionPolicy,
+    Asking,
     Autonomy,
     Bounds,
     CustomTrait,
+    Ending,
     ExplorationSettings,
     Item,
+    JudgeSettings,
     Occasion,
     Rating,
+    Routing,
+    SampleDialogue,
     Signal,
+    SignalSettings,
     Source,
     Step,
 )
@@ -35,6 +41,12 @@ class AgentFields(TypedDict, total=False):
     exploration: ExplorationSettings | Mapping[str, Any] | None
     share_with_archetype: bool | None
     share_user_tastes: bool | None
+    sample_dialogues: Sequence[SampleDialogue | Mapping[str, str]] | None
+    routing: Routing | Mapping[str, Any] | None
+    limit_length: bool | None
+    signals: SignalSettings | Mapping[str, Any] | None
+    judge: JudgeSettings | Mapping[str, Any] | None
+    asking: Asking | None
     metadata: Mapping[str, Any] | None
 
 
@@ -45,6 +57,7 @@ class ReportFields(TypedDict, total=False):
     reply: str | None
     steps: Sequence[Step | Mapping[str, str]] | None
     items: Sequence[Item | Mapping[str, str]] | None
+    ending: Ending | None
     metadata: Mapping[str, Any] | None
     created_at: datetime | None
 
@@ -75,6 +88,31 @@ class KeyFields(TypedDict, total=False):
     agent_ids: Sequence[str] | None
     can_create: bool
     owner_id: str | None
+    reviewer_id: str | None
+
+
+class ProviderFields(TypedDict, total=False):
+    key: str | None
+    model: str | None
+    timeout: float
+    takes_sampling: bool
+    length_parameter: Literal["max_tokens", "max_completion_tokens"]
+
+
+class AskFields(TypedDict, total=False):
+    agent_id: str | None
+    conversation_id: str | None
+    user_id: str | None
+    interaction_id: str | None
+    moment: Literal["reply", "end"]
+    message_count: int | None
+    duration_seconds: int | None
+
+
+class EnrichmentFields(TypedDict, total=False):
+    traits: Mapping[str, float | None] | None
+    backstory: str | None
+    sample_dialogues: Sequence[SampleDialogue | Mapping[str, str]] | None
 
 
 class Paging(TypedDict, total=False):

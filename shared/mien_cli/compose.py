@@ -1,7 +1,7 @@
 """The one wiring function: settings in, a running ASGI app out."""
 
 from collections.abc import AsyncIterator, Collection, Iterable
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from random import Random
 
 from fastapi import FastAPI
@@ -12,6 +12,7 @@ import mien_learning.app
 from mien_shared.auth.signing import Signer
 from mien_shared.backend import open_backend
 from mien_shared.clock import Clock, system_clock
+from mien_shared.llm.client import LlmClient
 from mien_shared.runtime import Runtime
 from mien_shared.settings import Settings, SettingsError
 from mien_shared.web.host import host
@@ -38,8 +39,8 @@ async def compose(
     if settings.admin_key:
         admin_secrets = [*admin_secrets, settings.admin_key.get_secret_value()]
     signer = Signer(settings.signing_key.get_secret_value())
-    async with open_backend(settings) as backend:
-        runtime = Runtime(settings, backend, signer, clock, Random(seed))
+    async with open_backend(settings) as backend, aclosing(LlmClient()) as llm:
+        runtime = Runtime(settings, backend, signer, llm, clock, Random(seed))
         services = [build(runtime) for build in _BUILDERS]
         running = [service for service in services if only is None or service.name in only]
         routers = [router for service in services for router in service.routers]

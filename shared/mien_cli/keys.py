@@ -17,7 +17,8 @@ def create(
     role: Annotated[Role, typer.Option(help="What the key is for.")] = "app",
     name: Annotated[str | None, typer.Option(help="A label for lists.")] = None,
     agent: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Limit an app key. May be repeated.")
+        list[str] | None,
+        typer.Option(metavar="ID", help="Limit an app or reviewer key. May be repeated."),
     ] = None,
     can_create: Annotated[
         bool, typer.Option("--can-create", help="Let an app key create agents and owner keys.")
@@ -25,14 +26,24 @@ def create(
     owner: Annotated[
         str | None, typer.Option(metavar="ID", help="Whose agents an owner key reaches.")
     ] = None,
+    reviewer: Annotated[
+        str | None, typer.Option(metavar="ID", help="Who a reviewer key rates as.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Create a key, and print its secret this once."""
     if (role == "owner") != (owner is not None):
         raise CommandError("--owner and --role owner go together.")
+    if (role == "reviewer") != (reviewer is not None):
+        raise CommandError("--reviewer and --role reviewer go together.")
     with connect()[0] as client:
         key = client.create_key(
-            role, name=name, agent_ids=agent or None, can_create=can_create, owner_id=owner
+            role,
+            name=name,
+            agent_ids=agent or None,
+            can_create=can_create,
+            owner_id=owner,
+            reviewer_id=reviewer,
         )
     if as_json:
         print_json(key)
@@ -72,7 +83,9 @@ def _row(key: Key) -> tuple[str, ...]:
     )
     return (
         key.id,
-        key.role + (", can create" if key.can_create else ""),
+        key.role
+        + (f" {key.reviewer_id}" if key.reviewer_id else "")
+        + (", can create" if key.can_create else ""),
         key.name or "",
         reach,
         f"{key.created_at:%Y-%m-%d}",

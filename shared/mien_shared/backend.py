@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
 from dataclasses import dataclass
 
+from mien_shared.budgets import SPENDING
 from mien_shared.bus.outbox import Outbox, count_unsent
 from mien_shared.bus.protocol import Bus
 from mien_shared.bus.sqlite import SqliteBus
@@ -35,7 +36,7 @@ async def _embedded(settings: Settings) -> AsyncIterator[Backend]:
         bus = SqliteBus(file)
         await bus.prepare()
         store = SqliteStore(file, bus)
-        await store.prepare([LEASES])
+        await store.prepare([LEASES, SPENDING])
         yield Backend(store, bus, MemoryLimits())
 
 
@@ -54,5 +55,5 @@ async def _distributed(settings: Settings) -> AsyncIterator[Backend]:
         MongoStore.open(settings.mongo_url.get_secret_value(), outbox) as store,
         aclosing(KafkaBus(settings, lambda: count_unsent(store))) as bus,
     ):
-        await store.prepare([LEASES])
+        await store.prepare([LEASES, SPENDING])
         yield Backend(store, bus, limits, lambda writer: outbox.relay(writer, bus))

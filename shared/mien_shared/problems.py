@@ -1,10 +1,12 @@
 """The one error that a caller is shown."""
 
 from http import HTTPStatus
+from typing import Any
 
 from mien.models import ProblemDetails
 
 _LONGEST_DETAIL = 2000
+_OPENAI_CODES = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded"}
 
 
 class Problem(Exception):
@@ -21,3 +23,14 @@ class Problem(Exception):
     def details(self) -> ProblemDetails:
         title = HTTPStatus(self.status).phrase
         return ProblemDetails(title=title, status=self.status, detail=self.detail)
+
+    @property
+    def openai_error(self) -> dict[str, Any]:
+        """The shape that OpenAI's clients read."""
+        field, colon, _ = self.detail.partition(": ")
+        return {
+            "message": self.detail,
+            "type": "server_error" if self.status >= 500 else "invalid_request_error",
+            "param": field if colon and " " not in field else None,
+            "code": None if self.status == 404 and not colon else _OPENAI_CODES.get(self.status),
+        }

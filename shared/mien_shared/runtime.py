@@ -10,6 +10,7 @@ from fastapi import APIRouter
 from mien_shared.auth.signing import Signer
 from mien_shared.backend import Backend
 from mien_shared.clock import Clock, system_clock
+from mien_shared.llm.client import LlmClient
 from mien_shared.settings import Settings
 from mien_shared.store import Collection, Store, Writer
 
@@ -21,6 +22,7 @@ class Runtime:
     settings: Settings
     backend: Backend
     signer: Signer
+    llm: LlmClient
     clock: Clock = system_clock
     random: Random = field(default_factory=Random)
     failed_workers: set[str] = field(default_factory=set)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from platformdirs import user_data_path
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -17,6 +18,7 @@ from pydantic import (
     model_validator,
 )
 
+from mien.models.providers import ProviderUrl, check_fits_a_header
 from mien_shared.validation import describe_errors
 
 _YEAR = 365 * 86400
@@ -32,6 +34,12 @@ def _split_commas(value: Any) -> Any:
     return value
 
 
+def _check_secret(secret: SecretStr) -> SecretStr:
+    check_fits_a_header(secret.get_secret_value())
+    return secret
+
+
+HeaderSecret = Annotated[SecretStr, AfterValidator(_check_secret)]
 CommaSeparated = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
 
 
@@ -45,7 +53,7 @@ class Settings(BaseModel):
     )
 
     data_dir: Path = Field(default_factory=lambda: user_data_path("mien"))
-    admin_key: SecretStr | None = None
+    admin_key: HeaderSecret | None = None
     signing_key: SecretStr | None = None
 
     kafka_brokers: CommaSeparated = ()
@@ -59,6 +67,18 @@ class Settings(BaseModel):
     key_rate_limit: int = Field(default=600_000, ge=1)
     token_rate_limit: int = Field(default=120, ge=1)
     allowed_origins: CommaSeparated = ()
+
+    llm_url: ProviderUrl | None = None
+    llm_key: HeaderSecret | None = None
+    llm_model: str | None = None
+    weekly_rule_drafts: bool = False
+
+    judge_model: str | None = None
+    judge_url: ProviderUrl | None = None
+    judge_key: HeaderSecret | None = None
+    judge_timeout: float = Field(default=120, gt=0, le=3600)
+    judge_daily_budget: int = Field(default=1000, ge=0)
+    follow_up_daily_budget: int = Field(default=10_000, ge=0)
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> Self:
@@ -76,13 +96,6 @@ class Settings(BaseModel):
     @property
     def mode(self) -> Literal["embedded", "distributed"]:
         return "distributed" if self.kafka_brokers else "embedded"
-
-    @field_validator("admin_key")
-    @classmethod
-    def _check_fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
-        if key and not (key.get_secret_value().isascii() and key.get_secret_value().isprintable()):
-            raise ValueError("must be printable ASCII, to fit in a header")
-        return key
 
     @field_validator("kafka_brokers")
     @classmethod
@@ -108,4 +121,12 @@ class Settings(BaseModel):
                 f"{' and '.join(missing)} must be set too: Mien runs on all three of Kafka, "
                 "MongoDB and Redis, or embedded on none"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _check_models_have_a_server(self) -> Self:
+        if self.judge_model and not (self.judge_url or self.llm_url):
+            raise ValueError("MIEN_JUDGE_MODEL needs MIEN_JUDGE_URL or MIEN_LLM_URL")
+        if self.judge_key and not self.judge_url:
+            raise ValueError("MIEN_JUDGE_KEY needs MIEN_JUDGE_URL")
         return self

@@ -2,26 +2,31 @@ import re
 
 import pytest
 
+from mien_agent.personas import enrichment_api
 from mien_shared.auth import gate
 from tests.support.harness import ADMIN_KEY, refusal
+from tests.support.provider import PROPOSAL, says
 from tests.support.waiting import eventually
 
 VOTE = {"agentId": "tutor", "conversationId": "c", "rating": "up"}
 EVERY_KEY = {"app", "limited", "creator", "owner"}
 EVERY_KEY_SEES_ITS_OWN = EVERY_KEY | {"wrong app", "wrong owner"}
 APPS = {"app", "limited", "creator"}
+STEERERS = {"creator", "owner"}
+REVIEWERS = {"reviewer", "wrong reviewer"}
+CHAT = {"model": "tutor", "messages": [{"role": "user", "content": "Hi"}]}
 
 # Each route, a body that is right for it, and who besides an admin may use it on `tutor`.
 ROUTES = {
-    "POST /api/feedback": (VOTE, EVERY_KEY | {"token"}),
-    "POST /api/feedback/batch": ({"items": []}, EVERY_KEY_SEES_ITS_OWN),
+    "POST /api/feedback": (VOTE, EVERY_KEY | {"token", "reviewer"}),
+    "POST /api/feedback/batch": ({"items": []}, EVERY_KEY_SEES_ITS_OWN | REVIEWERS),
     "GET /api/feedback": (None, EVERY_KEY),
     "GET /api/feedback/{id}": (None, EVERY_KEY),
     "DELETE /api/feedback/{id}": (None, APPS),
     "POST /api/agents": ({}, {"creator"}),
     "GET /api/agents": (None, EVERY_KEY_SEES_ITS_OWN),
     "GET /api/agents/{agentId}": (None, EVERY_KEY),
-    "PATCH /api/agents/{agentId}": ({"name": "Ada"}, {"creator", "owner"}),
+    "PATCH /api/agents/{agentId}": ({"name": "Ada"}, STEERERS),
     "POST /api/agents/{agentId}/decisions": ({}, APPS),
     "POST /api/agents/{agentId}/interactions": ({"reply": "Hi"}, APPS),
     "POST /api/agents/{agentId}/interactions/batch": ({"items": []}, APPS),
@@ -35,8 +40,8 @@ ROUTES = {
     "GET /api/learning/agents/{agentId}": (None, EVERY_KEY),
     "GET /api/learning/agents/{agentId}/interactions/{interactionId}": (None, EVERY_KEY),
     "GET /api/learning/agents/{agentId}/policies": (None, EVERY_KEY),
-    "POST /api/learning/agents/{agentId}/rollback": ({"version": 1}, {"creator", "owner"}),
-    "POST /api/learning/agents/{agentId}/resume": (None, {"creator", "owner"}),
+    "POST /api/learning/agents/{agentId}/rollback": ({"version": 1}, STEERERS),
+    "POST /api/learning/agents/{agentId}/resume": (None, STEERERS),
     "GET /api/learning/agents/{agentId}/days": (None, EVERY_KEY),
     "GET /api/learning/agents/{agentId}/actions": (None, EVERY_KEY),
     "GET /api/learning/agents/{agentId}/conversations/{conversationId}": (None, EVERY_KEY),
@@ -45,7 +50,7 @@ ROUTES = {
         {"name": "n"},
         {"creator", "owner"},
     ),
-    "POST /api/learning/agents/{agentId}/approve": ({}, {"creator", "owner"}),
+    "POST /api/learning/agents/{agentId}/approve": ({}, STEERERS),
     "DELETE /api/learning/agents/{agentId}/tastes/{userId}": (None, APPS),
     "POST /api/learning/exclusions": ({"userId": "u1"}, set()),
     "GET /api/learning/exclusions": (None, set()),
@@ -55,6 +60,35 @@ ROUTES = {
     "DELETE /api/agents/{agentId}/preferences/{id}": (None, APPS),
     "GET /api/rules/archetypes": (None, EVERY_KEY_SEES_ITS_OWN),
     "PUT /api/rules/archetypes/{archetype}": ({"bounds": {}}, set()),
+    "POST /api/feedback/ask": ({"agentId": "tutor", "conversationId": "c"}, APPS | {"token"}),
+    "GET /api/feedback/judge/status": (None, EVERY_KEY_SEES_ITS_OWN),
+    "GET /api/feedback/judge/agents/{agentId}": (None, EVERY_KEY),
+    "GET /api/feedback/reviews/queue": (None, EVERY_KEY | {"reviewer"}),
+    "GET /api/feedback/reviews/reputations": (None, {"app", "creator"}),
+    "GET /api/feedback/reviews/reputations/{reviewerId}": (None, {"app", "creator", "reviewer"}),
+    "POST /v1/chat/completions": (CHAT, APPS),
+    "GET /v1/models": (None, EVERY_KEY_SEES_ITS_OWN),
+    "GET /v1/models/{agentId}": (None, EVERY_KEY),
+    "POST /api/agents/{agentId}/enrichment": ({"hint": "A tutor"}, STEERERS),
+    "GET /api/agents/{agentId}/enrichment": (None, STEERERS),
+    "PATCH /api/agents/{agentId}/enrichment": ({}, STEERERS),
+    "POST /api/agents/{agentId}/enrichment/accept": (None, STEERERS),
+    "DELETE /api/agents/{agentId}/enrichment": (None, STEERERS),
+    "POST /api/agents/{agentId}/transfer": ({"ownerId": "o1"}, STEERERS),
+    "PUT /api/featured/{agentId}": ({}, set()),
+    "GET /api/featured": (None, EVERY_KEY_SEES_ITS_OWN),
+    "POST /api/featured/{agentId}/adopt": ({"ownerId": "o1"}, STEERERS),
+    "DELETE /api/featured/{agentId}": (None, set()),
+    "GET /api/rules/sets": (None, set()),
+    "POST /api/rules/sets": ({"rules": {"preferences": "Wishes:"}}, set()),
+    "POST /api/rules/sets/draft": ({}, set()),
+    "GET /api/rules/sets/{version}": (None, set()),
+    "POST /api/rules/sets/{version}/approve": (None, set()),
+    "POST /api/rules/sets/{version}/reject": (None, set()),
+    "POST /api/rules/sets/revert": ({}, set()),
+    "GET /api/providers": (None, {"creator"}),
+    "PUT /api/providers/{providerId}": ({"url": "http://provider.invalid/v1"}, set()),
+    "DELETE /api/providers/{providerId}": (None, set()),
     "DELETE /api/agents/{agentId}": (None, set()),
 }
 
@@ -73,31 +107,42 @@ async def tenants(mien):
         "creator": await mien.key("app", can_create=True),
         "owner": await mien.key("owner", owner_id="o1"),
         "wrong owner": await mien.key("owner", owner_id="o2"),
+        "reviewer": await mien.key("reviewer", reviewer_id="r1"),
+        "wrong reviewer": await mien.key("reviewer", reviewer_id="r2", agent_ids=["other"]),
         "token": decision.feedback_token,
         "wrong token": (await mien.api.decide("other", conversation_id="c")).feedback_token,
     }
 
 
-async def test_every_route_admits_just_those_it_should(mien, tenants):
+async def test_every_route_admits_just_those_it_should(mien, tenants, provider, monkeypatch):
+    monkeypatch.setattr(enrichment_api, "_MOST_A_DAY", 1000)
     decision, credentials = tenants
+    await mien.api.set_provider("default", provider.url, model="small")
+    await mien.create("star")
+    rewording = {"trait": "humor", "level": 1, "instruction": "Clown."}
+    provider.script = says(PROPOSAL | {"changes": [rewording], "why": "Funnier"})
     paths = (await mien.call("GET", "/openapi.json", key=None)).json()["paths"]
     assert {f"{verb.upper()} {path}" for path in paths for verb in paths[path]} == set(ROUTES)
     ids = {"keys": (await mien.api.create_key("app")).id, "feedback": "f"}
     ids["agents"] = (await mien.api.save_preference("tutor", "u1", "Hi")).id
     names = {"agentId": "tutor", "interactionId": decision.interaction_id, "conversationId": "c"}
-    names |= {"userId": "u1", "version": 1, "archetype": "a"}
+    names |= {"userId": "u1", "version": 1, "archetype": "a", "reviewerId": "r1", "providerId": "p"}
     for route, (body, allowed) in ROUTES.items():
         method, template = route.split()
-        path = template.format(**names, id=ids.get(template.split("/")[2]))
+        about = names | ({"agentId": "star"} if "featured" in template else {})
+        path = template.format(**about, id=ids.get(template.split("/")[2]))
         parameters = paths[template][method.lower()].get("parameters", [])
         needed = [each["name"] for each in parameters if each["in"] == "query" and each["required"]]
+        needed += ["agentId"] * template.endswith("queue")
         path += "?" + "&".join(f"{name}={names[name]}" for name in needed)
         for unknown in (None, "mien_wrong", "mft_wrong"):
-            refusal(await mien.call(method, path, body, key=unknown), 401)
+            assert (await mien.call(method, path, body, key=unknown)).status_code == 401
         for name, key in (credentials | {"admin": ADMIN_KEY}).items():
             await mien.api.save_preference("tutor", "u1", "Hi")
+            if "enrichment" in template:
+                await mien.api.propose_enrichment("tutor", "A tutor")
             status = (await mien.call(method, path, body, key=key)).status_code
-            # A 409 is `approve` saying, to someone who may ask, that there is nothing to approve.
+            # A 409 tells someone who may ask that there is nothing to do.
             expected = (200, 201, 202, 204, 409) if name in {*allowed, "admin"} else (403, 404)
             assert status in expected, f"{route} as {name}"
 

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mien.models import TRAITS
+from mien.models import TRAITS, RuleSet
 from mien_agent.compiler.compile import compile_behavior
-from mien_agent.compiler.rules import RuleSet, built_in_rules
+from mien_agent.compiler.rules import built_in_rules
 from mien_shared.policy.levels import LEVELS
 
 RULES = built_in_rules()
@@ -22,7 +22,7 @@ def test_two_values_read_the_same_only_if_they_are_equal(trait, one, other):
 
 def test_the_ends_say_what_they_mean():
     terse, wordy = (compile_behavior(RULES, MIDDLE | {"verbosity": end}) for end in (0.0, 1.0))
-    assert terse.style_prompt.startswith("Keep your reply to one short sentence.")
+    assert terse.style_prompt.endswith("in a single sentence of at most 15 words.")
     assert "exhaustive" in wordy.style_prompt
     assert (terse.params, wordy.params["max_tokens"]) == (
         {"temperature": 0.6, "max_tokens": 200},
@@ -34,5 +34,5 @@ def test_the_ends_say_what_they_mean():
 def test_a_rule_set_with_one_wording_for_two_levels_is_refused():
     rules = RULES.model_dump()
     rules["phrases"]["humor"][1] = rules["phrases"]["humor"][0]
-    with pytest.raises(ValueError, match="humor needs 11 different phrases"):
+    with pytest.raises(ValueError, match="humor: needs 11 different phrases"):
         RuleSet.model_validate(rules)

@@ -96,7 +96,7 @@ def test_the_demo_shows_satisfaction_rising_and_the_prompt_changing():
     )
     assert after - before > 20
     first, last = re.findall(r"System prompt \w+ .*?\n\n(.*?)\n\n", done.stdout, re.S)
-    assert ("several paragraphs" in first, "Keep your reply" in last) == (True, True)
+    assert ("several paragraphs" in first, "concise" in last) == (True, True)
 
 
 async def test_the_readmes_code_runs(processes, variables):

@@ -8,10 +8,10 @@ import pytest
 
 from mien.models import TRAITS, Draw
 from mien_learning import app, consumers
-from mien_learning.evidence.join import reward_for
 from mien_learning.evidence.ledger import LEDGERS
 from mien_learning.evidence.targets import CONVERSATIONS, REPLIES
 from mien_learning.insights.projections import DAYS, PARTS, TIES
+from mien_learning.insights.replies import summarize_reply
 from mien_learning.online import diversity, forgetting
 from mien_learning.online.learner import LEARNERS
 from mien_shared.auth.signing import Signer
@@ -20,6 +20,7 @@ from mien_shared.bus.protocol import Delivery
 from mien_shared.clock import EPOCH, system_clock
 from mien_shared.events.states import AgentState, FeedbackState, InteractionState
 from mien_shared.events.topics import AGENT_UPDATED, FEEDBACK_CREATED, INTERACTION_RECORDED
+from mien_shared.llm.client import LlmClient
 from mien_shared.runtime import Runtime
 from mien_shared.store import fetch, fetch_page
 
@@ -111,7 +112,7 @@ def no_adapting(monkeypatch):
 
 @pytest.fixture
 async def outcome(settings, backend):
-    runtime = Runtime(settings, backend, Signer("any"))
+    runtime = Runtime(settings, backend, Signer("any"), LlmClient())
     await backend.store.prepare(app.build(runtime).collections)
     writer, store = runtime.writer("learning"), backend.store
 
@@ -132,7 +133,9 @@ async def outcome(settings, backend):
         exact = {
             "counts": ledger.feedback_counts,
             "by action": ledger.counts_by_action,
-            "rewards": [await reward_for(store, one) for one in await rows(REPLIES) if one.replies],
+            "rewards": [
+                await summarize_reply(store, one) for one in await rows(REPLIES) if one.replies
+            ],
             "chats": [
                 (one.count, one.count_within) for one in await rows(CONVERSATIONS) if one.replies
             ],

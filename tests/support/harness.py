@@ -80,6 +80,20 @@ class Harness:
 
         return await eventually(counts, lambda now: expected.items() <= now.items())
 
+    async def derived(self, count, agent_id="tutor"):
+        """The feedback that Mien has made itself, oldest first, once there is this much."""
+
+        async def found():
+            records = (await self.api.list_feedback(agent_id, limit=1000)).items
+            return [one for one in reversed(records) if "by" in (one.metadata or {})]
+
+        return await eventually(found, lambda records: len(records) >= count)
+
+    async def reward(self, interaction_id, agent_id="tutor"):
+        """Once everything so far has been learned."""
+        await self.drained()
+        return await self.api.get_reward(agent_id, interaction_id)
+
     async def produce(self, topic, *bodies):
         messages = [Message(topic, "any", body, "test") for body in bodies]
         await self.runtime.backend.bus.publish(messages)

@@ -2,18 +2,29 @@
 
 from functools import partial
 
-from mien_agent.compiler.rules import built_in_rules
+from mien_agent.compiler import api as rule_sets
+from mien_agent.compiler.drafting import Drafter
+from mien_agent.compiler.rules import RULE_SETS, SHELF, RuleBook
 from mien_agent.decisions import api as decisions
+from mien_agent.decisions.decider import Decider
 from mien_agent.decisions.episodes import EPISODES
+from mien_agent.gateway import api as gateway
+from mien_agent.gateway.threads import THREADS
 from mien_agent.interactions import api as interactions
 from mien_agent.interactions.collections import INTERACTIONS
 from mien_agent.keys import api as keys
 from mien_agent.memories import api as memories
 from mien_agent.memories import consumers as tastes
 from mien_agent.memories.collections import ACQUAINTANCES, SAVED, TASTES
+from mien_agent.personas import enrichment_api, hands_api
+from mien_agent.personas.enrichment import PROPOSALS
+from mien_agent.personas.hands import FEATURED
 from mien_agent.profiles import api as profiles
 from mien_agent.profiles import consumers as policies
 from mien_agent.profiles.collections import POLICIES, PROFILES
+from mien_agent.profiles.showing import Showing
+from mien_agent.providers import api as providers
+from mien_agent.providers.directory import PROVIDERS, Directory
 from mien_agent.rules import api as platform_rules
 from mien_agent.rules.collections import RULES
 from mien_agent.rules.spreading import finish_spreading
@@ -28,32 +39,38 @@ NAME = "agent"
 def build(runtime: Runtime) -> Service:
     # Features have their own writers, so that a decision never queues behind an import.
     writer = partial(runtime.writer, NAME)
-    profile_writer = writer()
-    rules = built_in_rules()
+    profile_writer, rule_set_writer = writer(), writer()
+    book, directory = RuleBook(runtime.store), Directory(runtime)
+    decider, showing = Decider(runtime, book), Showing(runtime.store, book)
+    drafter = Drafter(rule_set_writer, book, directory)
+    workers = {
+        "consumer": partial(consume, runtime.backend.bus, writer(), _handle),
+        "rules": partial(every, 5, "The rules task", partial(finish_spreading, profile_writer)),
+    }
+    if runtime.settings.weekly_rule_drafts:
+        workers["drafts"] = partial(every, 5, "The weekly draft", drafter.draft_if_due)
     return Service(
         NAME,
         routers=[
-            decisions.router(writer(), runtime, rules),
+            decisions.router(writer(), decider),
+            gateway.router(writer(), runtime, decider, directory),
             interactions.router(writer()),
-            memories.router(writer(), rules),
-            profiles.router(profile_writer, rules),
+            memories.router(writer(), book),
+            profiles.router(profile_writer, showing),
+            enrichment_api.router(profile_writer, directory, showing),
+            hands_api.router(profile_writer, showing),
             platform_rules.router(profile_writer),
+            rule_sets.router(rule_set_writer, book, drafter),
+            providers.router(writer(), directory, runtime.signer),
             keys.router(writer()),
         ],
         collections=[
-            PROFILES,
-            POLICIES,
-            RULES,
-            EPISODES,
-            INTERACTIONS,
-            SAVED,
-            TASTES,
-            ACQUAINTANCES,
+            *(PROFILES, POLICIES, PROPOSALS, FEATURED),
+            *(RULES, RULE_SETS, SHELF, PROVIDERS),
+            *(EPISODES, INTERACTIONS, THREADS),
+            *(SAVED, TASTES, ACQUAINTANCES),
         ],
-        workers={
-            "consumer": partial(consume, runtime.backend.bus, writer(), _handle),
-            "rules": partial(every, 5, "The rules task", partial(finish_spreading, profile_writer)),
-        },
+        workers=workers,
     )
 
 

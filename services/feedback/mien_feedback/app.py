@@ -2,20 +2,54 @@
 
 from functools import partial
 
-from mien_feedback.intake import api, consumers
-from mien_feedback.intake.collections import FEEDBACK, OWNERSHIP
+from mien_feedback import consumers
+from mien_feedback.asking import api as asking
+from mien_feedback.asking.activity import CHATS, PEOPLE
+from mien_feedback.intake import api as intake
+from mien_feedback.intake.agents import AGENTS
+from mien_feedback.intake.collections import FEEDBACK
+from mien_feedback.intake.trust import JUDGES, REVIEWERS
+from mien_feedback.judge import api as judge
+from mien_feedback.judge.judging import Judge
+from mien_feedback.judge.sampling import DOCKETS
+from mien_feedback.reviews import api as reviews
+from mien_feedback.reviews.panels import PANELS, settle_some
+from mien_feedback.signals.by_model import FollowUpReader
+from mien_feedback.signals.links import LINKS
+from mien_feedback.turns.endpoints import follow_up_endpoint, judge_endpoint
+from mien_feedback.turns.errands import ERRANDS, Runner
+from mien_feedback.turns.interest import FAMILIAR
+from mien_feedback.turns.turns import TURNS
 from mien_shared.bus.consumer import consume
-from mien_shared.runtime import Runtime, Service
+from mien_shared.runtime import Runtime, Service, Worker
+from mien_shared.tasks import leased
 
 NAME = "feedback"
 
 
 def build(runtime: Runtime) -> Service:
-    writer = runtime.writer(NAME)
-    handle = partial(consumers.handle, runtime.signer)
+    # Intake has its own writer, so that feedback never queues behind a batch of transcripts.
+    writer, settings = runtime.writer(NAME), runtime.settings
+    handle = partial(consumers.handle, runtime)
+    workers: dict[str, Worker] = {
+        "consumer": partial(consume, runtime.backend.bus, writer, handle),
+        "panels": partial(leased, writer, "panels", 0.5, partial(settle_some, writer)),
+    }
+    if endpoint := judge_endpoint(settings):
+        workers["judge"] = Runner(writer, Judge(runtime, endpoint)).run
+    if endpoint := follow_up_endpoint(settings):
+        workers["follow-up reader"] = Runner(writer, FollowUpReader(runtime, endpoint)).run
     return Service(
         NAME,
-        routers=[api.router(writer, runtime.signer)],
-        collections=[FEEDBACK, OWNERSHIP],
-        workers={"consumer": partial(consume, runtime.backend.bus, writer, handle)},
+        routers=[
+            asking.router(writer),
+            judge.router(runtime),
+            reviews.router(runtime.store),
+            intake.router(runtime.writer(NAME), runtime.signer),  # last: an id matches any path
+        ],
+        collections=[
+            *(FEEDBACK, AGENTS, REVIEWERS, JUDGES),
+            *(TURNS, FAMILIAR, LINKS, ERRANDS, DOCKETS, PANELS, CHATS, PEOPLE),
+        ],
+        workers=workers,
     )

@@ -1,12 +1,14 @@
 """An agent: the settings that its owner chose, and the policy that it has learned."""
 
 from collections.abc import Collection, Iterable
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from mien.models.base import AgentId, Id, Model, Time
 from mien.models.learning import Suggestion
+from mien.models.listening import Listening
+from mien.models.providers import Routing
 from mien.models.steering import TRAITS, ActionPolicy, Bounds, Exploration, Steering, TraitName
 
 
@@ -18,13 +20,26 @@ def _check_known(field: str, names: Iterable[str], known: Collection[str]) -> No
             )
 
 
-class AgentSettings(Steering):
+class SampleDialogue(Model):
+    user: str = Field(min_length=1, max_length=2000)
+    assistant: str = Field(min_length=1, max_length=4000)
+
+
+SampleDialogues = Annotated[list[SampleDialogue], Field(max_length=20)]
+
+
+class AgentSettings(Listening, Steering):
     """All that an owner sets. Learning never changes it."""
 
     name: str | None = Field(default=None, max_length=200)
     archetype: Id | None = None
     owner_id: Id | None = None
     persona: str | None = None
+    sample_dialogues: SampleDialogues = Field(default_factory=list)
+    """Examples of its voice, kept as training data. They are not put in prompts."""
+    routing: Routing = Field(default_factory=Routing)
+    limit_length: bool = False
+    """Whether the gateway sets `max_tokens` where the caller has not."""
     metadata: dict[str, Any] | None = None
 
 
@@ -51,6 +66,8 @@ class NewAgent(AgentSettings):
         _check_known("traits", self.traits, known)
         _check_known("bounds", self.bounds, known)
         _check_known("lockedTraits", self.locked_traits, known)
+        for index, route in enumerate(self.routing.by_traits):
+            _check_known(f"routing.byTraits.{index}.when", route.when, known)
         return self
 
 
@@ -78,6 +95,8 @@ class Agent(AgentSettings):
     updated_at: Time
     platform_bounds: dict[str, Bounds]
     """Its archetype's rules, which outrank the owner's settings and bounds."""
+    adopted_from: AgentId | None = None
+    offered_to: Id | None = None
     behavior_policy: BehaviorPolicy
 
 

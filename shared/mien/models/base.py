@@ -86,6 +86,7 @@ AgentId = Annotated[
     WithJsonSchema({"type": "string", "pattern": f"^{AGENT_ID}$"}),
 ]
 Unit = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
+Signed = Annotated[float, Field(ge=-1, le=1), BeforeValidator(_not_boolean)]
 Time = Annotated[datetime, AfterValidator(_in_utc)]
 StatedTime = Annotated[Time, BeforeValidator(_not_a_bare_year)]
 Whole = Annotated[int, Field(ge=0), BeforeValidator(_not_boolean)]

@@ -89,6 +89,15 @@ class FeedbackContent(Model):
         return "episode" if self.episode_id else "conversation" if self.conversation_id else None
 
     @property
+    def value(self) -> float | None:
+        """From -1 to 1, or None where the judgement is only words or a signal."""
+        by_score = None if self.score is None else (self.score - 3) / 2
+        if self.rating is None:
+            return by_score
+        sign = 1.0 if self.rating == "up" else -1.0
+        return sign if by_score is None else sign * max(sign * by_score, 0.5)
+
+    @property
     def has_judgement(self) -> bool:
         words = (self.comment or "").strip() or (self.correction or "").strip()
         return bool(self.rating or self.score or self.tags or self.signal or words)

@@ -1,6 +1,6 @@
 """One reply: the decision that shaped it, and the report of what was said."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -15,6 +15,7 @@ def _check_role(message: dict[str, Any]) -> dict[str, Any]:
 
 
 ChatMessage = Annotated[dict[str, Any], AfterValidator(_check_role)]
+Ending = Literal["complete", "truncated", "cut", "failed", "abandoned", "pending"]
 
 
 class DecisionRequest(Model):
@@ -51,6 +52,7 @@ class Step(Model):
 
 class Item(Model):
     id: Id
+    text: str | None = None
 
 
 class Transcript(Model):
@@ -60,7 +62,13 @@ class Transcript(Model):
     reply: str | None = None
     steps: list[Step] | None = None
     items: list[Item] | None = None
+    ending: Ending | None = None
+    """Nothing is learned from a reply that is known not to be `complete`."""
     metadata: dict[str, Any] | None = None
+
+    @property
+    def is_spoiled(self) -> bool:
+        return self.ending not in (None, "complete")
 
 
 class Report(Transcript):
@@ -98,6 +106,20 @@ class Action(Model):
     probability: Unit
 
 
+class Completion(Model):
+    """What the gateway saw of the call to a provider."""
+
+    provider: str
+    model: str
+    finish_reason: str | None = None
+    tool_calls: list[dict[str, Any]] = Field(default_factory=list)
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    error: str | None = None
+    is_abridged: bool = False
+    """Whether attachments, early messages or text were left out to fit a record."""
+
+
 class Interaction(Transcript):
     interaction_id: Id
     agent_id: AgentId
@@ -105,3 +127,10 @@ class Interaction(Transcript):
     draw: Draw | None = None
     """None for a reply that was made elsewhere."""
     action: Action | None = None
+    turn: int | None = None
+    """Its place among its conversation's replies, from 1. Only decisions have one."""
+    follows: Id | None = None
+    """The reply that was decided before it in its conversation."""
+    rule_set: int | None = None
+    """The version of the rules that worded its traits."""
+    completion: Completion | None = None

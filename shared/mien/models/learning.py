@@ -88,6 +88,8 @@ class AgentSummary(Model):
     interactions: int
     decisions: int
     """The interactions that Mien shaped. Only their feedback can teach traits."""
+    derived_signals: int
+    """The records that Mien has made itself, from follow-ups and by its judge."""
     rated_episodes: int
     """The episodes that the policy has learned from."""
     policy: PolicyVersion | None
@@ -119,6 +121,8 @@ class PartSummary(Model):
     level: Level
     id: str
     feedback: Counts
+    reward: float
+    """70% its own judgements, and 30% the reply's."""
 
 
 class PastAction(Model):
@@ -156,6 +160,8 @@ class InteractionSummary(Reward):
     """Of the reply with its steps and items."""
     steps: list[PartSummary]
     """The steps and items that have been judged."""
+    is_spoiled: bool
+    """A reply that was cut, failed or truncated has no weight, however it is judged."""
 
 
 class Approval(Model):

@@ -14,19 +14,24 @@ class Right(Enum):
     SERVE = "decide, report or keep users' preferences"
     RATE = "send or withdraw feedback"
     RATE_IN_BULK = "send batches"
+    REVIEW = "read the review queue"
+    WEIGH_REVIEWERS = "read reviewers' reputations"
+    ADOPT = "adopt or transfer agents"
     STEER = "edit, roll back or resume agents"
     CREATE = "create agents or keys"
-    ADMINISTER = "delete agents, set platform rules or exclude raters"
+    ADMINISTER = "delete agents, exclude raters, or set what holds for the whole platform"
 
 
-Kind = Literal["admin", "app", "creating app", "owner", "token"]
+Kind = Literal["admin", "app", "creating app", "owner", "reviewer", "token"]
 
-_EVERY_KEY = {Right.READ, Right.RATE, Right.RATE_IN_BULK}
+_RATING = {Right.RATE, Right.RATE_IN_BULK, Right.REVIEW}
+_APP = _RATING | {Right.READ, Right.SERVE, Right.WEIGH_REVIEWERS}
 _RIGHTS: dict[Kind, set[Right]] = {
     "admin": set(Right),
-    "creating app": _EVERY_KEY | {Right.SERVE, Right.STEER, Right.CREATE},
-    "app": _EVERY_KEY | {Right.SERVE},
-    "owner": _EVERY_KEY | {Right.STEER},
+    "creating app": _APP | {Right.STEER, Right.ADOPT, Right.CREATE},
+    "app": _APP,
+    "owner": _RATING | {Right.READ, Right.STEER, Right.ADOPT},
+    "reviewer": _RATING,  # seeing others' ratings would let them copy their way to a reputation
     "token": {Right.RATE},  # a batch would carry a thousand votes past its rate limit
 }
 
@@ -37,12 +42,14 @@ class Caller:
     id: str
     agent_ids: frozenset[str] | None = None
     owner_id: str | None = None
+    reviewer_id: str | None = None
     token: TokenClaims | None = None
 
     @classmethod
     def of_key(cls, key: Key) -> Self:
         kind: Kind = "creating app" if key.can_create else key.role
-        return cls(kind, key.id, frozenset(key.agent_ids) if key.agent_ids else None, key.owner_id)
+        agent_ids = frozenset(key.agent_ids) if key.agent_ids else None
+        return cls(kind, key.id, agent_ids, key.owner_id, key.reviewer_id)
 
     @classmethod
     def of_token(cls, claims: TokenClaims) -> Self:
@@ -66,6 +73,12 @@ class Caller:
         if self.agent_ids is not None and agent_id not in self.agent_ids:
             credential = "token" if self.token else "key"
             raise Problem(403, f"agentId: this {credential} is not for the agent {agent_id}")
+
+    def only_agent(self) -> str:
+        """The agent meant by a request that names none."""
+        if self.agent_ids is None or len(self.agent_ids) != 1:
+            raise Problem(422, "agentId: required, unless a decision's id or the key tells it")
+        return next(iter(self.agent_ids))
 
     def reaches(self, agent_id: str, owner_id: str | None) -> bool:
         in_scope = self.agent_ids is None or agent_id in self.agent_ids

@@ -1,5 +1,6 @@
-"""What the agent service signs with a decision, and the feedback service checks with no look-up."""
+"""All that the signing key does: ids and tokens that need no look-up, and secrets at rest."""
 
+import base64
 import hashlib
 import hmac
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from datetime import datetime
 from typing import Literal
 
 import jwt
+from cryptography.fernet import Fernet, InvalidToken
 
 from mien.ids import issuing_agent, new_id
 from mien.models import Source
@@ -27,6 +29,19 @@ class Signer:
     def __init__(self, secret: str) -> None:
         self._token_key = hmac.digest(secret.encode(), b"feedback tokens", hashlib.sha256)
         self._id_key = hmac.digest(secret.encode(), b"issued ids", hashlib.sha256)
+        lock_key = hmac.digest(secret.encode(), b"stored secrets", hashlib.sha256)
+        self._lock = Fernet(base64.urlsafe_b64encode(lock_key))
+
+    def lock(self, secret: str) -> str:
+        """For storing, so that a copy of the database holds no provider's key."""
+        return self._lock.encrypt(secret.encode()).decode()
+
+    def unlock(self, locked: str) -> str | None:
+        """None if it was locked under another signing key."""
+        try:
+            return self._lock.decrypt(locked).decode()
+        except InvalidToken:
+            return None
 
     def issue_id(self, kind: Literal["ix", "ep"], agent_id: str, conversation_id: str) -> str:
         """An interaction or episode id that names its agent and proves its conversation."""

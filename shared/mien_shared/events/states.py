@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from mien.models import AgentSettings, FeedbackRecord, Interaction
-from mien.models.base import AgentId, Id, Time
+from mien.models.base import AgentId, Id, Signed, Time
 from mien_shared.events.envelope import State
 from mien_shared.policy.bounds import Governed
 from mien_shared.policy.policy import Policy
@@ -18,6 +18,10 @@ class AgentState(AgentSettings, Governed, State):
     """Rises when the id is deleted and made again, so the new agent starts afresh."""
     created_at: Time
     updated_at: Time
+    adopted_from: AgentId | None = None
+    inherits_evidence: bool = False
+    """Whether it starts from the evidence of the agent that it was adopted from."""
+    offered_to: Id | None = None
 
     @property
     def subject(self) -> str:
@@ -39,6 +43,12 @@ class FeedbackState(FeedbackRecord, State):
 
     visitor: Id | None = None
     """Stands in for `userId` where a token for an unnamed user sent the record."""
+    worth: Signed | None = None
+    """What its signal was worth to its agent when it came."""
+    trust: float = Field(default=1.0, ge=0, le=2)
+    """Multiplies its weight: a reviewer's or the judge's agreement with people, when it came."""
+    is_derived: bool = False
+    """Mien made it, from a follow-up or by its judge."""
 
     @property
     def subject(self) -> str:
@@ -47,6 +57,11 @@ class FeedbackState(FeedbackRecord, State):
     @property
     def partition_key(self) -> str:
         return self.agent_id
+
+    @property
+    def rated_reply(self) -> str | None:
+        """The reply that it judges as a whole, unless it is a signal."""
+        return self.interaction_id if self.level == "reply" and not self.signal else None
 
     @model_validator(mode="after")
     def _check_target(self) -> Self:

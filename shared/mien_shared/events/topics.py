@@ -11,12 +11,14 @@ from mien_shared.events.states import (
 )
 
 FEEDBACK_SUBMITTED = Topic("feedback.submitted", readers=("feedback",))
-FEEDBACK_CREATED = EventTopic("feedback.created", readers=("learning",), state=FeedbackState)
+FEEDBACK_CREATED = EventTopic(
+    "feedback.created", readers=("feedback", "learning"), state=FeedbackState
+)
 AGENT_UPDATED = EventTopic(
     "agent.updated", readers=("feedback", "learning"), compacted=True, state=AgentState
 )
 INTERACTION_RECORDED = EventTopic(
-    "agent.interaction.recorded", readers=("learning",), state=InteractionState
+    "agent.interaction.recorded", readers=("feedback", "learning"), state=InteractionState
 )
 POLICY_UPDATED = EventTopic(
     "rl.agent.policy.updated", readers=("agent",), compacted=True, state=PolicyState

@@ -6,9 +6,14 @@ LEVELS = tuple(step / 10 for step in range(11))
 """Few enough that each can have its own wording, and so a real effect on a reply."""
 
 
+def tenths_in(value: float) -> int:
+    """The index of the nearest level."""
+    return round(value * (len(LEVELS) - 1))
+
+
 def levels_through(value: float, bounds: Bounds) -> list[float]:
     """The levels within bounds, rising, with `value` in place of the one nearest to it."""
-    nearest = LEVELS[round(value * (len(LEVELS) - 1))]
+    nearest = LEVELS[tenths_in(value)]
     return sorted({bounds.clip(value if level == nearest else level) for level in LEVELS})
 
 

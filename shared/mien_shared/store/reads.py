@@ -1,17 +1,34 @@
 """Typed reads outside a transaction."""
 
-from collections.abc import AsyncIterator, Iterable
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Iterable
 from datetime import datetime
 
 from mien_shared.store.collection import BY_KEY, Collection, M, Part, encode_key, key_range
 from mien_shared.store.protocol import Row, Store
 
 _ROWS_A_SCAN = 1000
+_GRACE_SECONDS = 1.0
 
 
 async def fetch(store: Store, collection: Collection[M], *key: Part) -> M | None:
     rows = await store.get_many(collection, [encode_key(*key)])
     return collection.read(rows[0].text) if rows else None
+
+
+async def fetch_once(
+    store: Store, collection: Collection[M], key: tuple[Part, ...], holds: Callable[[M], bool]
+) -> M | None:
+    """The row, once `holds` is true of it. It waits a moment for an event that is on its way."""
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while True:
+        is_last_look = time.monotonic() > deadline
+        if (row := await fetch(store, collection, *key)) and holds(row):
+            return row
+        if is_last_look:
+            return None
+        await asyncio.sleep(0.02)
 
 
 async def fetch_many(store: Store, collection: Collection[M], keys: Iterable[str]) -> dict[str, M]:
@@ -47,10 +64,13 @@ async def fetch_due(
 
 
 async def scan_all(
-    store: Store, collection: Collection[M], index: str, *prefix: Part
+    store: Store, collection: Collection[M], index: str, *prefix: Part, since: Part | None = None
 ) -> AsyncIterator[Row]:
+    """`since` is the least value of the part that follows the prefix."""
     low: str | None
     low, high = key_range(*prefix)
+    if since is not None:
+        low = encode_key(*prefix, since)
     while low is not None:
         rows, low = await store.scan(collection, index, (low, high), _ROWS_A_SCAN)
         for row in rows:

@@ -67,12 +67,14 @@ class Transaction:
         self.put(collection, row)
         return row
 
-    async def find(self, collection: Collection[M], index: str, *prefix: Part) -> list[M]:
+    async def find(
+        self, collection: Collection[M], index: str, *prefix: Part, since: Part | None = None
+    ) -> list[M]:
         """The rows that were under a prefix before this transaction, as it has since left them."""
         entries = self._entries[collection]
         found = [
             entries.setdefault(row.key, _Entry(row.revision, collection.read(row.text)))
-            async for row in scan_all(self._store, collection, index, *prefix)
+            async for row in scan_all(self._store, collection, index, *prefix, since=since)
         ]
         return [entry.row for entry in found if entry.row is not None]
 
@@ -80,6 +82,11 @@ class Transaction:
         """Store the row as it stands at commit. One that was never read is expected to be new."""
         entry = self._entries[collection].setdefault(collection.key_of(row), _Entry(0, None))
         entry.row, entry.changed = row, True
+
+    async def replace(self, collection: Collection[M], row: M) -> None:
+        """Store the row, whether or not there is one."""
+        await self.get(collection, *[getattr(row, name) for name in collection.key])
+        self.put(collection, row)
 
     def delete(self, collection: Collection[M], row: M) -> None:
         entry = self._entries[collection][collection.key_of(row)]
@@ -123,6 +130,10 @@ class Writer:
         self.clock = clock
         self.service = service
         self._turn = asyncio.Lock()
+
+    def reading(self) -> Transaction:
+        """One that waits for no turn, and is never committed."""
+        return Transaction(self.store, self.clock, self.service)
 
     async def run(self, work: Callable[[Transaction], Awaitable[T]]) -> T:
         """Commit what `work` does, running it again after a conflict. It must do nothing else."""

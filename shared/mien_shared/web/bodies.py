@@ -26,20 +26,24 @@ class Body:
     size: int
 
 
-async def _read_body(request: Request) -> Body:
+async def read_body(request: Request, most_bytes: int) -> Body:
     chunks, size = [], 0
     async for chunk in request.stream():
         size += len(chunk)
-        if size <= MAX_BODY_BYTES:
+        if size <= most_bytes:
             chunks.append(chunk)
         elif size > _MOST_BYTES_DISCARDED:
             break  # until here it is read and dropped: a client still sending can't see a 413
-    if size > MAX_BODY_BYTES:
-        raise Problem(413, f"body: over {MAX_BODY_BYTES // 2**20} MiB; send it in smaller parts")
+    if size > most_bytes:
+        raise Problem(413, f"body: over {most_bytes // 2**20} MiB; send it in smaller parts")
     return Body(parse_json(b"".join(chunks)) if size else {}, size)
 
 
-JsonBody = Annotated[Body, Depends(_read_body)]
+async def _read_usual_body(request: Request) -> Body:
+    return await read_body(request, MAX_BODY_BYTES)
+
+
+JsonBody = Annotated[Body, Depends(_read_usual_body)]
 
 
 async def submit_batch(

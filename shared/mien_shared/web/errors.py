@@ -1,9 +1,10 @@
-"""Every failure leaves as RFC 9457 problem details."""
+"""Every failure leaves as RFC 9457 problem details, or under /v1 in OpenAI's shape."""
 
 import logging
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -27,6 +28,8 @@ async def _answer(request: Request, error: Exception) -> Response:
         headers["Retry-After"] = str(problem.retry_after)
     if problem.status == 401:
         headers["WWW-Authenticate"] = "Bearer"
+    if request.scope["path"].startswith("/v1/"):
+        return JSONResponse({"error": problem.openai_error}, problem.status, headers)
     content = problem.details.model_dump_json()
     return Response(content, problem.status, headers, "application/problem+json")
 

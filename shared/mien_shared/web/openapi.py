@@ -5,11 +5,10 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import APIRouter, FastAPI
+from pydantic import BaseModel
 
-from mien.models.base import Model
 
-
-def takes(model: type[Model], media_type: str = "application/json") -> dict[str, Any]:
+def takes(model: type[BaseModel], media_type: str = "application/json") -> dict[str, Any]:
     """A route's `openapi_extra`."""
     schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
     return {"requestBody": {"required": True, "content": {media_type: {"schema": schema}}}}

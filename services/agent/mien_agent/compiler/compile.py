@@ -1,19 +1,14 @@
 """Applying a rule set. The same traits always give the same result."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
 
-from mien.models import CustomTrait
-from mien_agent.compiler.rules import Parameter, RuleSet
-from mien_shared.policy.levels import LEVELS
+from mien.models import CustomTrait, Parameter, RuleSet
+from mien_shared.llm.quoting import quoted
+from mien_shared.policy.levels import LEVELS, tenths_in
 
 CustomTraits = Mapping[str, CustomTrait]
-
-# JSON leaves these as they are. A model could take them for the end of the line, or for the
-# markers of its chat template.
-_ESCAPES = {ord(mark): f"\\u{ord(mark):04x}" for mark in "\x85\u2028\u2029<>[]"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +33,7 @@ def compile_behavior(
     ]
     style = " ".join(instructions)
     if preferences:
-        quoted = (json.dumps(text, ensure_ascii=False).translate(_ESCAPES) for text in preferences)
-        style += f"\n\n{rules.preferences} [{', '.join(quoted)}]"
+        style += f"\n\n{rules.preferences} {quoted(list(preferences))}"
     return Behavior(style, {name: _setting(rule, traits) for name, rule in rules.params.items()})
 
 
@@ -50,7 +44,7 @@ def describe_liking(rules: RuleSet, custom_traits: CustomTraits, trait: str, *, 
 
 
 def _instruction(rules: RuleSet, trait: str, value: float, custom: CustomTrait | None) -> str:
-    nearest = round(value * (len(LEVELS) - 1))
+    nearest = tenths_in(value)
     if custom:
         ends = {"low": custom.low.rstrip(" ."), "high": custom.high.rstrip(" .")}
         phrase = rules.custom_phrases[nearest].format(**ends)
@@ -62,6 +56,5 @@ def _instruction(rules: RuleSet, trait: str, value: float, custom: CustomTrait |
 
 
 def _setting(rule: Parameter, traits: Mapping[str, float]) -> float:
-    exact = rule.base + sum(factor * traits[name] for name, factor in rule.per_trait.items())
-    stepped = round(exact / rule.step) * rule.step
-    return int(stepped) if rule.step.is_integer() else round(stepped, 6)
+    shift = sum(factor * traits[name] for name, factor in rule.per_trait.items())
+    return rule.rounded(rule.base + shift)

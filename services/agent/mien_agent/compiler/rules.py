@@ -1,43 +1,67 @@
-"""The shape of a rule set. The built-in one is `rules.toml`."""
+"""The rule sets that are stored, and which of them is being served."""
 
 import tomllib
+from functools import cache
 from importlib.resources import files
+from typing import Literal
 
-from pydantic import Field, field_validator
+from mien.models import RuleSet
+from mien.models.base import Model, Time
+from mien_shared.store import Collection, Store, fetch
 
-from mien.models.base import Model
-from mien_shared.policy.levels import LEVELS
-
-
-class Parameter(Model):
-    """A sampling setting: `base`, plus each named trait's value times its factor."""
-
-    base: float
-    per_trait: dict[str, float]
-    step: float = Field(gt=0)
-    """It is rounded to a multiple of this, and is an integer if this is one."""
+BUILT_IN = 0
+THE_SHELF = "rules"
 
 
-class RuleSet(Model):
-    phrases: dict[str, list[str]]
-    """For each trait, in the order of the prompt, one instruction for each level."""
-    between_levels: str
-    """Wraps the nearest phrase for any other value, so that no two values read the same."""
-    custom_phrases: list[str] = Field(min_length=len(LEVELS), max_length=len(LEVELS))
-    likings: dict[str, tuple[str, str]]
-    preferences: str
-    params: dict[str, Parameter]
-
-    @field_validator("phrases")
-    @classmethod
-    def _check_levels_differ(cls, phrases: dict[str, list[str]]) -> dict[str, list[str]]:
-        # Two levels with one wording would have the learner fitting noise.
-        for trait, own in phrases.items():
-            if not len(own) == len(set(own)) == len(LEVELS):
-                raise ValueError(f"{trait} needs {len(LEVELS)} different phrases")
-        return phrases
+class StoredRuleSet(Model):
+    version: int
+    author: Literal["built_in", "admin", "llm"]
+    model: str | None = None
+    note: str | None = None
+    created_at: Time | None = None
+    rules: RuleSet
+    verdict: Literal["approved", "rejected"] | None = None
 
 
+class Shelf(Model):
+    """One row, which every change to a rule set writes."""
+
+    name: str
+    newest: int = BUILT_IN
+    served: int = BUILT_IN
+    served_before: int | None = None
+    next_draft_at: Time | None = None
+
+
+RULE_SETS = Collection("agent_rule_sets", StoredRuleSet, key=("version",), holds="records")
+SHELF = Collection("agent_rule_shelf", Shelf, key=("name",), holds="records")
+
+
+@cache
 def built_in_rules() -> RuleSet:
     text = files(__package__).joinpath("rules.toml").read_text(encoding="utf-8")
     return RuleSet.model_validate(tomllib.loads(text))
+
+
+class RuleBook:
+    """Asks each time which version is served, so an approval holds on every replica at once."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._kept: StoredRuleSet | None = None
+
+    async def shelf(self) -> Shelf:
+        return await fetch(self._store, SHELF, THE_SHELF) or Shelf(name=THE_SHELF)
+
+    async def version(self, version: int) -> StoredRuleSet | None:
+        if version != BUILT_IN:
+            return await fetch(self._store, RULE_SETS, version)
+        rules = built_in_rules()
+        return StoredRuleSet(version=BUILT_IN, author="built_in", rules=rules, verdict="approved")
+
+    async def served(self) -> StoredRuleSet:
+        wanted, kept = (await self.shelf()).served, self._kept
+        if kept is None or kept.version != wanted:
+            kept = self._kept = await self.version(wanted)
+        assert kept
+        return kept

@@ -4,18 +4,16 @@ from fastapi import APIRouter
 
 from mien.ids import new_id
 from mien.models import Decision, DecisionRequest
-from mien_agent.compiler.rules import RuleSet
 from mien_agent.decisions.decider import Decider, Turn
 from mien_shared.auth.callers import Right
-from mien_shared.runtime import Runtime
 from mien_shared.store import SharedCommit, Writer
 from mien_shared.validation import validated
 from mien_shared.web import AgentPath, Authenticated, JsonBody, api_router, takes
 
 
-def router(writer: Writer, runtime: Runtime, rules: RuleSet) -> APIRouter:
+def router(writer: Writer, decider: Decider) -> APIRouter:
     routes = api_router("/api/agents/{agentId}/decisions", "decisions")
-    commits = SharedCommit(writer, Decider(runtime, rules).decide)
+    commits = SharedCommit(writer, decider.decide)
 
     @routes.post("", openapi_extra=takes(DecisionRequest))
     async def decide(caller: Authenticated, agent_id: AgentPath, body: JsonBody) -> Decision:

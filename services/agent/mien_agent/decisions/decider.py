@@ -1,11 +1,12 @@
 """Making decisions, and logging each before its id leaves."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 
 from mien.models import Action, Decision, Draw, Occasion
 from mien_agent.compiler.compile import compile_behavior
-from mien_agent.compiler.rules import RuleSet
+from mien_agent.compiler.rules import RuleBook, StoredRuleSet
 from mien_agent.decisions.episodes import EPISODES, Episode
 from mien_agent.decisions.lineup import Lineup, Ready
 from mien_agent.interactions.collections import record
@@ -13,7 +14,7 @@ from mien_agent.memories.recall import Recollection, load_memories, recall, tast
 from mien_agent.profiles.collections import reached
 from mien_shared.auth.callers import Caller
 from mien_shared.auth.signing import TokenClaims
-from mien_shared.events.states import InteractionState
+from mien_shared.events.states import AgentState, InteractionState
 from mien_shared.policy.serving import ServedArm
 from mien_shared.problems import Problem
 from mien_shared.runtime import Runtime
@@ -32,39 +33,52 @@ class Turn:
         return self.user_id is not None and self.user_id == agent.profile.owner_id
 
 
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A decision that has yet to be journalled. Until it is, its id must not leave."""
+
+    decision: Decision
+    profile: AgentState
+    episode: Episode
+    interaction: InteractionState
+
+
 class Decider:
-    def __init__(self, runtime: Runtime, rules: RuleSet) -> None:
+    def __init__(self, runtime: Runtime, book: RuleBook) -> None:
         self._signer = runtime.signer
         self._random = runtime.random
         self._token_life = timedelta(seconds=runtime.settings.token_ttl)
-        self._rules = rules
+        self._book = book
         self._lineup = Lineup(runtime.store)
 
     async def decide(self, transaction: Transaction, turns: list[Turn]) -> list[Decision | Problem]:
         agents = await self._lineup.ready(turn.agent_id for turn in turns)
-        await transaction.load(EPISODES, [(turn.agent_id, turn.conversation_id) for turn in turns])
+        rule_set = await self._book.served()
+        await load_episodes(transaction, turns)
         await load_memories(transaction, [(t.agent_id, t.user_id) for t in turns if t.user_id])
         outcomes: list[Decision | Problem] = []
         for turn in turns:
             try:
-                agent = agents.get(turn.agent_id)
-                reached(turn.caller, turn.agent_id, agent.profile if agent else None)
-                outcomes.append(await self._decide_one(transaction, turn, agents[turn.agent_id]))
+                draft = await self._draft(transaction, turn, agents.get(turn.agent_id), rule_set)
+                await journal(transaction, draft)
+                outcomes.append(draft.decision)
             except Problem as problem:
                 outcomes.append(problem)
         return outcomes
 
-    async def _decide_one(self, transaction: Transaction, turn: Turn, agent: Ready) -> Decision:
-        profile, now = agent.profile, transaction.now()
+    async def draft(self, transaction: Transaction, turn: Turn) -> Draft:
+        agent = (await self._lineup.ready([turn.agent_id])).get(turn.agent_id)
+        return await self._draft(transaction, turn, agent, await self._book.served())
+
+    async def _draft(
+        self, transaction: Transaction, turn: Turn, agent: Ready | None, rule_set: StoredRuleSet
+    ) -> Draft:
+        profile = reached(turn.caller, turn.agent_id, agent.profile if agent else None)
+        assert agent
+        now = transaction.now()
         known = await recall(transaction, profile, turn.user_id) if turn.user_id else None
         episode, arm = await self._episode(transaction, turn, agent, known)
         action = self._action(turn.occasion, arm)
-        speaks = action is None or action.spoke
-        if speaks:
-            episode.replies += 1
-            episode.last_reply_at = now
-        transaction.put(EPISODES, episode)
-
         interaction = InteractionState(
             interaction_id=self._signer.issue_id("ix", profile.id, turn.conversation_id),
             agent_id=profile.id,
@@ -73,14 +87,14 @@ class Decider:
             created_at=now,
             draw=episode.draw,
             action=action,
+            rule_set=rule_set.version,
         )
-        record(transaction, interaction)
 
         preferences = known.saved_preferences() if known else []
         if known and not episode.is_shared:
-            preferences += known.implied_preferences(self._rules, arm)
+            preferences += known.implied_preferences(rule_set.rules, arm)
         behavior = compile_behavior(
-            self._rules,
+            rule_set.rules,
             episode.draw.traits,
             profile.custom_traits,
             [one.text for one in preferences],
@@ -91,18 +105,19 @@ class Decider:
             turn.user_id,
             "owner" if turn.is_by_owner_of(agent) else "user",
         )
-        return Decision(
+        decision = Decision(
             interaction_id=interaction.interaction_id,
             conversation_id=turn.conversation_id,
             episode_id=episode.draw.episode_id,
             policy_version=episode.draw.policy_version,
-            should_respond=speaks,
+            should_respond=action is None or action.spoke,
             traits=episode.draw.traits,
             system_prompt=behavior.system_prompt(profile.persona),
             style_prompt=behavior.style_prompt,
             params=behavior.params,
             feedback_token=self._signer.issue_token(claims, now + self._token_life),
         )
+        return Draft(decision, profile, episode, interaction)
 
     async def _episode(
         self, transaction: Transaction, turn: Turn, agent: Ready, known: Recollection | None
@@ -145,3 +160,24 @@ class Decider:
             return None
         rate = arm.actions.rates[occasion]
         return Action(occasion=occasion, spoke=self._random.random() < rate, probability=rate)
+
+
+async def load_episodes(transaction: Transaction, of: Iterable[Turn | Episode]) -> None:
+    await transaction.load(EPISODES, [(each.agent_id, each.conversation_id) for each in of])
+
+
+async def journal(transaction: Transaction, draft: Draft) -> None:
+    """Counts on from what is stored, which may have moved since the draft was made."""
+    episode, interaction = draft.episode.model_copy(), draft.interaction
+    if stored := await transaction.get(EPISODES, episode.agent_id, episode.conversation_id):
+        episode.turns, episode.last_reply_id = stored.turns, stored.last_reply_id
+        if stored.draw.episode_id == episode.draw.episode_id:
+            episode.replies = stored.replies
+    if draft.decision.should_respond:
+        episode.replies += 1
+        episode.turns += 1
+        interaction.turn, interaction.follows = episode.turns, episode.last_reply_id
+        episode.last_reply_id = interaction.interaction_id
+        episode.last_reply_at = interaction.created_at
+    transaction.put(EPISODES, episode)
+    record(transaction, interaction)

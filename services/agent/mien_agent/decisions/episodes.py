@@ -19,6 +19,9 @@ class Episode(Model):
     conversation_id: str
     draw: Draw
     replies: int = 0
+    turns: int = 0
+    """The replies in all of the conversation's episodes."""
+    last_reply_id: str | None = None
     last_reply_at: Time
     user_id: str | None
     is_shared: bool

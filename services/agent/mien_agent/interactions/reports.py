@@ -13,7 +13,7 @@ from mien_shared.validation import check_size
 
 Part = TypeVar("Part", Step, Item)
 
-_OWN_FIELDS = {"agent_id", "draw", "action", "revision", "deleted"}
+_OWN_FIELDS = {"agent_id", "draw", "action", "turn", "follows", "rule_set", "revision", "deleted"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +71,7 @@ def _added(known: InteractionState, report: Report) -> InteractionState:
         "reply": _newer(known.reply, report.reply),
         "steps": _newer(known.steps, _by_id(known.steps, report.steps)),
         "items": _newer(known.items, _by_id(known.items, report.items)),
+        "ending": report.ending or known.ending,
         "metadata": _newer(known.metadata, metadata),
     }
     return known.model_copy(update=changes)

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Path, Query
 
 from mien.models import Memory, NewPreference, Preference
 from mien.models.base import Id, Model
-from mien_agent.compiler.rules import RuleSet
+from mien_agent.compiler.rules import RuleBook
 from mien_agent.memories.collections import SAVED
 from mien_agent.memories.recall import IMPLIED_PREFIX, Recollection, recall, tastes_of
 from mien_agent.profiles.collections import POLICIES, PROFILES, in_force, reached
@@ -28,7 +28,7 @@ class _OfUser(Model):
 OfUser = Annotated[_OfUser, Query()]
 
 
-def router(writer: Writer, rules: RuleSet) -> APIRouter:
+def router(writer: Writer, book: RuleBook) -> APIRouter:
     routes = api_router("/api/agents/{agentId}/preferences", "memories")
 
     @routes.post("", status_code=201, openapi_extra=takes(NewPreference))
@@ -53,6 +53,7 @@ def router(writer: Writer, rules: RuleSet) -> APIRouter:
     @routes.get("")
     async def list_preferences(caller: Authenticated, agent_id: AgentPath, query: OfUser) -> Memory:
         caller.require(Right.READ)
+        rules = (await book.served()).rules
 
         async def work(transaction: Transaction) -> Memory:
             known = await _recall(transaction, caller, agent_id, query.user_id)
@@ -74,6 +75,7 @@ def router(writer: Writer, rules: RuleSet) -> APIRouter:
     ) -> None:
         """An implied preference comes back only if the user's new tags imply it again."""
         caller.require(Right.SERVE)
+        rules = (await book.served()).rules
 
         async def work(transaction: Transaction) -> None:
             known = await _recall(transaction, caller, agent_id, query.user_id)

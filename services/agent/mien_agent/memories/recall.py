@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from mien.models import TRAITS, Preference
+from mien.models import TRAITS, Preference, RuleSet
 from mien_agent.compiler.compile import describe_liking
-from mien_agent.compiler.rules import RuleSet
 from mien_agent.memories.collections import ACQUAINTANCES, SAVED, TASTES, Saved
 from mien_agent.profiles.collections import PROFILES
 from mien_shared.events.states import AgentState, TasteState

@@ -1,11 +1,12 @@
 """Every change to a profile. Each leaves as an `agent.updated` event."""
 
+from operator import attrgetter
 from typing import Any
 
 from mien.ids import new_id
 from mien.models import AgentSettings, NewAgent
 from mien_agent.profiles.collections import PROFILES, reached
-from mien_agent.profiles.merge_patch import patched
+from mien_agent.profiles.patching import patched
 from mien_agent.rules.collections import claim_rules
 from mien_shared.auth.callers import Caller, Right
 from mien_shared.events.states import AgentState
@@ -13,14 +14,23 @@ from mien_shared.events.topics import AGENT_UPDATED
 from mien_shared.problems import Problem
 from mien_shared.store import Transaction
 
+# These say which rules an agent is under, or spend the platform's money.
+_BEYOND_AN_OWNER = {
+    "ownerId": attrgetter("owner_id"),
+    "archetype": attrgetter("archetype"),
+    "routing": attrgetter("routing"),
+    "judge.dailyBudget": attrgetter("judge.daily_budget"),
+}
 
-async def create(transaction: Transaction, new: NewAgent) -> AgentState:
+
+async def create(transaction: Transaction, new: NewAgent, **origin: Any) -> AgentState:
     agent_id, now = new.id or new_id("agent"), transaction.now()
     earlier = await transaction.get(PROFILES, agent_id)
     if earlier and not earlier.deleted:
         raise Problem(409, f"id: the agent {agent_id} exists. PATCH it, or choose another id")
     profile = AgentState(
         **await _governed(transaction, new),
+        **origin,
         id=agent_id,
         revision=earlier.revision + 1 if earlier else 1,
         generation=earlier.generation + 1 if earlier else 1,
@@ -34,10 +44,9 @@ async def update(transaction: Transaction, caller: Caller, agent_id: str, patch:
     profile = reached(caller, agent_id, await transaction.get(PROFILES, agent_id))
     settings = patched(agent_id, profile, patch)
     if not caller.may(Right.CREATE):
-        if settings.owner_id != profile.owner_id:
-            raise Problem(403, "ownerId: only an admin or a creating app can change it")
-        if settings.archetype != profile.archetype:
-            raise Problem(403, "archetype: only an admin or a creating app can change it")
+        for name, read in _BEYOND_AN_OWNER.items():
+            if read(settings) != read(profile):
+                raise Problem(403, f"{name}: only an admin or a creating app can change it")
     if _settings_of(settings) == _settings_of(profile):
         return profile
     return revise(transaction, profile, await _governed(transaction, settings))
@@ -58,7 +67,9 @@ async def _governed(transaction: Transaction, agent: AgentSettings) -> dict[str,
 
 
 def revise(transaction: Transaction, profile: AgentState, changes: dict[str, Any]) -> AgentState:
-    stamp = {"revision": profile.revision + 1, "updated_at": transaction.now()}
+    stamp: dict[str, Any] = {"revision": profile.revision + 1, "updated_at": transaction.now()}
+    if changes.get("deleted") or changes.get("owner_id", profile.owner_id) != profile.owner_id:
+        stamp["offered_to"] = None
     return _publish(transaction, profile.model_copy(update=changes | stamp))
 
 

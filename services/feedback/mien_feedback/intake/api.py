@@ -7,7 +7,8 @@ from fastapi import APIRouter, Path, Query
 from mien.models import Accepted, Batch, BatchResults, Feedback, FeedbackRecord, Page
 from mien.models.base import AgentId
 from mien_feedback.intake import records
-from mien_feedback.intake.collections import FEEDBACK, OWNERSHIP
+from mien_feedback.intake.agents import AGENTS
+from mien_feedback.intake.collections import FEEDBACK
 from mien_feedback.intake.submissions import Submission, submission_of
 from mien_shared.auth.callers import Caller, Right, no_such_agent
 from mien_shared.auth.signing import Signer
@@ -31,8 +32,8 @@ def router(writer: Writer, signer: Signer) -> APIRouter:
         return submission_of(validated(Feedback, value), caller, signer)
 
     async def reaches(caller: Caller, agent_id: str) -> bool:
-        ownership = await fetch(store, OWNERSHIP, agent_id)
-        return caller.reaches(agent_id, ownership.owner_id if ownership else None)
+        agent = await fetch(store, AGENTS, agent_id)
+        return caller.reaches(agent_id, agent.owner_id if agent else None)
 
     @routes.post("", status_code=202, openapi_extra=takes(Feedback))
     async def send_feedback(caller: Authenticated, body: JsonBody) -> Accepted:

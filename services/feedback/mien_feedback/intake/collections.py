@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from mien.models.base import Model, Time
+from mien.models.base import Time
 from mien_shared.events.states import FeedbackState
 from mien_shared.store import Collection
 
@@ -14,6 +14,8 @@ class StoredFeedback(FeedbackState):
     """The sender's `createdAt`, where that was in the future."""
     source_is_assumed: bool = False
     """The agent was unknown on arrival, so the user may yet turn out to be its owner."""
+    signalled_at: Time | None = None
+    """When its signal was accepted, and so which of its agent's weights hold for it."""
 
     @property
     def listed_at(self) -> datetime | None:
@@ -24,28 +26,17 @@ class StoredFeedback(FeedbackState):
         return self.user_id if self.source_is_assumed else None
 
 
-class Ownership(Model):
-    """Who owns an agent, by the newest `agent.updated`. Revision 0 has yet to see one."""
-
-    agent_id: str
-    revision: int = 0
-    owner_id: str | None = None
-
-
 FEEDBACK = Collection(
     "feedback_records",
     StoredFeedback,
     key=("id",),
     holds="records",
-    indexes={"agent": ("agent_id", "listed_at"), "possible_owner": ("agent_id", "possible_owner")},
+    indexes={
+        "agent": ("agent_id", "listed_at"),
+        "possible_owner": ("agent_id", "possible_owner"),
+        "reply": ("agent_id", "rated_reply"),
+        "signal": ("agent_id", "signalled_at"),
+    },
     agent_field="agent_id",
     user_field="user_id",
-)
-OWNERSHIP = Collection(
-    "feedback_ownership",
-    Ownership,
-    key=("agent_id",),
-    holds="projection",
-    agent_field="agent_id",
-    user_field="owner_id",
 )

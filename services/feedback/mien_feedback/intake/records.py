@@ -1,25 +1,30 @@
 """Every change to a feedback record. Each leaves as a `feedback.created` event."""
 
 from mien.models import Source
-from mien_feedback.intake.collections import FEEDBACK, OWNERSHIP, Ownership, StoredFeedback
+from mien_feedback.intake.agents import AGENTS, KnownAgent, known_agent
+from mien_feedback.intake.collections import FEEDBACK, StoredFeedback
 from mien_feedback.intake.submissions import CONTENT_FIELDS, Submission
+from mien_feedback.intake.trust import REVIEWERS
+from mien_feedback.intake.worth import worth_of
 from mien_shared.auth.callers import Caller, no_such_agent
 from mien_shared.events.states import AgentState
 from mien_shared.events.topics import FEEDBACK_CREATED
 from mien_shared.problems import Problem
 from mien_shared.store import Transaction
 
+_PERSONA_KEPT = 2000
+
 
 async def accept(transaction: Transaction, submissions: list[Submission]) -> list[str | Problem]:
-    await transaction.load(OWNERSHIP, [(each.agent_id,) for each in submissions])
+    await transaction.load(AGENTS, [(each.agent_id,) for each in submissions])
     await transaction.load(FEEDBACK, [(each.id,) for each in submissions])
     return [await _accept_one(transaction, each) for each in submissions]
 
 
 async def _accept_one(transaction: Transaction, submission: Submission) -> str | Problem:
     feedback, agent_id = submission.feedback, submission.agent_id
-    ownership = await transaction.get(OWNERSHIP, agent_id) or Ownership(agent_id=agent_id)
-    if not submission.caller.reaches(agent_id, ownership.owner_id):
+    agent = await known_agent(transaction, agent_id)
+    if not submission.caller.reaches(agent_id, agent.owner_id):
         return no_such_agent(agent_id)
     if stored := await transaction.get(FEEDBACK, submission.id):
         if _repeats(submission, stored):
@@ -27,7 +32,7 @@ async def _accept_one(transaction: Transaction, submission: Submission) -> str |
         return Problem(409, f"id: {stored.id} is taken, across all agents. Use a new id, or none")
 
     now, stated = transaction.now(), feedback.created_at
-    is_owner = feedback.user_id is not None and feedback.user_id == ownership.owner_id
+    is_owner = feedback.user_id is not None and feedback.user_id == agent.owner_id
     default_source: Source = "owner" if is_owner else "user"
     record = StoredFeedback(
         **{field: getattr(feedback, field) for field in CONTENT_FIELDS},
@@ -36,15 +41,27 @@ async def _accept_one(transaction: Transaction, submission: Submission) -> str |
         source=feedback.source or default_source,
         created_at=min(stated or now, now),
         visitor=submission.visitor,
+        worth=worth_of(feedback.signal, agent.signals.weights) if feedback.signal else None,
+        signalled_at=now if feedback.signal else None,
+        trust=await _trust_in(transaction, submission),
+        is_derived=submission.derived_trust is not None,
         fingerprint=submission.fingerprint,
         stated_at=stated if stated and stated > now else None,
-        source_is_assumed=bool(feedback.user_id and not feedback.source and not ownership.revision),
+        source_is_assumed=bool(feedback.user_id and not feedback.source and not agent.revision),
     )
     if record.source_is_assumed:
         # Written so that a replica which is taking the agent in right now conflicts with us.
-        transaction.put(OWNERSHIP, ownership)
+        transaction.put(AGENTS, agent)
     _publish(transaction, record)
     return record.id
+
+
+async def _trust_in(transaction: Transaction, submission: Submission) -> float:
+    feedback = submission.feedback
+    if feedback.source == "reviewer" and feedback.user_id:
+        standing = await transaction.get(REVIEWERS, feedback.user_id)
+        return standing.trust if standing else 1.0
+    return 1.0 if submission.derived_trust is None else submission.derived_trust
 
 
 def _repeats(submission: Submission, stored: StoredFeedback) -> bool:
@@ -61,15 +78,15 @@ def no_such_feedback(feedback_id: str) -> Problem:
 
 async def withdraw(transaction: Transaction, caller: Caller, feedback_id: str) -> None:
     record = await transaction.get(FEEDBACK, feedback_id)
-    ownership = record and await transaction.get(OWNERSHIP, record.agent_id)
-    if not record or not caller.reaches(record.agent_id, ownership.owner_id if ownership else None):
+    agent = record and await known_agent(transaction, record.agent_id)
+    if not record or not agent or not caller.reaches(record.agent_id, agent.owner_id):
         raise no_such_feedback(feedback_id)
     if not _may_withdraw(caller, record):
         raise Problem(403, "id: someone else's feedback. It takes an app or admin key to withdraw")
     if not record.deleted:
         record.deleted = True
         record.rating = record.score = record.comment = record.correction = None
-        record.confidence = record.metadata = None
+        record.confidence = record.metadata = record.worth = None
         record.tags = []
         if record.signal:
             record.signal.value = None  # its name says which judgement is being withdrawn
@@ -83,20 +100,30 @@ def _may_withdraw(caller: Caller, record: StoredFeedback) -> bool:
             and record.user_id == token.user_id
             and (record.user_id is not None or record.visitor is not None)
         )
+    if caller.reviewer_id:
+        return (record.user_id, record.source) == (caller.reviewer_id, "reviewer")
     return caller.owner_id in (None, record.user_id)
 
 
 async def note_agent(transaction: Transaction, agent: AgentState) -> None:
-    known = await transaction.get(OWNERSHIP, agent.id) or Ownership(agent_id=agent.id)
+    """Also mends the records that were accepted while this news was on its way."""
+    known = await known_agent(transaction, agent.id)
     if agent.revision <= known.revision:
         return
-    owner_id = None if agent.deleted else agent.owner_id
-    if owner_id and not known.revision:
-        for record in await transaction.find(FEEDBACK, "possible_owner", agent.id, owner_id):
+    if agent.owner_id and not known.revision:
+        for record in await transaction.find(FEEDBACK, "possible_owner", agent.id, agent.owner_id):
             record.source, record.source_is_assumed = "owner", False
             _revise(transaction, record)
-    known.revision, known.owner_id = agent.revision, owner_id
-    transaction.put(OWNERSHIP, known)
+    if agent.signals.weights != known.signals.weights:
+        since = agent.updated_at if known.revision else None
+        for record in await transaction.find(FEEDBACK, "signal", agent.id, since=since):
+            worth = worth_of(record.signal, agent.signals.weights) if record.signal else None
+            if worth != record.worth and not record.deleted:
+                record.worth = worth
+                _revise(transaction, record)
+    persona = agent.persona and agent.persona[:_PERSONA_KEPT]
+    fields = dict(agent, agent_id=agent.id, persona=persona)
+    transaction.put(AGENTS, KnownAgent.model_validate(fields, extra="ignore"))
 
 
 def _revise(transaction: Transaction, record: StoredFeedback) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from mien.ids import issuing_agent, new_id
 from mien.models import Feedback, Source
 from mien.models.feedback import FeedbackContent
+from mien_feedback.intake.worth import check_signal
 from mien_shared.auth.callers import Caller
 from mien_shared.auth.signing import Signer, TokenClaims
 from mien_shared.problems import Problem
@@ -22,9 +23,13 @@ class Submission:
     agent_id: str
     feedback: Feedback
     caller: Caller
+    derived_trust: float | None = None
+    """Set only where Mien has made the feedback."""
 
     @property
     def visitor(self) -> str | None:
+        if self.derived_trust is not None:
+            return None if self.feedback.user_id else self.feedback.conversation_id
         token = self.caller.token
         return token.conversation_id if token and token.user_id is None else None
 
@@ -43,6 +48,10 @@ def submission_of(feedback: Feedback, caller: Caller, signer: Signer) -> Submiss
         _keep_to_conversation(feedback, caller.token, signer)
     elif caller.owner_id:
         _sign_as(feedback, caller.owner_id, "owner", "owner key")
+    elif caller.reviewer_id:
+        _sign_as(feedback, caller.reviewer_id, "reviewer", "reviewer key")
+    if feedback.signal:
+        check_signal(feedback.signal)
     if feedback.level is None:
         raise Problem(422, "no target: send an interactionId, episodeId or conversationId")
     return Submission(feedback.id or new_id("fb"), agent_id, feedback, caller)
@@ -57,10 +66,7 @@ def _agent_of(feedback: Feedback, caller: Caller) -> str:
             if agent_id not in (None, issuer):
                 raise Problem(422, f"agentId: {agent_id}, but {field} is from the agent {issuer}")
             agent_id = issuer
-    if agent_id is None and caller.agent_ids and len(caller.agent_ids) == 1:
-        (agent_id,) = caller.agent_ids
-    if agent_id is None:
-        raise Problem(422, "agentId: required, unless the interactionId came from a decision")
+    agent_id = agent_id or caller.only_agent()
     caller.require_scope(agent_id)
     return agent_id
 

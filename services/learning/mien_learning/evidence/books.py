@@ -10,16 +10,15 @@ from mien.ids import issuing_agent
 from mien.models import Draw
 from mien_learning.evidence import rewards
 from mien_learning.evidence.counts import Count
+from mien_learning.evidence.crediting import credit, episodes_of
 from mien_learning.evidence.exclusions import is_excluded
 from mien_learning.evidence.judgements import JUDGEMENTS, RECEIPTS, Judgement, Kind, Receipt
 from mien_learning.evidence.ledger import LEDGERS, Ledger, Profile
 from mien_learning.evidence.news import News
-from mien_learning.evidence.opinions import Lesson, Opinion, observe
 from mien_learning.evidence.targets import (
     CONVERSATIONS,
     EPISODES,
     REPLIES,
-    REPLY,
     TARGETS,
     Conversation,
     Reply,
@@ -49,13 +48,19 @@ class Books:
             self._ledger.profile = Profile.model_validate(dict(agent), extra="ignore")
 
     async def note_interaction(self, interaction: InteractionState) -> None:
-        """Later revisions add only text, or a conversation or user where there was none."""
+        """A later revision adds text, an ending, or a conversation or user where there was none."""
         reply = await self._transaction.get(
             REPLIES, interaction.agent_id, interaction.interaction_id
         )
         if reply is None or not reply.replies:
             reply = await self._edit(REPLIES, interaction.interaction_id)
+            reply.revision, reply.is_spoiled = interaction.revision, interaction.is_spoiled
             await self._receive(reply, interaction)
+        elif interaction.revision > reply.revision and interaction.ending:
+            self._transaction.put(REPLIES, reply)
+            reply.revision, reply.is_spoiled = interaction.revision, interaction.is_spoiled
+            if reply.is_judged:
+                await self._credit_again("reply", reply)
         if interaction.conversation_id and not reply.conversation_id:
             self._transaction.put(REPLIES, reply)
             await self._add_reply(
@@ -114,7 +119,7 @@ class Books:
     async def _credit_again(self, kind: Kind, target: Target) -> None:
         prefix = (target.agent_id, kind, target.id)
         for judgement in await self._transaction.find(JUDGEMENTS, BY_KEY, *prefix):
-            if judgement.is_in_force and judgement.credited != _episodes_of(judgement, target):
+            if judgement.is_in_force and judgement.credited != episodes_of(judgement, target):
                 await self._credit(judgement, target, -1)
                 await self._credit(judgement, target, +1)
                 self._transaction.put(JUDGEMENTS, judgement)
@@ -127,7 +132,7 @@ class Books:
         target: Target = await self._edit(TARGETS[judgement.kind], judgement.target_id)
         target.is_judged = True
         if receipt is None:
-            self._take_in(target)
+            self._take_in(feedback, target)
         elif receipt.slot != judgement.slot:  # its user has turned out to be the owner
             former = await transaction.get(JUDGEMENTS, *judgement.key[:3], receipt.slot)
             if former and former.feedback_id == feedback.id:
@@ -158,8 +163,10 @@ class Books:
             await self._enter(judgement, target, +1)
             self._transaction.put(JUDGEMENTS, judgement)
 
-    def _take_in(self, target: Target) -> None:
-        if not target.replies and issuing_agent(target.id):
+    def _take_in(self, feedback: FeedbackState, target: Target) -> None:
+        if feedback.is_derived:
+            self._ledger.signals_derived += 1
+        elif not target.replies and issuing_agent(target.id):
             target.records_waiting += 1
         else:
             self._ledger.records_taken_in += 1
@@ -167,13 +174,13 @@ class Books:
     async def _enter(self, judgement: Judgement, target: Target, sign: int) -> None:
         if not judgement.is_in_force:
             return
+        self.news.entries.append((judgement, sign))
         if count := judgement.count:
-            self.news.entries.append((judgement, sign))
             counts = self._ledger.counts
             counts[judgement.level] = counts.get(judgement.level, Count()).plus(count, sign)
             await self._count(count, target, sign)
         if tally := judgement.tally:
-            rewards.add(target.tallies, judgement.level, judgement.source, tally, sign)
+            rewards.add(target.tallies, judgement.level, judgement.weighs_as, tally, sign)
         if isinstance(target, Conversation):
             moment = judgement.created_at
             target.judged_until = max(target.judged_until or moment, moment)
@@ -194,51 +201,7 @@ class Books:
         counts[reply.action] = counts.get(reply.action, Count()).plus(count, sign)
 
     async def _credit(self, judgement: Judgement, target: Target, sign: int) -> None:
-        """Share a judgement among the episodes that it speaks of, or take those shares back."""
-        if sign > 0:
-            judgement.credited = _episodes_of(judgement, target)
-        for episode_id in judgement.credited:
-            episode = await self._edit(EPISODES, episode_id)
-            assert episode.draw
-            if sign > 0 and judgement.source == "owner" and episode.conversation_id:
-                self.news.rated_by_owner.append(episode.conversation_id)
-            notes = {k: n for k, n in judgement.notes.items() if k in episode.draw.traits}
-            if episode_id != judgement.credited[-1]:
-                notes = {}  # a note can't be split, and is likeliest to be about the latest
-            if judgement.tally or notes:
-                before, before_tick = observe(episode.opinions), episode.tick
-                _add_share(episode.opinion_of(judgement.rater), judgement, notes, target, sign)
-                if sign > 0:
-                    episode.tick = self._ledger.tick = self._ledger.tick + 1
-                after = observe(episode.opinions)
-                self.news.lessons.append(
-                    Lesson(episode.draw, before, before_tick, after, episode.tick)
-                )
+        await credit(self._transaction, self.news, judgement, target, sign)
 
     async def _edit(self, collection: Collection[T], target_id: str) -> T:
         return await self._transaction.edit(collection, self._ledger.agent_id, target_id)
-
-
-def _episodes_of(judgement: Judgement, target: Target) -> list[str]:
-    if isinstance(target, Conversation):
-        return target.episodes_judged_at(judgement.created_at)
-    if isinstance(target, Reply):
-        return [target.episode_id] if target.episode_id else []
-    return [target.id] if target.replies else []
-
-
-def _add_share(
-    opinion: Opinion, judgement: Judgement, notes: dict[str, int], target: Target, sign: int
-) -> None:
-    tally = judgement.tally
-    if tally and isinstance(target, Reply) and target.action != REPLY:
-        opinion.actions[target.action] = opinion.actions.get(target.action, rewards.Tally()).plus(
-            tally, sign
-        )
-    if isinstance(target, Reply) and target.is_silence:
-        return  # nothing was said, so nothing was seen of the traits
-    if tally:
-        share = tally.shared_among(len(judgement.credited))
-        rewards.add(opinion.tallies, judgement.level, judgement.source, share, sign)
-    for trait, direction in notes.items():
-        opinion.notes[trait] = opinion.notes.get(trait, 0) + sign * direction

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from mien.models import Reward
 from mien_learning.evidence.books import Books
 from mien_learning.evidence.exclusions import EXCLUSIONS, exclusion_keys
 from mien_learning.evidence.judgements import JUDGEMENTS, RECEIPTS, Judgement
 from mien_learning.evidence.ledger import LEDGERS
 from mien_learning.evidence.news import News
-from mien_learning.evidence.rewards import reward_of
+from mien_learning.evidence.rewards import Tallies
 from mien_learning.evidence.targets import CONVERSATIONS, EPISODES, REPLIES, TARGETS, Reply, Target
 from mien_shared.events.states import AgentState, FeedbackState, InteractionState
 from mien_shared.store import Store, Transaction, fetch
@@ -73,7 +72,7 @@ async def _load_ahead(
     await transaction.load(EPISODES, keys["episode"])
 
 
-async def reward_for(store: Store, reply: Reply) -> Reward:
+async def tallies_for(store: Store, reply: Reply) -> Tallies:
     """Made on reading, so that a conversation's score need not be copied to each of its replies."""
     agent_id = reply.agent_id
     around: list[Target | None] = []
@@ -87,4 +86,4 @@ async def reward_for(store: Store, reply: Reply) -> Reward:
             tallies[level] = {
                 source: tally.shared_among(target.replies) for source, tally in by_source.items()
             }
-    return reward_of(tallies)
+    return tallies

@@ -9,7 +9,7 @@ from mien.models import Level, Source
 from mien.models.base import Model, Time
 from mien_learning.evidence.counts import Count
 from mien_learning.evidence.notes import notes_in
-from mien_learning.evidence.rewards import PEOPLE, Tally, tally_of, value_of
+from mien_learning.evidence.rewards import PEOPLE, Tally, tally_of
 from mien_shared.events.states import FeedbackState
 from mien_shared.store import Collection
 
@@ -43,7 +43,11 @@ class Judgement(Model):
     user_id: str | None
     value: float | None
     score: int | None
-    confidence: float | None
+    is_signal: bool
+    worth: float | None
+    """Of its signal, where it has no rating or score."""
+    confidence: float
+    """Its own, times the trust in its rater."""
     notes: dict[str, int]
     credited: list[str] = Field(default_factory=list)
     """The episodes that share its weight, kept so that exactly that can be taken out again."""
@@ -69,10 +73,12 @@ class Judgement(Model):
             source=feedback.source,
             rater=rater,
             user_id=feedback.user_id,
-            value=value_of(feedback.rating, feedback.score),
+            value=feedback.value,
             score=feedback.score,
-            confidence=feedback.confidence,
-            notes=notes_in(feedback.tags) if feedback.confidence != 0 else {},
+            is_signal=signal is not None,
+            worth=feedback.worth,
+            confidence=feedback.trust * (1 if feedback.confidence is None else feedback.confidence),
+            notes=notes_in(feedback.tags) if feedback.confidence != 0 and feedback.trust else {},
         )
 
     @property
@@ -89,9 +95,15 @@ class Judgement(Model):
 
     @property
     def tally(self) -> Tally | None:
-        if self.value is None:
+        value = self.worth if self.value is None else self.value
+        if value is None:
             return None
-        return tally_of(self.value, self.level, self.source, self.confidence)
+        return tally_of(value, self.level, self.weighs_as, self.confidence)
+
+    @property
+    def weighs_as(self) -> Source:
+        """What someone did is weaker evidence than what they said, whoever sends it."""
+        return "implicit" if self.value is None and self.is_signal else self.source
 
     def supersedes(self, other: "Judgement") -> bool:
         """A record's later revision supersedes its earlier one."""
@@ -138,6 +150,8 @@ def target_of(feedback: FeedbackState) -> tuple[Kind, str]:
 def _rater_of(feedback: FeedbackState) -> str:
     if feedback.source == "owner":
         return OWNER + (feedback.user_id or feedback.id)
+    if feedback.source == "judge" and (feedback.user_id or feedback.is_derived):
+        return f"judge:{feedback.user_id or ''}"
     if feedback.user_id:
-        return ("judge:" if feedback.source == "judge" else USER) + feedback.user_id
+        return USER + feedback.user_id
     return f"visitor:{feedback.visitor}" if feedback.visitor else f"record:{feedback.id}"

@@ -1,7 +1,5 @@
 """An agent's running totals, and the part of its profile that learning needs."""
 
-import asyncio
-import time
 from functools import reduce
 
 from pydantic import Field
@@ -11,9 +9,7 @@ from mien.models.base import Model
 from mien_learning.evidence.counts import Count
 from mien_shared.auth.callers import Caller, no_such_agent
 from mien_shared.policy.bounds import Governed
-from mien_shared.store import Collection, Store, fetch
-
-_GRACE_SECONDS = 1.0
+from mien_shared.store import Collection, Store, fetch_once
 
 
 class Profile(Governed):
@@ -22,6 +18,8 @@ class Profile(Governed):
     deleted: bool
     owner_id: str | None
     archetype: str | None
+    adopted_from: str | None = None
+    inherits_evidence: bool = False
 
 
 class Ledger(Model):
@@ -34,6 +32,8 @@ class Ledger(Model):
     decisions: int = 0
     records_taken_in: int = 0
     """The policy's `feedbackCount`."""
+    signals_derived: int = 0
+    """The records that Mien made itself, from follow-ups and by its judge."""
     tick: int = 0
     """How many votes have been credited to episodes: the clock that evidence ages by."""
 
@@ -74,13 +74,11 @@ LEDGERS = Collection(
 
 
 async def ledger_for(store: Store, caller: Caller, agent_id: str) -> Ledger:
-    """Waits a moment before a 404, since the event of an agent just made may be on its way."""
     caller.require_scope(agent_id)
-    deadline = time.monotonic() + _GRACE_SECONDS
-    while True:
-        ledger = await fetch(store, LEDGERS, agent_id)
-        if ledger and not ledger.is_deleted and caller.reaches(agent_id, ledger.owner_id):
-            return ledger
-        if time.monotonic() > deadline:
-            raise no_such_agent(agent_id)
-        await asyncio.sleep(0.05)
+
+    def is_reached(ledger: Ledger) -> bool:
+        return not ledger.is_deleted and caller.reaches(agent_id, ledger.owner_id)
+
+    if ledger := await fetch_once(store, LEDGERS, (agent_id,), is_reached):
+        return ledger
+    raise no_such_agent(agent_id)

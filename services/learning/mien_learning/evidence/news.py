@@ -13,7 +13,7 @@ class News:
     ledger: Ledger
     lessons: list[Lesson] = field(default_factory=list)
     entries: list[tuple[Judgement, int]] = field(default_factory=list)
-    """People's judgements that came into force (1) or left it (-1)."""
+    """Judgements that came into force (1) or left it (-1)."""
     arrivals: list[datetime] = field(default_factory=list)
     """The time of each new interaction."""
     meetings: list[tuple[str, datetime]] = field(default_factory=list)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from mien.models import Level, Rating, Reward, RewardPart, Source
+from mien.models import Level, Reward, RewardPart, Source
 
 UNIT = 1_000_000
 """Weights are counted in millionths."""
@@ -27,7 +27,11 @@ PEOPLE: frozenset[Source] = frozenset({"owner", "reviewer", "user"})
 _SHADE = 0.3
 """How much of a reward comes from the judgements that don't set its sign."""
 _LEAST_KEPT = 0.25
+_LEAST_KEPT_BY_A_PART = 0.05
+_WHOLE: tuple[Level, ...] = ("reply", "episode", "conversation")
+_PARTS: tuple[Level, ...] = ("step", "item")
 _PRECEDENCE: dict[Level, int] = {"reply": 0, "step": 1, "item": 1, "episode": 2, "conversation": 2}
+_NOT_A_PERSON, _NOBODY = 3, 4
 
 
 class Tally(NamedTuple):
@@ -50,15 +54,6 @@ class Tally(NamedTuple):
 Tallies = dict[Level, dict[Source, Tally]]
 
 
-def value_of(rating: Rating | None, score: int | None) -> float | None:
-    """From -1 to 1, or None where the judgement is only words or a signal."""
-    by_score = None if score is None else (score - 3) / 2
-    if rating is None:
-        return by_score
-    sign = 1.0 if rating == "up" else -1.0
-    return sign if by_score is None else sign * max(sign * by_score, 0.5)
-
-
 def tally_of(value: float, level: Level, source: Source, confidence: float | None) -> Tally:
     sureness = 1.0 if confidence is None else confidence
     weight = round(UNIT * SOURCE_WEIGHTS[source] * LEVEL_WEIGHTS[level] * sureness)
@@ -75,28 +70,59 @@ def add(tallies: Tallies, level: Level, source: Source, tally: Tally, sign: int)
         del tallies[level]
 
 
+class _Verdict(NamedTuple):
+    rank: int
+    """The lowest sets the sign."""
+    value: float
+    weight: int
+
+    def shaded_by(self, other: "_Verdict") -> float:
+        """70% this and 30% the other, with this one's sign."""
+        if not other.weight or not self.value:
+            return self.value
+        mixed = (1 - _SHADE) * self.value + _SHADE * other.value
+        return self.value * max(mixed / self.value, _LEAST_KEPT)
+
+
 def blend(tallies: Mapping[Level, Mapping[Source, Tally]]) -> tuple[float, float]:
     """The reward and its weight.
 
     People's judgements of the reply set the sign; failing those, of its steps and items; failing
     those, of its episode and conversation. All the rest shade the reward and never flip it.
     """
+    whole, parts = _verdict(tallies, _WHOLE), _verdict(tallies, _PARTS)
+    lead, other = (parts, whole) if parts.rank < whole.rank else (whole, parts)
+    return lead.shaded_by(other), (whole.weight + parts.weight) / UNIT
+
+
+def reward_of_part(own: Tallies, of_reply: Tallies) -> float:
+    """70% a step's or item's own judgements and 30% its reply's, with the reply's sign.
+
+    A person's judgement of the part keeps its own sign unless a person has judged the reply too.
+    """
+    part, whole = _verdict(own, _PARTS), _verdict(of_reply, _WHOLE)
+    if not part.weight:
+        return whole.value
+    if part.rank < whole.rank or not whole.value:
+        return round(part.shaded_by(whole), 9)
+    mixed = (1 - _SHADE) * part.value + _SHADE * whole.value
+    return round(whole.value * max(mixed / whole.value, _LEAST_KEPT_BY_A_PART), 9)
+
+
+def _verdict(tallies: Mapping[Level, Mapping[Source, Tally]], levels: Iterable[Level]) -> _Verdict:
     ranked = [
-        (_PRECEDENCE[level] if source in PEOPLE else len(_PRECEDENCE), tally)
-        for level, by_source in tallies.items()
-        for source, tally in by_source.items()
+        (_PRECEDENCE[level] if source in PEOPLE else _NOT_A_PERSON, tally)
+        for level in levels
+        for source, tally in tallies.get(level, {}).items()
         if tally.weight
     ]
-    if not ranked:
-        return 0.0, 0.0
-    first = min(rank for rank, _ in ranked)
+    first = min((rank for rank, _ in ranked), default=_NOBODY)
     lead = _total(tally for rank, tally in ranked if rank == first)
     rest = _total(tally for rank, tally in ranked if rank != first)
-    weight = (lead.weight + rest.weight) / UNIT
-    if not rest.weight or not lead.mean:
-        return lead.mean, weight
-    shaded = (1 - _SHADE) * lead.mean + _SHADE * rest.mean
-    return lead.mean * max(shaded / lead.mean, _LEAST_KEPT), weight
+    value = _Verdict(first, lead.mean, lead.weight).shaded_by(
+        _Verdict(_NOBODY, rest.mean, rest.weight)
+    )
+    return _Verdict(first, value, lead.weight + rest.weight)
 
 
 def reward_of(tallies: Tallies) -> Reward:

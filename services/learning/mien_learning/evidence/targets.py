@@ -38,6 +38,9 @@ class Reply(Target):
     user_id: str | None = None
     created_at: Time | None = None
     action: str = REPLY
+    revision: int = 0
+    is_spoiled: bool = False
+    """It was cut, failed or truncated, so what people make of it says nothing of its traits."""
 
     @property
     def is_silence(self) -> bool:

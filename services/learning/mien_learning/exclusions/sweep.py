@@ -19,8 +19,7 @@ async def set_exclusion(writer: Writer, exclusion: Exclusion, *, is_lifted: bool
         row = StoredExclusion(
             **dict(exclusion), is_lifted=is_lifted, check_at=transaction.now() + _CHECK_AFTER
         )
-        await transaction.get(EXCLUSIONS, row.user_id, row.scope)
-        transaction.put(EXCLUSIONS, row)
+        await transaction.replace(EXCLUSIONS, row)
 
     await writer.run(store)
     await _sweep(writer, exclusion)

@@ -11,22 +11,20 @@ from mien.models import (
     Day,
     InteractionSummary,
     Page,
-    PartSummary,
     PastAction,
     Relationship,
     Status,
 )
-from mien.models.base import MAX_BATCH_ITEMS
-from mien_learning.evidence.join import reward_for
 from mien_learning.evidence.ledger import LEDGERS, Ledger, ledger_for
 from mien_learning.evidence.targets import CONVERSATIONS, REPLIES
-from mien_learning.insights.projections import DAYS, PARTS, TIES
+from mien_learning.insights.projections import DAYS, TIES
+from mien_learning.insights.replies import summarize_reply
 from mien_learning.insights.status import status_of
 from mien_learning.insights.summaries import summarize
 from mien_shared.auth.callers import Caller, Right
 from mien_shared.problems import Problem
 from mien_shared.runtime import Runtime
-from mien_shared.store import fetch, fetch_page
+from mien_shared.store import fetch
 from mien_shared.store.collection import BY_KEY
 from mien_shared.web import AgentPath, Authenticated, Paged, api_router
 
@@ -119,14 +117,7 @@ def router(runtime: Runtime) -> APIRouter:
         reply = await fetch(store, REPLIES, agent_id, id_)
         if reply is None or not reply.replies:
             raise _not_seen("interactionId", id_)
-        rows, _ = await fetch_page(store, PARTS, BY_KEY, (agent_id, id_), limit=MAX_BATCH_ITEMS)
-        steps = [
-            PartSummary(level=row.level, id=row.id, feedback=row.count.shown())
-            for row in rows
-            if row.count.total
-        ]
-        reward = await reward_for(store, reply)
-        return InteractionSummary(**dict(reward), feedback=reply.count.shown(), steps=steps)
+        return await summarize_reply(store, reply)
 
     @routes.get("/agents/{agentId}/relationships/{userId:path}")
     async def get_relationship(

@@ -4,9 +4,13 @@ import math
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from pydantic import Field
+
 from mien.models import Level
 from mien.models.base import Model, Time
+from mien_learning.evidence import rewards
 from mien_learning.evidence.counts import Count
+from mien_learning.evidence.judgements import Judgement
 from mien_learning.evidence.news import News
 from mien_shared.store import Collection, Transaction
 
@@ -28,6 +32,7 @@ class PartTotals(Model):
     level: Level
     id: str
     count: Count = Count()
+    tallies: rewards.Tallies = Field(default_factory=dict)
 
 
 class Tie(Model):
@@ -75,7 +80,7 @@ TIES = Collection(
 async def project(transaction: Transaction, news: Sequence[News]) -> None:
     days, ties = [], []
     for each in news:
-        agent_id, judgements = each.ledger.agent_id, [judgement for judgement, _ in each.entries]
+        agent_id, judgements = each.ledger.agent_id, [one for one, _ in each.entries if one.count]
         days += [
             (agent_id, _day(at)) for at in (*each.arrivals, *(one.created_at for one in judgements))
         ]
@@ -97,16 +102,23 @@ async def _project(transaction: Transaction, news: News) -> None:
         tie.interactions += 1
         tie.last_seen_at = max(tie.last_seen_at or moment, moment)
     for judgement, sign in news.entries:
-        count = Count.of(judgement.value, judgement.score)
+        if judgement.part_id:
+            await _enter_part(transaction, judgement, judgement.part_id, sign)
+        if (count := judgement.count) is None:
+            continue
         day = await transaction.edit(DAYS, agent_id, _day(judgement.created_at))
         day.count = day.count.plus(count, sign)
-        if judgement.part_id:
-            key = (agent_id, judgement.target_id, judgement.level, judgement.part_id)
-            part = await transaction.edit(PARTS, *key)
-            part.count = part.count.plus(count, sign)
         if judgement.user_id and judgement.value and judgement.source != "reviewer":
             tie = await transaction.edit(TIES, agent_id, judgement.user_id)
             tie.add(sign * _POINTS_A_RATING * judgement.value, judgement.created_at)
+
+
+async def _enter_part(transaction: Transaction, judgement: Judgement, id_: str, sign: int) -> None:
+    key = (judgement.agent_id, judgement.target_id, judgement.level, id_)
+    part = await transaction.edit(PARTS, *key)
+    part.count = part.count.plus(judgement.count or Count(), sign)
+    if tally := judgement.tally:
+        rewards.add(part.tallies, judgement.level, judgement.weighs_as, tally, sign)
 
 
 def _day(moment: datetime) -> str:

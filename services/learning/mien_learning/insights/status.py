@@ -26,5 +26,8 @@ async def _online_tier(runtime: Runtime, backlog: Backlog) -> Tier:
     elif backlog.lag is None:
         tier.state, tier.waits_for = "waiting", "Kafka, which can't be reached"
     elif not (await fetch_page(runtime.store, LEDGERS, "learning", limit=1))[0]:
-        tier.state, tier.waits_for = "waiting", "the first rating of a reply made from a decision"
+        tier.state, tier.waits_for = (
+            "waiting",
+            "the first rating or signal on a reply made from a decision",
+        )
     return tier

@@ -84,11 +84,17 @@ def pool_of(profile: Profile | None) -> str | None:
 
 
 async def inherit(transaction: Transaction, learner: Learner, profile: Profile, tick: int) -> None:
-    name = pool_of(profile)
-    archetype = await transaction.get(ARCHETYPES, name) if name else None
-    if archetype:
+    """A copy starts from its original, and any other agent from its archetype."""
+    if profile.adopted_from:
+        original = await transaction.get(LEARNERS, profile.adopted_from)
+        if original is None or not original.rated_episodes or not profile.inherits_evidence:
+            return
+        learner.inherited = blurred(original.own_evidence(TRAITS), _AGENTS_DIFFER)
+    elif (name := pool_of(profile)) and (archetype := await transaction.get(ARCHETYPES, name)):
         learner.inherited = archetype.prior_for(profile.owner_id, profile.traits)
-        learner.inherited_at = learner.age.tick = max(tick, learner.age.tick)
+    else:
+        return
+    learner.inherited_at = learner.age.tick = max(tick, learner.age.tick)
 
 
 async def pool_some(writer: Writer) -> bool:

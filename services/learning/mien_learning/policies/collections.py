@@ -15,6 +15,7 @@ class Seen(Model):
     """The learner's counters when a version was made, to tell what is new since."""
 
     lessons: int = 0
+    signals_derived: int = 0
     notes_heard: dict[str, int] = Field(default_factory=dict)
     stale_before: int = 0
     has_fallen_back: bool = False

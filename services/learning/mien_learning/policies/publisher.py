@@ -56,7 +56,7 @@ class Publisher:
                 self._retire(track)
         elif track is None or track.policy.generation != profile.generation:
             await archetypes.inherit(self.transaction, learner, profile, self.ledger.tick)
-            self._publish("created", reasons.on_creation(learner), Guess.owners(profile))
+            self._publish("created", reasons.on_creation(profile, learner), Guess.owners(profile))
         elif _steering(track.profile) != _steering(profile):
             self._follow_edits(track)
         elif learner.harm.has_fallen_back != track.seen.has_fallen_back and not track.policy.frozen:
@@ -108,9 +108,10 @@ class Publisher:
 
     def _note_profile(self) -> None:
         """Any edit may have moved the agent into or out of its archetype's pool."""
-        if self.track and archetypes.pool_of(self.track.profile) != archetypes.pool_of(
-            self.profile
-        ):
+        has_moved = self.track and (
+            archetypes.pool_of(self.track.profile) != archetypes.pool_of(self.profile)
+        )
+        if has_moved and not self.profile.adopted_from:
             self.learner.lessons += self.learner.inherited is not None  # so a version is owed
             self.learner.inherited = None
         self.learner.is_pooled = False
@@ -213,6 +214,7 @@ class Publisher:
         learner = self.learner
         seen = Seen(
             lessons=learner.lessons,
+            signals_derived=self.ledger.signals_derived,
             notes_heard=dict(learner.notes_heard),
             stale_before=learner.age.stale_before,
             has_fallen_back=learner.harm.has_fallen_back,

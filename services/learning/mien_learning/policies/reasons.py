@@ -1,7 +1,7 @@
 """Saying what a version changed, and on what evidence, in a sentence that an owner understands."""
 
 from mien.models import ActionPolicy, Steering, TraitChange
-from mien_learning.evidence.ledger import Ledger
+from mien_learning.evidence.ledger import Ledger, Profile
 from mien_learning.online.learner import Learner
 from mien_learning.policies.collections import Track
 from mien_learning.policies.contents import Contents, Guess
@@ -49,7 +49,9 @@ def explain(occasion: str, changes: list[TraitChange], served: Contents) -> str:
     return sentence
 
 
-def on_creation(learner: Learner) -> str:
+def on_creation(profile: Profile, learner: Learner) -> str:
+    if profile.adopted_from:
+        return f"Started from what {profile.adopted_from} had learned"
     inherits = learner.inherited is not None
     return "Started from the owner's settings" + " and what its archetype has learned" * inherits
 
@@ -72,9 +74,11 @@ def on_feedback(track: Track, ledger: Ledger, learner: Learner) -> str:
     new_records = ledger.records_taken_in - track.policy.feedback_count
     if not new_records and learner.lessons == seen.lessons:
         return f"Reviewed exploration after {counted(ledger.interactions, 'interaction')}"
-    if not new_records:
+    new_signals = ledger.signals_derived - seen.signals_derived
+    if not new_records and not new_signals:
         return f"Recounted after votes were withdrawn, excluded or readmitted, leaving {episodes}"
-    taken_in = f"Took in {counted(new_records, 'new feedback record')}"
+    kinds = {"new feedback record": new_records, "derived signal": new_signals}
+    taken_in = "Took in " + " and ".join(counted(n, kind) for kind, n in kinds.items() if n)
     if track.policy.frozen or track.profile.autonomy == "off":
         return f"{taken_in} while {'frozen' if track.policy.frozen else 'learning is off'}"
     if learner.age.stale_before != seen.stale_before:

@@ -1,0 +1,83 @@
+"""The routes under /api/rules/sets."""
+
+from collections.abc import Awaitable, Callable
+from typing import Annotated
+
+from fastapi import APIRouter, Path
+
+from mien.models import DraftRequest, Page, Reversion, RuleSet, RuleSetEdit, RuleSetVersion
+from mien_agent.compiler import versions
+from mien_agent.compiler.drafting import Drafter
+from mien_agent.compiler.rules import BUILT_IN, RULE_SETS, RuleBook
+from mien_shared.auth.callers import Right
+from mien_shared.problems import Problem
+from mien_shared.store import Transaction, Writer
+from mien_shared.validation import validated
+from mien_shared.web import Authenticated, JsonBody, Paged, api_router, takes
+from mien_shared.web.merge_patch import merge, patch_for
+
+VersionPath = Annotated[int, Path(ge=0, lt=2**63)]
+
+
+def router(writer: Writer, book: RuleBook, drafter: Drafter) -> APIRouter:
+    routes = api_router("/api/rules/sets", "rules")
+
+    async def show(version: int) -> RuleSetVersion:
+        if found := await book.version(version):
+            return versions.shown(found, await book.served())
+        raise versions.no_such_version(version)
+
+    async def after(change: Callable[[Transaction], Awaitable[int]]) -> RuleSetVersion:
+        return await show(await writer.run(change))
+
+    @routes.get("")
+    async def list_rule_sets(caller: Authenticated, paging: Paged) -> Page[RuleSetVersion]:
+        """Newest first, and the built-in set last."""
+        caller.require(Right.ADMINISTER)
+        stored, cursor = await paging.read(writer.store, RULE_SETS, descending=True)
+        served = await book.served()
+        items = [versions.shown(one, served) for one in stored]
+        return Page(items=items if cursor else [*items, await show(BUILT_IN)], next_cursor=cursor)
+
+    @routes.post("", status_code=201, openapi_extra=takes(RuleSetEdit))
+    async def edit_rules(caller: Authenticated, body: JsonBody) -> RuleSetVersion:
+        """Makes a draft, which is served once it is approved."""
+        caller.require(Right.ADMINISTER)
+        edit, served = validated(RuleSetEdit, body.value), (await book.served()).rules
+        rules = validated(RuleSet, merge(served.model_dump(), patch_for(RuleSet, edit.rules)))
+        if rules == served:
+            raise Problem(422, "rules: these are the rules being served. Change something")
+        return await after(
+            lambda work: versions.add_draft(work, rules, author="admin", note=edit.note)
+        )
+
+    @routes.post("/draft", status_code=201, openapi_extra=takes(DraftRequest))
+    async def draft_rules(caller: Authenticated, body: JsonBody) -> RuleSetVersion:
+        """Has a model reword the phrases. Its draft is served only once it is approved."""
+        caller.require(Right.ADMINISTER)
+        return await show(await drafter.draft(validated(DraftRequest, body.value)))
+
+    @routes.post("/revert", openapi_extra=takes(Reversion))
+    async def revert_rules(caller: Authenticated, body: JsonBody) -> RuleSetVersion:
+        """Serves an earlier set again."""
+        caller.require(Right.ADMINISTER)
+        version = validated(Reversion, body.value).version
+        return await after(lambda work: versions.revert(work, version))
+
+    @routes.get("/{version}")
+    async def get_rule_set(caller: Authenticated, version: VersionPath) -> RuleSetVersion:
+        caller.require(Right.ADMINISTER)
+        return await show(version)
+
+    @routes.post("/{version}/approve")
+    async def approve_rules(caller: Authenticated, version: VersionPath) -> RuleSetVersion:
+        """Every agent's next reply uses it."""
+        caller.require(Right.ADMINISTER)
+        return await after(lambda work: versions.approve(work, version))
+
+    @routes.post("/{version}/reject")
+    async def reject_rules(caller: Authenticated, version: VersionPath) -> RuleSetVersion:
+        caller.require(Right.ADMINISTER)
+        return await after(lambda work: versions.reject(work, version))
+
+    return routes

@@ -1,0 +1,77 @@
+"""A rule set's life: drafted, then approved or rejected, and perhaps served again."""
+
+import difflib
+from collections.abc import Iterator
+from typing import Any
+
+from mien.models import RuleSet, RuleSetVersion
+from mien_agent.compiler.rules import BUILT_IN, RULE_SETS, SHELF, THE_SHELF, StoredRuleSet
+from mien_shared.problems import Problem
+from mien_shared.store import Transaction
+
+
+def no_such_version(version: int) -> Problem:
+    return Problem(404, f"version: there is no rule set {version}. GET /api/rules/sets lists them")
+
+
+async def add_draft(transaction: Transaction, rules: RuleSet, **about: Any) -> int:
+    shelf = await transaction.edit(SHELF, THE_SHELF)
+    shelf.newest += 1
+    draft = StoredRuleSet(version=shelf.newest, created_at=transaction.now(), rules=rules, **about)
+    transaction.put(RULE_SETS, draft)
+    return draft.version
+
+
+async def approve(transaction: Transaction, version: int) -> int:
+    shelf = await transaction.edit(SHELF, THE_SHELF)
+    if version != BUILT_IN:
+        (await _edit(transaction, version)).verdict = "approved"
+    if version != shelf.served:
+        shelf.served_before, shelf.served = shelf.served, version
+    return version
+
+
+async def reject(transaction: Transaction, version: int) -> int:
+    draft = None if version == BUILT_IN else await _edit(transaction, version)
+    if draft is None or draft.verdict == "approved":
+        raise Problem(409, f"version: {version} is not a draft. To stop serving it, revert")
+    draft.verdict = "rejected"
+    return version
+
+
+async def revert(transaction: Transaction, version: int | None) -> int:
+    if version is None:
+        version = (await transaction.edit(SHELF, THE_SHELF)).served_before
+    if version is None:
+        raise Problem(409, "version: no other rule set has been served")
+    if version != BUILT_IN and (await _edit(transaction, version)).verdict != "approved":
+        raise Problem(409, f"version: {version} has never been served. Approve it instead")
+    return await approve(transaction, version)
+
+
+async def _edit(transaction: Transaction, version: int) -> StoredRuleSet:
+    if await transaction.get(RULE_SETS, version) is None:
+        raise no_such_version(version)
+    return await transaction.edit(RULE_SETS, version)
+
+
+def shown(one: StoredRuleSet, served: StoredRuleSet) -> RuleSetVersion:
+    state = {None: "draft", "rejected": "rejected", "approved": "retired"}[one.verdict]
+    old, new = list(_lines(served.rules)), list(_lines(one.rules))
+    diff = difflib.unified_diff(
+        old, new, f"version {served.version}", f"version {one.version}", n=0
+    )
+    fields = dict(one, state="served" if one.version == served.version else state)
+    return RuleSetVersion.model_validate(fields | {"diff": "".join(diff)}, extra="ignore")
+
+
+def _lines(rules: RuleSet) -> Iterator[str]:
+    for trait, phrases in (*rules.phrases.items(), ("custom", rules.custom_phrases)):
+        for tenths, phrase in enumerate(phrases):
+            yield f"{trait} {tenths / 10}: {phrase!r}\n"
+    for trait, likings in rules.likings.items():
+        yield f"likings.{trait}: {likings!r}\n"
+    for name, parameter in rules.params.items():
+        yield f"params.{name}: {parameter.model_dump_json()}\n"
+    yield f"betweenLevels: {rules.between_levels!r}\n"
+    yield f"preferences: {rules.preferences!r}\n"

@@ -1,0 +1,99 @@
+"""The routes under /v1."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel
+
+from mien.ids import new_id
+from mien.models import DecisionRequest
+from mien.models.base import check_agent_id
+from mien_agent.decisions.decider import Decider, Turn
+from mien_agent.gateway.journal import Journal
+from mien_agent.gateway.relay import Order, Relay
+from mien_agent.gateway.requests import ChatRequest
+from mien_agent.gateway.threads import conversation_continued
+from mien_agent.gateway.wire import CONVERSATION_HEADER
+from mien_agent.profiles.collections import PROFILES, reached
+from mien_agent.providers.directory import Directory
+from mien_shared.auth.callers import Right
+from mien_shared.events.states import AgentState
+from mien_shared.problems import Problem
+from mien_shared.runtime import Runtime
+from mien_shared.store import Writer, fetch
+from mien_shared.web import AgentPath, Authenticated, Paging, api_router, takes
+from mien_shared.web.bodies import read_body
+
+_MOST_BODY_BYTES = 32 * 1024 * 1024
+
+
+class ModelCard(BaseModel):
+    id: str
+    object: Literal["model"] = "model"
+    created: int
+    owned_by: str = "mien"
+
+
+class ModelList(BaseModel):
+    object: Literal["list"] = "list"
+    data: list[ModelCard]
+
+
+def router(writer: Writer, runtime: Runtime, decider: Decider, directory: Directory) -> APIRouter:
+    routes = api_router("/v1", "gateway")
+    store, journal = runtime.store, Journal(writer)
+
+    @routes.post("/chat/completions", openapi_extra=takes(ChatRequest))
+    async def complete_chat(caller: Authenticated, request: Request) -> Response:
+        """OpenAI's route, with an agent's id as the `model`. The answer's `id` is to rate it by."""
+        caller.require(Right.SERVE)
+        body = (await read_body(request, _MOST_BODY_BYTES)).value
+        chat = ChatRequest.read(body)
+        agent_id, conversation_id = _agent_named(chat), _conversation_named(request)
+        if chat.user_id and not conversation_id:
+            conversation_id = await conversation_continued(
+                store, agent_id, chat.user_id, chat.messages
+            )
+        turn = Turn(caller, agent_id, conversation_id or new_id("chat"), chat.user_id, None)
+        # The relay journals the decision while the provider works.
+        draft = await decider.draft(writer.reading(), turn)
+        upstreams = await directory.upstreams(draft.profile.routing, draft.decision.traits)
+        return Relay(runtime.llm, journal, Order(body, draft, upstreams))
+
+    @routes.get("/models")
+    async def list_models(caller: Authenticated) -> ModelList:
+        """Every agent that this key reaches. OpenAI's list has no pages."""
+        caller.require(Right.READ)
+        cards, paging = [], Paging(limit=1000)
+        while True:
+            profiles, paging.cursor = await paging.read_agents(store, PROFILES, caller)
+            cards += [_card(profile) for profile in profiles if not profile.deleted]
+            if paging.cursor is None:
+                return ModelList(data=cards)
+
+    @routes.get("/models/{agentId}")
+    async def get_model(caller: Authenticated, agent_id: AgentPath) -> ModelCard:
+        caller.require(Right.READ)
+        return _card(reached(caller, agent_id, await fetch(store, PROFILES, agent_id)))
+
+    return routes
+
+
+def _card(profile: AgentState) -> ModelCard:
+    return ModelCard(id=profile.id, created=int(profile.created_at.timestamp()))
+
+
+def _agent_named(chat: ChatRequest) -> str:
+    try:
+        return check_agent_id(chat.model)
+    except ValueError:
+        raise Problem(404, "model: must be an agent's id. GET /v1/models lists them") from None
+
+
+def _conversation_named(request: Request) -> str | None:
+    try:
+        named = request.headers.get(CONVERSATION_HEADER, "").encode("latin-1").decode()
+        return DecisionRequest(conversation_id=named or None).conversation_id
+    except ValueError:
+        detail = f"{CONVERSATION_HEADER}: must be 1 to 200 printable characters, in UTF-8"
+        raise Problem(422, detail) from None

@@ -1,0 +1,99 @@
+"""Piecing together the reply that is being passed on, for the record.
+
+Providers differ and some are broken, so whatever has an unexpected shape is skipped.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from mien.models import Ending
+from mien_shared.llm.messages import text_of
+
+_ENDINGS: dict[str, Ending] = {
+    "length": "truncated",
+    "content_filter": "truncated",
+    "error": "failed",
+    "abort": "failed",
+}
+
+
+@dataclass
+class _ToolCall:
+    index: Any
+    id: str
+    name: str = ""
+    arguments: str = ""
+
+
+@dataclass
+class Gathering:
+    """Of the first choice, where there are several."""
+
+    text: str = ""
+    reasoning: str = ""
+    finish_reason: str | None = None
+    usage: dict[str, int] = field(default_factory=dict)
+    ending: Ending = "abandoned"
+    """Until the provider or a fault says otherwise."""
+    error: str | None = None
+    _calls: list[_ToolCall] = field(default_factory=list)
+    _unfinished: set[int] = field(default_factory=set)
+
+    def add(self, piece: dict[str, Any]) -> None:
+        """A chunk, or a whole completion."""
+        if isinstance(usage := piece.get("usage"), dict):
+            self.usage = {k: n for k, n in usage.items() if type(n) is int and 0 <= n < 2**31}
+        for choice in _objects_in(piece.get("choices")):
+            index = choice["index"] if isinstance(choice.get("index"), int) else 0
+            reason = text_of(choice.get("finish_reason"))
+            if reason:
+                self._unfinished.discard(index)
+            elif index or not self.finish_reason:
+                self._unfinished.add(index)
+            if index == 0:
+                for said in _objects_in([choice.get("delta") or choice.get("message")]):
+                    self._add_said(said)
+                if reason:
+                    self.finish_reason, self.ending = reason, _ENDINGS.get(reason, "complete")
+
+    @property
+    def has_finished(self) -> bool:
+        return self.finish_reason is not None and not self._unfinished
+
+    def end(self) -> None:
+        """The provider has said that this is all, perhaps with no reason."""
+        if self.ending == "abandoned":
+            self.ending = "complete" if self.text or self._calls else "failed"
+
+    @property
+    def tool_calls(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": call.arguments},
+            }
+            for call in self._calls
+        ]
+
+    def _add_said(self, said: dict[str, Any]) -> None:
+        self.text += text_of(said.get("content") or said.get("refusal"))
+        self.reasoning += text_of(said.get("reasoning_content") or said.get("reasoning"))
+        for fragment in _objects_in(said.get("tool_calls")):
+            call = self._call_of(fragment)
+            for function in _objects_in([fragment.get("function")]):
+                call.name = call.name or text_of(function.get("name"))
+                call.arguments += text_of(function.get("arguments"))
+
+    def _call_of(self, fragment: dict[str, Any]) -> _ToolCall:
+        """Fragments interleave, only a call's first has an id, and some servers number all 0."""
+        index, id_ = fragment.get("index"), text_of(fragment.get("id"))
+        for call in reversed(self._calls):
+            if call.index == index and id_ in ("", call.id):
+                return call
+        self._calls.append(_ToolCall(index, id_))
+        return self._calls[-1]
+
+
+def _objects_in(value: Any) -> list[dict[str, Any]]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []

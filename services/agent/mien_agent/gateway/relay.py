@@ -1,0 +1,122 @@
+"""One request's way to a provider and back. However it ends, it is recorded."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Any
+
+from fastapi import Response
+from starlette.types import Receive, Scope, Send
+
+from mien_agent.decisions.decider import Draft
+from mien_agent.gateway import wire
+from mien_agent.gateway.gathering import Gathering
+from mien_agent.gateway.journal import Journal
+from mien_agent.gateway.requests import styled
+from mien_agent.providers.directory import Upstream
+from mien_shared.llm.client import LlmClient, LlmError, RefusalError
+
+Piece = dict[str, Any]
+"""A chunk, or a whole completion."""
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    body: dict[str, Any]
+    draft: Draft
+    upstreams: list[Upstream]
+
+
+class Relay(Response):
+    def __init__(self, llm: LlmClient, journal: Journal, order: Order) -> None:
+        super().__init__()
+        self._llm, self._journal, self._order = llm, journal, order
+        self._upstream = order.upstreams[0]
+        self._said = Gathering()
+        self._is_recorded = False
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._opening = asyncio.create_task(self._journal.open(self._order.draft))
+        answering = asyncio.create_task(self._answer(wire.Outlet(send, self._order.draft.decision)))
+        hanging_up = asyncio.create_task(wire.hang_up(receive))
+        try:
+            await asyncio.wait([answering, hanging_up], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            hanging_up.cancel()
+            answering.cancel()  # which closes the provider's connection, and so stops its work
+            await asyncio.gather(answering, self._opening, return_exceptions=True)
+            await self._record()
+        if not answering.cancelled():
+            answering.result()
+
+    async def _answer(self, outlet: wire.Outlet) -> None:
+        """A fallback is tried only until the first piece has come: after that, it has been seen."""
+        failures: list[wire.Failure] = []
+        for upstream in self._order.upstreams:
+            self._upstream = upstream
+            async with aclosing(self._call()) as pieces:
+                try:
+                    first = await anext(pieces, None)
+                    if first is None:
+                        raise LlmError("sent an empty stream")
+                except LlmError as error:
+                    failures.append((upstream.provider.id, error))
+                    if isinstance(error, RefusalError) and error.blames_request:
+                        break
+                    continue
+                await asyncio.shield(self._opening)
+                if self._order.body.get("stream"):
+                    return await self._pass_stream(outlet, first, pieces)
+                return await self._pass_whole(outlet, first)
+        self._said.ending, self._said.error = "failed", wire.explain(failures)
+        await asyncio.shield(self._opening)
+        await self._record()
+        return await outlet.refuse(failures)
+
+    async def _call(self) -> AsyncGenerator[Piece]:
+        order, upstream = self._order, self._upstream
+        limit_length = order.draft.profile.limit_length
+        body = styled(
+            order.body, order.draft.decision, upstream.provider, limit_length=limit_length
+        )
+        if not body.get("stream"):
+            yield await self._llm.complete(upstream.endpoint, body)
+            return
+        async with aclosing(self._llm.stream(upstream.endpoint, body)) as chunks:
+            async for chunk in chunks:
+                yield chunk
+
+    async def _pass_whole(self, outlet: wire.Outlet, completion: Piece) -> None:
+        self._said.add(completion)
+        self._said.end()
+        await self._record()
+        await outlet.send_whole(completion)
+
+    async def _pass_stream(
+        self, outlet: wire.Outlet, first: Piece, rest: AsyncGenerator[Piece]
+    ) -> None:
+        said, failure = self._said, None
+        await outlet.start_stream()
+        chunk: Piece | None = first
+        try:
+            while chunk is not None:
+                said.add(chunk)
+                await outlet.send_chunk(chunk)
+                chunk = await anext(rest, None)
+            said.end()
+        except LlmError as error:
+            is_refusal = isinstance(error, RefusalError)
+            if is_refusal or not said.has_finished:
+                failure = (self._upstream.provider.id, error)
+                said.ending, said.error = "failed" if is_refusal else "cut", wire.explain([failure])
+        await self._record()
+        await outlet.end_stream(failure)
+
+    async def _record(self) -> None:
+        if not self._is_recorded:
+            self._is_recorded = True
+            order = self._order
+            await self._journal.close(
+                order.draft, order.body["messages"], self._upstream, self._said
+            )

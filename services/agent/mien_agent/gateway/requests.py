@@ -1,0 +1,69 @@
+"""A caller's request: the little of it that Mien reads, and what Mien adds."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, ValidationError
+
+from mien.models import Decision, ProviderSettings
+from mien.models.base import Id
+from mien.models.interactions import ChatMessage
+from mien_shared.llm.messages import INSTRUCTING_ROLES
+from mien_shared.problems import Problem
+from mien_shared.validation import describe_errors
+
+_LENGTH_LIMITS = ("max_tokens", "max_completion_tokens")
+
+OptionalId = Annotated[Id | None, BeforeValidator(lambda text: None if text == "" else text)]
+
+
+class ChatRequest(BaseModel):
+    """OpenAI's request. Whatever is not named here goes to the provider as it came."""
+
+    model_config = ConfigDict(extra="allow")
+
+    model: str = Field(description="The agent's id.")
+    messages: list[ChatMessage] = Field(min_length=1)
+    stream: StrictBool | None = None
+    user: OptionalId = None
+    safety_identifier: OptionalId = None
+
+    @classmethod
+    def read(cls, body: Any) -> Self:
+        try:
+            return cls.model_validate(body)
+        except ValidationError as error:
+            raise Problem(422, describe_errors(error.errors())) from None
+
+    @property
+    def user_id(self) -> str | None:
+        return self.user or self.safety_identifier
+
+
+def styled(
+    body: dict[str, Any], decision: Decision, provider: ProviderSettings, *, limit_length: bool
+) -> dict[str, Any]:
+    sampling = dict(decision.params)
+    most_tokens = sampling.pop("max_tokens", None)
+    added = sampling if provider.takes_sampling else {}
+    if limit_length and most_tokens and all(body.get(name) is None for name in _LENGTH_LIMITS):
+        body = {name: value for name, value in body.items() if name not in _LENGTH_LIMITS}
+        added[provider.length_parameter] = most_tokens
+    return added | body | {"messages": _instructed(body["messages"], decision.system_prompt)}
+
+
+def _instructed(messages: list[dict[str, Any]], prompt: str) -> list[dict[str, Any]]:
+    """After the caller's own instructions, so that their prefix stays in the provider's cache."""
+    roles = (message["role"] for message in messages)
+    count = next(
+        (index for index, role in enumerate(roles) if role not in INSTRUCTING_ROLES), len(messages)
+    )
+    leading, rest = messages[:count], messages[count:]
+    # Many open models' chat templates refuse a second system message.
+    match leading:
+        case [*earlier, {"role": "system", "content": str(text)} as last]:
+            return [*earlier, last | {"content": f"{text}\n\n{prompt}"}, *rest]
+        case [*earlier, {"role": "system", "content": list(parts)} as last]:
+            part = {"type": "text", "text": f"\n\n{prompt}"}
+            return [*earlier, last | {"content": [*parts, part]}, *rest]
+    role = leading[-1]["role"] if leading else "system"
+    return [*leading, {"role": role, "content": prompt}, *rest]

@@ -1,0 +1,1 @@
+"""Filling out personas, featuring the platform's agents, and changing hands."""

@@ -1,0 +1,103 @@
+"""A model's proposal for what a persona lacks, which its owner edits and then accepts."""
+
+from typing import Any
+
+from pydantic import Field
+
+from mien.models import TRAITS, Enrichment, EnrichmentContent, SampleDialogue
+from mien.models.base import Model, Time, Unit
+from mien.models.steering import DEFAULT_TRAIT_VALUE
+from mien_agent.profiles import records
+from mien_agent.profiles.collections import PROFILES, reached
+from mien_agent.providers.directory import Directory
+from mien_shared.auth.callers import Caller
+from mien_shared.events.states import AgentState
+from mien_shared.problems import Problem
+from mien_shared.store import Collection, Transaction
+from mien_shared.validation import validated
+from mien_shared.web.merge_patch import merge, patch_for
+
+_TASK = """You fill out the character of an AI agent from its owner's description.
+
+- `traits`: a value from 0 to 1 for each trait in `missingTraits`, where 0.5 is ordinary.
+- `backstory`: three or four sentences, addressed to the agent as "you", that add to the \
+description and contradict nothing in it.
+- `sampleDialogues`: three short exchanges that show how it speaks."""
+
+
+class _Answer(Model):
+    traits: dict[str, Unit]
+    backstory: str = Field(min_length=1, max_length=1500)
+    sample_dialogues: list[SampleDialogue] = Field(min_length=1, max_length=5)
+
+
+class Proposal(EnrichmentContent):
+    agent_id: str
+    generation: int
+    model: str
+    created_at: Time
+
+    def shown(self, profile: AgentState) -> Enrichment:
+        paragraphs = filter(None, (profile.persona, self.backstory.strip()))
+        fields = dict(self, persona="\n\n".join(paragraphs) or None)
+        return Enrichment.model_validate(fields, extra="ignore")
+
+
+PROPOSALS = Collection(
+    "agent_enrichments", Proposal, key=("agent_id",), holds="records", agent_field="agent_id"
+)
+
+
+async def propose(
+    directory: Directory, profile: AgentState, hint: str | None
+) -> tuple[EnrichmentContent, str]:
+    """A trait is missing if its owner has neither moved nor locked it."""
+    missing = [
+        name
+        for name in TRAITS
+        if profile.traits[name] == DEFAULT_TRAIT_VALUE and name not in profile.locked_traits
+    ]
+    data = {
+        "name": profile.name,
+        "kind": profile.archetype,
+        "description": profile.persona,
+        "ownersWishes": hint,
+        "setTraits": {name: profile.traits[name] for name in TRAITS if name not in missing},
+        "missingTraits": missing,
+    }
+    answer, model = await directory.ask(profile.routing, _TASK, data, _Answer)
+    traits = {name: round(answer.traits[name], 1) for name in missing if name in answer.traits}
+    return EnrichmentContent.model_validate(dict(answer, traits=traits)), model
+
+
+async def waiting(
+    transaction: Transaction, caller: Caller, agent_id: str
+) -> tuple[Proposal, AgentState]:
+    profile = reached(caller, agent_id, await transaction.get(PROFILES, agent_id))
+    proposal = await transaction.get(PROPOSALS, agent_id)
+    if proposal is None or proposal.generation != profile.generation:
+        raise Problem(404, f"agentId: {agent_id} has no proposal waiting. POST here for one")
+    return proposal, profile
+
+
+async def edit(transaction: Transaction, caller: Caller, agent_id: str, patch: Any) -> Enrichment:
+    proposal, profile = await waiting(transaction, caller, agent_id)
+    current = proposal.model_dump(include=set(EnrichmentContent.model_fields))
+    content = validated(EnrichmentContent, merge(current, patch_for(EnrichmentContent, patch)))
+    if unknown := content.traits.keys() - profile.traits.keys():
+        raise Problem(422, f"traits.{min(unknown)}: unknown trait; use {', '.join(profile.traits)}")
+    proposal = proposal.model_copy(update=dict(content))
+    transaction.put(PROPOSALS, proposal)
+    return proposal.shown(profile)
+
+
+async def accept(transaction: Transaction, caller: Caller, agent_id: str) -> AgentState:
+    proposal, profile = await waiting(transaction, caller, agent_id)
+    transaction.delete(PROPOSALS, proposal)
+    dialogues = [*profile.sample_dialogues, *proposal.sample_dialogues]
+    patch = {
+        "persona": proposal.shown(profile).persona,
+        "traits": proposal.traits,
+        "sampleDialogues": [dialogue.model_dump() for dialogue in dialogues],
+    }
+    return await records.update(transaction, caller, agent_id, patch)

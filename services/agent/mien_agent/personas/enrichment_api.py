@@ -1,0 +1,85 @@
+"""The routes under /api/agents/{agentId}/enrichment."""
+
+from fastapi import APIRouter
+
+from mien.models import Agent, Enrichment, EnrichmentContent, EnrichmentRequest
+from mien_agent.personas import enrichment
+from mien_agent.personas.enrichment import PROPOSALS, Proposal
+from mien_agent.profiles.collections import PROFILES, reached
+from mien_agent.profiles.showing import Showing
+from mien_agent.providers.directory import Directory
+from mien_shared import budgets
+from mien_shared.auth.callers import Right
+from mien_shared.problems import Problem
+from mien_shared.store import Transaction, Writer, fetch
+from mien_shared.validation import validated
+from mien_shared.web import AgentPath, Authenticated, JsonBody, api_router, takes
+
+_PURPOSE = "enrichment"
+_MOST_A_DAY = 20
+
+
+def router(writer: Writer, directory: Directory, showing: Showing) -> APIRouter:
+    routes = api_router("/api/agents/{agentId}/enrichment", "personas")
+
+    @routes.post("", status_code=201, openapi_extra=takes(EnrichmentRequest))
+    async def propose_enrichment(
+        caller: Authenticated, agent_id: AgentPath, body: JsonBody
+    ) -> Enrichment:
+        """Asks the agent's own model. The proposal replaces any that is waiting."""
+        caller.require(Right.STEER)
+        hint = validated(EnrichmentRequest, body.value).hint
+        profile = reached(caller, agent_id, await fetch(writer.store, PROFILES, agent_id))
+        if not (profile.persona or profile.name or profile.archetype or hint):
+            raise Problem(422, "hint: the agent has no persona or name to go on, so describe it")
+        if not await writer.run(
+            lambda work: budgets.spend(work, _PURPOSE, {agent_id: _MOST_A_DAY})
+        ):
+            detail = f"This agent has had {_MOST_A_DAY} proposals today. Try after midnight UTC"
+            raise Problem(429, detail, retry_after=3600)
+        content, model = await enrichment.propose(directory, profile, hint)
+        proposal = Proposal(
+            **dict(content),
+            agent_id=agent_id,
+            generation=profile.generation,
+            model=model,
+            created_at=writer.clock(),
+        )
+        await writer.run(lambda work: work.replace(PROPOSALS, proposal))
+        return proposal.shown(profile)
+
+    @routes.get("")
+    async def get_enrichment(caller: Authenticated, agent_id: AgentPath) -> Enrichment:
+        caller.require(Right.STEER)
+        proposal, profile = await writer.run(
+            lambda work: enrichment.waiting(work, caller, agent_id)
+        )
+        return proposal.shown(profile)
+
+    @routes.patch("", openapi_extra=takes(EnrichmentContent, "application/merge-patch+json"))
+    async def edit_enrichment(
+        caller: Authenticated, agent_id: AgentPath, body: JsonBody
+    ) -> Enrichment:
+        """JSON Merge Patch: null drops a trait, the backstory or the dialogues."""
+        caller.require(Right.STEER)
+        return await writer.run(lambda work: enrichment.edit(work, caller, agent_id, body.value))
+
+    @routes.post("/accept")
+    async def accept_enrichment(caller: Authenticated, agent_id: AgentPath) -> Agent:
+        """Sets the traits, and adds the backstory to the persona and the dialogues to its own."""
+        caller.require(Right.STEER)
+        return await showing.one(
+            await writer.run(lambda work: enrichment.accept(work, caller, agent_id))
+        )
+
+    @routes.delete("", status_code=204)
+    async def discard_enrichment(caller: Authenticated, agent_id: AgentPath) -> None:
+        caller.require(Right.STEER)
+
+        async def discard(transaction: Transaction) -> None:
+            proposal, _ = await enrichment.waiting(transaction, caller, agent_id)
+            transaction.delete(PROPOSALS, proposal)
+
+        await writer.run(discard)
+
+    return routes

@@ -1,0 +1,27 @@
+"""Applying a merge patch to an agent's settings."""
+
+from typing import Any
+
+from mien.models import AgentSettings, NewAgent
+from mien_shared.problems import Problem
+from mien_shared.validation import validated
+from mien_shared.web.merge_patch import merge, patch_for
+
+
+def patched(agent_id: str, settings: AgentSettings, patch: Any) -> NewAgent:
+    current = settings.model_dump(mode="json", include=set(AgentSettings.model_fields))
+    patch = patch_for(NewAgent, patch)
+    _drop_removed_traits(current, patch)
+    result = validated(NewAgent, merge(current, patch))
+    if result.id not in (None, agent_id):
+        raise Problem(422, "id: can't be changed. Create another agent instead")
+    return result
+
+
+def _drop_removed_traits(current: dict[str, Any], patch: dict[str, Any]) -> None:
+    """A custom trait takes its value, bounds and lock with it."""
+    remaining = merge(current["customTraits"], patch.get("customTraits", {}))
+    for name in current["customTraits"].keys() - (remaining if isinstance(remaining, dict) else ()):
+        del current["traits"][name]
+        current["bounds"].pop(name, None)
+        current["lockedTraits"] = [other for other in current["lockedTraits"] if other != name]

@@ -1,0 +1,1 @@
+"""The OpenAI-compatible servers that admins have named, and the choice among them."""

@@ -1,0 +1,69 @@
+"""The routes under /api/providers. None of them shows a key."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path
+
+from mien.models import NewProvider, Page, Provider, ProviderSettings
+from mien.models.base import Id
+from mien.models.providers import DEFAULT_PROVIDER
+from mien_agent.providers.directory import PROVIDERS, Directory, StoredProvider
+from mien_shared.auth.callers import Caller, Right
+from mien_shared.auth.signing import Signer
+from mien_shared.problems import Problem
+from mien_shared.store import Transaction, Writer
+from mien_shared.validation import validated
+from mien_shared.web import Authenticated, JsonBody, Paged, api_router, takes
+
+ProviderPath = Annotated[Id, Path(alias="providerId")]
+
+
+def router(writer: Writer, directory: Directory, signer: Signer) -> APIRouter:
+    routes = api_router("/api/providers", "providers")
+
+    @routes.get("")
+    async def list_providers(caller: Authenticated, paging: Paged) -> Page[Provider]:
+        caller.require(Right.CREATE)
+        providers, cursor = await paging.read(writer.store, PROVIDERS)
+        default = await directory.find(DEFAULT_PROVIDER)
+        if default and default is directory.from_environment and not paging.cursor:
+            providers.insert(0, default)
+        return Page(items=[_shown(one, caller) for one in providers], next_cursor=cursor)
+
+    @routes.put("/{providerId}", openapi_extra=takes(NewProvider))
+    async def set_provider(
+        caller: Authenticated, provider_id: ProviderPath, body: JsonBody
+    ) -> Provider:
+        """Replaces it whole, key and all, so that a new URL is never sent the old key."""
+        caller.require(Right.ADMINISTER)
+        new = validated(NewProvider, body.value)
+        provider = StoredProvider(
+            **new.model_dump(exclude={"key"}),
+            id=provider_id,
+            locked_key=signer.lock(new.key) if new.key else None,
+        )
+        await writer.run(lambda work: work.replace(PROVIDERS, provider))
+        return _shown(provider, caller)
+
+    @routes.delete("/{providerId}", status_code=204)
+    async def delete_provider(caller: Authenticated, provider_id: ProviderPath) -> None:
+        """Its agents go to their fallback, or get a 503."""
+        caller.require(Right.ADMINISTER)
+
+        async def delete(transaction: Transaction) -> None:
+            if (provider := await transaction.get(PROVIDERS, provider_id)) is None:
+                raise Problem(404, f"providerId: there is no stored provider {provider_id}")
+            transaction.delete(PROVIDERS, provider)
+
+        await writer.run(delete)
+
+    return routes
+
+
+def _shown(provider: StoredProvider, caller: Caller) -> Provider:
+    return Provider(
+        **provider.model_dump(include=set(ProviderSettings.model_fields)),
+        id=provider.id,
+        url=provider.url if caller.may(Right.ADMINISTER) else None,
+        has_key=provider.locked_key is not None,
+    )

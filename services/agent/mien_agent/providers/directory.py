@@ -1,0 +1,94 @@
+"""From a route to a server that can be called."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from mien.models import Bounds, ProviderSettings, Route, Routing
+from mien.models.providers import DEFAULT_PROVIDER
+from mien_shared.llm import questions
+from mien_shared.llm.client import Endpoint, LlmError
+from mien_shared.llm.questions import M
+from mien_shared.problems import Problem
+from mien_shared.runtime import Runtime
+from mien_shared.store import Collection, fetch
+
+_MOST_TOKENS_WRITTEN = 3000
+
+
+class StoredProvider(ProviderSettings):
+    id: str
+    url: str
+    locked_key: str | None
+
+
+PROVIDERS = Collection("agent_providers", StoredProvider, key=("id",), holds="records")
+
+
+@dataclass(frozen=True, slots=True)
+class Upstream:
+    provider: StoredProvider
+    endpoint: Endpoint
+
+
+class Directory:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        settings, key = runtime.settings, runtime.settings.llm_key
+        self.from_environment = None
+        """A stored provider of the same id takes its place."""
+        if settings.llm_url:
+            self.from_environment = StoredProvider(
+                id=DEFAULT_PROVIDER,
+                url=settings.llm_url,
+                locked_key=runtime.signer.lock(key.get_secret_value()) if key else None,
+                model=settings.llm_model,
+            )
+
+    async def find(self, provider_id: str) -> StoredProvider | None:
+        stored = await fetch(self._runtime.store, PROVIDERS, provider_id)
+        return stored or (self.from_environment if provider_id == DEFAULT_PROVIDER else None)
+
+    async def upstreams(self, routing: Routing, traits: dict[str, float]) -> list[Upstream]:
+        """In the order to try them. A route that is not set up gives way to the fallback."""
+        applying = (route for route in routing.by_traits if _applies(route.when, traits))
+        found, problems = [], []
+        for route in filter(None, (next(applying, routing), routing.fallback)):
+            try:
+                found.append(await self._upstream(route))
+            except Problem as problem:
+                problems.append(problem)
+        if not found:
+            raise problems[0]
+        return found
+
+    async def ask(self, route: Route, task: str, data: Any, shape: type[M]) -> tuple[M, str]:
+        """A model's answer to a question of Mien's own, and the model's name."""
+        endpoint = (await self._upstream(route)).endpoint
+        try:
+            answer = await questions.ask(
+                self._runtime.llm, endpoint, task, data, shape, _MOST_TOKENS_WRITTEN
+            )
+        except LlmError as error:
+            raise Problem(502, f"The model {endpoint.model} {error}. Nothing was changed") from None
+        return answer, endpoint.model
+
+    async def _upstream(self, route: Route) -> Upstream:
+        name, provider = route.provider, await self.find(route.provider)
+        is_default, put = name == DEFAULT_PROVIDER, f"PUT /api/providers/{name}"
+        if provider is None:
+            raise _not_set_up(f"There is no provider {name}", put, "MIEN_LLM_URL" * is_default)
+        if not (model := route.model or provider.model):
+            raise _not_set_up(f"No model is named for {name}", put, "MIEN_LLM_MODEL" * is_default)
+        key = provider.locked_key and self._runtime.signer.unlock(provider.locked_key)
+        if provider.locked_key and not key:
+            raise _not_set_up(f"The key of {name} was stored under another MIEN_SIGNING_KEY", put)
+        return Upstream(provider, Endpoint(provider.url, key, model, provider.timeout))
+
+
+def _applies(when: dict[str, Bounds], traits: dict[str, float]) -> bool:
+    return all(bounds.min <= traits[name] <= bounds.max for name, bounds in when.items())
+
+
+def _not_set_up(cause: str, route: str, variable: str = "") -> Problem:
+    remedy = f"An admin can {route}" + (f", or set {variable}" if variable else "")
+    return Problem(503, f"{cause}. {remedy}", retry_after=1)

@@ -1,0 +1,1 @@
+"""When an app should ask a user for feedback."""

@@ -1,0 +1,122 @@
+"""What is known of each conversation and user. Every update here can be made twice."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from pydantic import Field
+
+from mien.models.base import Model, Time
+from mien_feedback.signals.follow_ups import is_ambivalent
+from mien_feedback.turns.consumers import Arrival
+from mien_shared.events.states import FeedbackState, InteractionState
+from mien_shared.store import Collection, Transaction
+
+_LEANINGS_KEPT = 3
+
+
+class Chat(Model):
+    agent_id: str
+    conversation_id: str
+    user_id: str | None = None
+    started_at: Time | None = None
+    last_reply_at: Time | None = None
+    decided: int = 0
+    newest_decision: str = ""
+    logged: int = 0
+    """Replies that were made elsewhere."""
+    longest_transcript: int = 0
+    is_rated: bool = False
+    leanings: dict[str, float] = Field(default_factory=dict)
+    """The worth of its latest signals since thumbs were asked for, by id. 0 is a shrug."""
+    thumbs_asked_at_reply: int = 0
+    asked_at: Time | None = None
+
+    @property
+    def replies(self) -> int:
+        return self.decided + self.logged
+
+    def lean(self, id_: str, worth: float) -> None:
+        self.leanings = dict([*(self.leanings | {id_: worth}).items()][-_LEANINGS_KEPT:])
+
+
+class Person(Model):
+    agent_id: str
+    user_id: str
+    first_seen_at: Time | None = None
+    last_feedback_at: Time | None = None
+    asked_at: Time | None = None
+    """For a survey or a check-in."""
+    checked_in_at: Time | None = None
+
+
+CHATS = Collection(
+    "feedback_chats",
+    Chat,
+    key=("agent_id", "conversation_id"),
+    holds="plumbing",
+    agent_field="agent_id",
+    user_field="user_id",
+)
+PEOPLE = Collection(
+    "feedback_people",
+    Person,
+    key=("agent_id", "user_id"),
+    holds="plumbing",
+    agent_field="agent_id",
+    user_field="user_id",
+)
+
+
+def latest(*moments: datetime | None) -> datetime | None:
+    return max(filter(None, moments), default=None)
+
+
+async def note_replies(transaction: Transaction, interactions: Sequence[InteractionState]) -> None:
+    said = [one for one in interactions if one.turn or not one.draw]
+    await _load(transaction, said)
+    for one in said:
+        moment = one.created_at
+        if one.conversation_id:
+            chat = await transaction.edit(CHATS, one.agent_id, one.conversation_id)
+            chat.user_id = chat.user_id or one.user_id
+            chat.started_at = min(chat.started_at or moment, moment)
+            chat.last_reply_at = latest(chat.last_reply_at, moment)
+            if one.turn and one.turn > chat.decided:
+                chat.decided, chat.newest_decision = one.turn, one.interaction_id
+        if one.user_id:
+            person = await transaction.get(PEOPLE, one.agent_id, one.user_id)
+            if not (person and person.first_seen_at and person.first_seen_at <= moment):
+                (await transaction.edit(PEOPLE, one.agent_id, one.user_id)).first_seen_at = moment
+
+
+async def note_text(transaction: Transaction, arrivals: Sequence[Arrival]) -> None:
+    for turn, interaction, is_first, _ in arrivals:
+        if turn.conversation_id:
+            chat = await transaction.edit(CHATS, turn.agent_id, turn.conversation_id)
+            chat.logged += is_first and not interaction.draw
+            if turn.history:
+                chat.longest_transcript = max(chat.longest_transcript, turn.history.count + 1)
+                if is_first and is_ambivalent(turn.history.prompt):
+                    chat.lean(turn.interaction_id, 0)
+
+
+async def note_feedback(transaction: Transaction, records: Sequence[FeedbackState]) -> None:
+    by_users = [one for one in records if one.source not in ("judge", "reviewer")]
+    await _load(transaction, by_users)
+    for one in by_users:
+        is_volunteered = one.source != "implicit" and not (one.signal and one.value is None)
+        if one.user_id and is_volunteered:
+            person = await transaction.edit(PEOPLE, one.agent_id, one.user_id)
+            person.last_feedback_at = latest(person.last_feedback_at, one.created_at)
+        if one.conversation_id and is_volunteered and not one.interaction_id:
+            chat = await transaction.edit(CHATS, one.agent_id, one.conversation_id)
+            chat.is_rated = not one.deleted
+        elif one.conversation_id and one.worth:
+            chat = await transaction.edit(CHATS, one.agent_id, one.conversation_id)
+            chat.lean(one.id, one.worth)
+
+
+async def _load(transaction: Transaction, of: Sequence[InteractionState | FeedbackState]) -> None:
+    chats = [(one.agent_id, one.conversation_id) for one in of if one.conversation_id]
+    await transaction.load(CHATS, chats)
+    await transaction.load(PEOPLE, [(one.agent_id, one.user_id) for one in of if one.user_id])

@@ -1,0 +1,63 @@
+"""The route that says whether to ask for feedback."""
+
+from fastapi import APIRouter
+
+from mien.ids import issuing_agent
+from mien.models import Ask, AskRequest
+from mien_feedback.asking import manners
+from mien_feedback.asking.activity import CHATS, PEOPLE, Chat, Person
+from mien_feedback.intake.agents import agent_for
+from mien_shared.auth.callers import Caller, Right
+from mien_shared.problems import Problem
+from mien_shared.store import Transaction, Writer, fetch_once
+from mien_shared.validation import validated
+from mien_shared.web import Authenticated, JsonBody, api_router, takes
+
+
+def router(writer: Writer) -> APIRouter:
+    routes = api_router("/api/feedback/ask", "feedback")
+
+    @routes.post("", openapi_extra=takes(AskRequest))
+    async def should_ask(caller: Authenticated, body: JsonBody) -> Ask:
+        """A yes counts as having asked. Feedback that a user volunteers is always taken."""
+        if caller.token is None:
+            caller.require(Right.SERVE)
+        request = validated(AskRequest, body.value)
+        conversation_id, user_id = _conversation_and_user(request, caller)
+        decision = request.interaction_id if issuing_agent(request.interaction_id) else None
+        agent = await agent_for(writer.store, caller, request.agent_id or issuing_agent(decision))
+        agent_id, key = agent.agent_id, (agent.agent_id, conversation_id)
+        if decision:  # its event may be on its way, and decisions' ids rise
+            await fetch_once(
+                writer.store, CHATS, key, lambda chat: chat.newest_decision >= decision
+            )
+
+        async def work(transaction: Transaction) -> Ask:
+            chat = await transaction.get(CHATS, *key)
+            chat = chat or Chat(agent_id=agent_id, conversation_id=conversation_id)
+            person = None
+            if named := user_id or chat.user_id:
+                person = await transaction.get(PEOPLE, agent_id, named)
+                person = person or Person(agent_id=agent_id, user_id=named)
+            answer = manners.decide(agent.asking, request, chat, person, transaction.now())
+            if answer.ask:
+                transaction.put(CHATS, chat)
+            if answer.ask and person:
+                transaction.put(PEOPLE, person)
+            return answer
+
+        return await writer.run(work)
+
+    return routes
+
+
+def _conversation_and_user(request: AskRequest, caller: Caller) -> tuple[str, str | None]:
+    if token := caller.token:
+        if request.conversation_id not in (None, token.conversation_id):
+            raise Problem(403, "conversationId: this token is for another conversation")
+        if request.user_id not in (None, token.user_id):
+            raise Problem(403, "userId: this token is for another user; leave it out")
+        return token.conversation_id, token.user_id
+    if request.conversation_id is None:
+        raise Problem(422, "conversationId: required, unless a feedback token tells it")
+    return request.conversation_id, request.user_id

@@ -1,0 +1,43 @@
+"""What the feedback service knows of each agent."""
+
+from mien.models import Listening
+from mien_shared.auth.callers import Caller, no_such_agent
+from mien_shared.store import Collection, Store, Transaction, fetch_once
+
+
+class KnownAgent(Listening):
+    """By the newest `agent.updated`. Revision 0 has yet to see one."""
+
+    agent_id: str
+    revision: int = 0
+    deleted: bool = False
+    owner_id: str | None = None
+    persona: str | None = None
+    """Its opening, for the judge."""
+
+    def exists_for(self, caller: Caller) -> bool:
+        exists = self.revision > 0 and not self.deleted
+        return exists and caller.reaches(self.agent_id, self.owner_id)
+
+
+AGENTS = Collection(
+    "feedback_agents",
+    KnownAgent,
+    key=("agent_id",),
+    holds="projection",
+    agent_field="agent_id",
+    user_field="owner_id",
+)
+
+
+async def known_agent(transaction: Transaction, agent_id: str) -> KnownAgent:
+    return await transaction.get(AGENTS, agent_id) or KnownAgent(agent_id=agent_id)
+
+
+async def agent_for(store: Store, caller: Caller, agent_id: str | None) -> KnownAgent:
+    agent_id = agent_id or caller.only_agent()
+    caller.require_scope(agent_id)
+    agent = await fetch_once(store, AGENTS, (agent_id,), lambda one: one.exists_for(caller))
+    if agent is None:
+        raise no_such_agent(agent_id)
+    return agent

@@ -1,0 +1,81 @@
+"""How far a reviewer or the judge is believed, by how it has agreed with other people.
+
+The score is Youden's J: agreement on the replies that others liked, plus agreement on those that
+they disliked, less one. Plain agreement would flatter a rater who approves of everything.
+"""
+
+from typing import NamedTuple
+
+from pydantic import Field
+
+from mien.models import Agreement
+from mien.models.base import Model
+from mien_shared.store import Collection
+
+_ASSUMED_COMPARISONS, _ASSUMED_AGREEMENT = 4, 0.75
+
+
+class Comparison(NamedTuple):
+    others_liked: bool
+    agreed: bool
+
+
+class Standing(Model):
+    ratings: int = 0
+    compared: list[int] = Field(default_factory=lambda: [0, 0])
+    """On replies that others disliked, and liked."""
+    agreed: list[int] = Field(default_factory=lambda: [0, 0])
+
+    def count(self, comparison: Comparison | None, sign: int) -> None:
+        self.ratings += sign
+        if comparison:
+            self.compared[comparison.others_liked] += sign
+            self.agreed[comparison.others_liked] += sign * comparison.agreed
+
+    @property
+    def score(self) -> float:
+        rates = (
+            (agreed + _ASSUMED_COMPARISONS * _ASSUMED_AGREEMENT) / (compared + _ASSUMED_COMPARISONS)
+            for agreed, compared in zip(self.agreed, self.compared, strict=True)
+        )
+        return round(max(sum(rates) - 1, 0), 4)
+
+    @property
+    def trust(self) -> float:
+        """1 for a newcomer."""
+        return 2 * self.score
+
+    def shown(self) -> Agreement:
+        return Agreement(
+            compared=sum(self.compared),
+            agreed=sum(self.agreed),
+            score=self.score,
+            weight=self.trust,
+        )
+
+
+class ReviewerStanding(Standing):
+    reviewer_id: str
+
+
+class JudgeStanding(Standing):
+    """For each agent, since a judge can be good at one subject and poor at another."""
+
+    agent_id: str
+    model: str
+
+
+REVIEWERS = Collection(
+    "feedback_reviewers",
+    ReviewerStanding,
+    key=("reviewer_id",),
+    holds="projection",
+    user_field="reviewer_id",
+)
+JUDGES = Collection(
+    "feedback_judges",
+    JudgeStanding,
+    key=("agent_id", "model"),
+    holds="projection",
+    agent_field="agent_id",
+)

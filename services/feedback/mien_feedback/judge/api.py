@@ -1,0 +1,45 @@
+"""The routes under /api/feedback/judge."""
+
+from fastapi import APIRouter
+
+from mien.models import JudgeStatus, JudgeSummary
+from mien_feedback.intake.agents import agent_for
+from mien_feedback.intake.trust import JUDGES, Standing
+from mien_feedback.judge.sampling import DOCKETS, PURPOSE, Docket
+from mien_shared.auth.callers import Right
+from mien_shared.budgets import EVERY_AGENT, spent_on
+from mien_shared.runtime import Runtime
+from mien_shared.store import fetch
+from mien_shared.web import AgentPath, Authenticated, api_router
+
+
+def router(runtime: Runtime) -> APIRouter:
+    routes = api_router("/api/feedback/judge", "judge")
+    store, model = runtime.store, runtime.settings.judge_model
+
+    @routes.get("/status")
+    async def judge_status(caller: Authenticated) -> JudgeStatus:
+        """Whether there is a judge, and its calls today for all agents."""
+        caller.require(Right.READ)
+        return JudgeStatus(
+            model=model,
+            daily_budget=runtime.settings.judge_daily_budget,
+            spent_today=await spent_on(store, PURPOSE, EVERY_AGENT, runtime.clock()),
+        )
+
+    @routes.get("/agents/{agentId}")
+    async def get_judge_summary(caller: Authenticated, agent_id: AgentPath) -> JudgeSummary:
+        """What the judge has done for an agent, and how it has agreed with people."""
+        caller.require(Right.READ)
+        agent = await agent_for(store, caller, agent_id)
+        docket = await fetch(store, DOCKETS, agent_id) or Docket(agent_id=agent_id)
+        standing = await fetch(store, JUDGES, agent_id, model or "") or Standing()
+        return JudgeSummary(
+            **docket.model_dump(include=set(JudgeSummary.model_fields)),
+            model=model,
+            daily_budget=agent.judge.daily_budget,
+            spent_today=await spent_on(store, PURPOSE, agent_id, runtime.clock()),
+            agreement=standing.shown(),
+        )
+
+    return routes

@@ -1,0 +1,68 @@
+"""The judge's errands. A verdict is stored whole, in one transaction, or not at all."""
+
+from collections.abc import Mapping
+
+from mien.models import Feedback
+from mien_feedback.intake import records
+from mien_feedback.intake.agents import known_agent
+from mien_feedback.intake.derived import derived
+from mien_feedback.intake.trust import JUDGES, Standing
+from mien_feedback.judge import verdicts
+from mien_feedback.judge.sampling import DOCKETS, PURPOSE
+from mien_feedback.turns.errands import Errand, OverBudgetError
+from mien_feedback.turns.turns import TURNS
+from mien_shared.budgets import EVERY_AGENT
+from mien_shared.llm import questions
+from mien_shared.llm.client import Endpoint
+from mien_shared.runtime import Runtime
+from mien_shared.store import Transaction
+
+_MOST_TOKENS = 2000
+_PUZZLED_BELOW = 0.5
+
+
+class Judge:
+    name = PURPOSE
+    most_tries = 6
+
+    def __init__(self, runtime: Runtime, endpoint: Endpoint) -> None:
+        self.timeout = endpoint.timeout
+        self._runtime = runtime
+        self._endpoint = endpoint
+
+    async def budgets(self, transaction: Transaction, errand: Errand) -> Mapping[str, int]:
+        agent = await known_agent(transaction, errand.agent_id)
+        # An agent that has opted out since, or is gone, has no more of its text sent.
+        own = agent.judge.daily_budget if agent.judge.sample_rate and not agent.deleted else 0
+        return {EVERY_AGENT: self._runtime.settings.judge_daily_budget, errand.agent_id: own}
+
+    async def ask(self, reading: Transaction, errand: Errand) -> list[Feedback]:
+        turn = await reading.get(TURNS, errand.agent_id, errand.interaction_id)
+        assert turn
+        case = verdicts.case_of(turn, await known_agent(reading, errand.agent_id))
+        verdict = await questions.ask(
+            self._runtime.llm, self._endpoint, verdicts.TASK, case, verdicts.Verdict, _MOST_TOKENS
+        )
+        return verdicts.feedback_of(verdict, turn, self._endpoint.model)
+
+    async def succeed(
+        self, transaction: Transaction, errand: Errand, answer: list[Feedback]
+    ) -> None:
+        agent_id = errand.agent_id
+        standing = await transaction.get(JUDGES, agent_id, self._endpoint.model) or Standing()
+        await records.accept(
+            transaction, [derived(one, agent_id, standing.trust) for one in answer]
+        )
+        turn = await transaction.edit(TURNS, agent_id, errand.interaction_id)
+        turn.puzzled_judge = (answer[0].confidence or 0) < _PUZZLED_BELOW
+        (await transaction.edit(DOCKETS, agent_id)).judged += 1
+
+    async def fail(
+        self, transaction: Transaction, errand: Errand, error: Exception, *, is_final: bool
+    ) -> None:
+        docket = await transaction.edit(DOCKETS, errand.agent_id)
+        if isinstance(error, OverBudgetError):
+            docket.over_budget += 1
+        else:
+            docket.failed += is_final
+            docket.last_failure = f"The model {error}".encode(errors="replace").decode()

@@ -1,0 +1,97 @@
+"""The routes under /api/feedback/reviews. A review itself is feedback from a `reviewer`."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query
+from pydantic import Field
+
+from mien.models import Page, Reputation, ReviewItem
+from mien.models.base import AgentId, Id
+from mien_feedback.intake.agents import AGENTS, agent_for
+from mien_feedback.intake.trust import REVIEWERS, ReviewerStanding
+from mien_feedback.reviews.panels import current_votes
+from mien_feedback.turns.turns import TURNS, Turn
+from mien_shared.auth.callers import Caller, Right
+from mien_shared.problems import Problem
+from mien_shared.store import Store, fetch
+from mien_shared.web import Authenticated, Paged, Paging, api_router
+
+_MOST_PAGES_SKIPPED = 200
+
+
+class _QueueQuery(Paging):
+    agent_id: AgentId | None = None
+    reviewer_id: Id | None = None
+    limit: int = Field(default=20, ge=1, le=1000)
+
+
+def router(store: Store) -> APIRouter:
+    routes = api_router("/api/feedback/reviews", "reviews")
+
+    async def is_open_to(reviewer_id: str | None, turn: Turn) -> bool:
+        agent = await fetch(store, AGENTS, turn.agent_id)
+        if agent is None or agent.deleted:
+            return False
+        if reviewer_id is None:
+            return True
+        if reviewer_id in (turn.user_id, *turn.reviewers):
+            return False
+        votes = await current_votes(store, turn.agent_id, turn.interaction_id)
+        return all(vote.user_id != reviewer_id for vote in votes)
+
+    @routes.get("/queue")
+    async def review_queue(
+        caller: Authenticated, query: Annotated[_QueueQuery, Query()]
+    ) -> Page[ReviewItem]:
+        """The replies most worth rating, less the reviewer's own chats and those they've rated."""
+        caller.require(Right.REVIEW)
+        reviewer_id = caller.reviewer_id or caller.owner_id or query.reviewer_id
+        if query.reviewer_id not in (None, reviewer_id):
+            raise Problem(403, "reviewerId: this key reviews only as its holder; leave it out")
+        where: tuple[str, ...] = ("whole_queue",)
+        if query.agent_id or caller.agent_ids or caller.owner_id:
+            where = ("queue", (await agent_for(store, caller, query.agent_id)).agent_id)
+        for _ in range(_MOST_PAGES_SKIPPED):
+            turns, query.cursor = await query.read(store, TURNS, *where, descending=True)
+            items = [_as_item(turn) for turn in turns if await is_open_to(reviewer_id, turn)]
+            if items or query.cursor is None:
+                break
+        return Page(items=items, next_cursor=query.cursor)
+
+    @routes.get("/reputations")
+    async def list_reputations(caller: Authenticated, paging: Paged) -> Page[Reputation]:
+        """By reviewer's id, for working out rewards. Mien ranks no one."""
+        _require_every_agent(caller)
+        rows, cursor = await paging.read(store, REVIEWERS)
+        return Page(items=[_as_reputation(row) for row in rows], next_cursor=cursor)
+
+    @routes.get("/reputations/{reviewerId:path}")
+    async def get_reputation(
+        caller: Authenticated, reviewer_id: Annotated[Id, Path(alias="reviewerId")]
+    ) -> Reputation:
+        """A reviewer key can read its holder's own."""
+        if caller.reviewer_id != reviewer_id:
+            _require_every_agent(caller)
+        standing = await fetch(store, REVIEWERS, reviewer_id)
+        return _as_reputation(standing or ReviewerStanding(reviewer_id=reviewer_id))
+
+    return routes
+
+
+def _require_every_agent(caller: Caller) -> None:
+    caller.require(Right.WEIGH_REVIEWERS)
+    if caller.agent_ids:
+        raise Problem(403, "A reputation spans agents. Use a key that is not limited to some")
+
+
+def _as_reputation(standing: ReviewerStanding) -> Reputation:
+    return Reputation(
+        **dict(standing.shown()), reviewer_id=standing.reviewer_id, reviews=standing.ratings
+    )
+
+
+def _as_item(turn: Turn) -> ReviewItem:
+    assert turn.history
+    messages = [said.model_dump() for said in turn.history.messages]
+    fields = dict(turn, messages=messages, reply=turn.reply or "")
+    return ReviewItem.model_validate(fields, extra="ignore")

@@ -1,0 +1,1 @@
+"""Signals that Mien derives from what a user says next."""

@@ -1,0 +1,138 @@
+"""Stored questions for a model about a turn. A consumer files them, since it never calls one."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from datetime import timedelta
+from functools import partial
+from typing import Generic, Protocol, TypeVar
+
+from mien.models.base import Model, Time
+from mien_shared import budgets
+from mien_shared.faults import every, persist
+from mien_shared.llm.client import LlmError, RefusalError, UnreachableError
+from mien_shared.llm.questions import NonsenseError
+from mien_shared.store import Collection, Transaction, Writer, fetch_page
+
+log = logging.getLogger(__name__)
+
+Answer = TypeVar("Answer")
+
+_AT_ONCE = 4
+_POLL_SECONDS = 0.5
+_TRIES_AFTER_NONSENSE = 2
+_FIRST_PAUSE = timedelta(seconds=5)
+_GRACE = timedelta(seconds=30)
+
+
+class Errand(Model):
+    purpose: str
+    agent_id: str
+    interaction_id: str
+    next_interaction_id: str | None = None
+    due_at: Time
+    tries: int = 0
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.agent_id, self.interaction_id, self.purpose
+
+
+ERRANDS = Collection(
+    "feedback_errands",
+    Errand,
+    key=("agent_id", "interaction_id", "purpose"),
+    holds="plumbing",
+    indexes={"due": ("purpose", "due_at")},
+    agent_field="agent_id",
+)
+
+
+class OverBudgetError(Exception):
+    pass
+
+
+class Purpose(Protocol[Answer]):
+    name: str
+    timeout: float
+    most_tries: int
+
+    async def budgets(self, transaction: Transaction, errand: Errand) -> Mapping[str, int]: ...
+
+    async def ask(self, reading: Transaction, errand: Errand) -> Answer:
+        """Nothing that is written to `reading` is kept."""
+
+    async def succeed(self, transaction: Transaction, errand: Errand, answer: Answer) -> None: ...
+
+    async def fail(
+        self, transaction: Transaction, errand: Errand, error: Exception, *, is_final: bool
+    ) -> None: ...
+
+
+class Runner(Generic[Answer]):
+    """Claims an errand by moving its date, so one that a crash interrupts comes due again."""
+
+    def __init__(self, writer: Writer, purpose: Purpose[Answer]) -> None:
+        self._writer = writer
+        self._purpose = purpose
+        self._name = f"The {purpose.name} queue"
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(_AT_ONCE):
+                group.create_task(every(_POLL_SECONDS, self._name, self._run_those_due))
+
+    async def _run_those_due(self) -> None:
+        store, prefix = self._writer.store, (self._purpose.name,)
+        while True:
+            earliest, _ = await fetch_page(store, ERRANDS, "due", prefix, limit=1)
+            if not earliest or earliest[0].due_at > self._writer.clock():
+                return
+            if errand := await self._writer.run(partial(self._claim, earliest[0].key)):
+                await self._run_one(errand)
+
+    async def _claim(self, key: tuple[str, str, str], transaction: Transaction) -> Errand | None:
+        errand, purpose = await transaction.get(ERRANDS, *key), self._purpose
+        if errand is None or errand.due_at > transaction.now():
+            return None
+        allowed = await purpose.budgets(transaction, errand)
+        if not await budgets.spend(transaction, purpose.name, allowed):
+            transaction.delete(ERRANDS, errand)
+            await purpose.fail(transaction, errand, OverBudgetError(), is_final=True)
+            return None
+        errand.tries += 1
+        errand.due_at = transaction.now() + timedelta(seconds=purpose.timeout) + _GRACE
+        transaction.put(ERRANDS, errand)
+        return errand
+
+    async def _run_one(self, errand: Errand) -> None:
+        try:
+            settle = partial(
+                self._succeed, errand, await self._purpose.ask(self._writer.reading(), errand)
+            )
+        except LlmError as error:
+            log.warning("%s: the model %s", self._name, error)
+            settle = partial(self._fail, errand, error)
+        await persist(self._name, partial(self._writer.run, settle))
+
+    async def _succeed(self, errand: Errand, answer: Answer, transaction: Transaction) -> None:
+        if await transaction.get(ERRANDS, *errand.key):
+            transaction.delete(ERRANDS, errand)
+            await self._purpose.succeed(transaction, errand, answer)
+
+    async def _fail(self, errand: Errand, error: LlmError, transaction: Transaction) -> None:
+        purpose = self._purpose
+        if await transaction.get(ERRANDS, *errand.key) is None:
+            return
+        if isinstance(error, UnreachableError | RefusalError):  # no provider bills for these
+            await budgets.refund(
+                transaction, purpose.name, *await purpose.budgets(transaction, errand)
+            )
+        most = _TRIES_AFTER_NONSENSE if isinstance(error, NonsenseError) else purpose.most_tries
+        is_final = errand.tries >= min(most, purpose.most_tries)
+        if is_final:
+            transaction.delete(ERRANDS, errand)
+        else:
+            due_at = transaction.now() + _FIRST_PAUSE * 4 ** (errand.tries - 1)
+            transaction.put(ERRANDS, errand.model_copy(update={"due_at": due_at}))
+        await purpose.fail(transaction, errand, error, is_final=is_final)

@@ -1,0 +1,1 @@
+"""Each route of the API as a function that builds its call. Both clients are made from these."""

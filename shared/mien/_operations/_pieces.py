@@ -1,0 +1,36 @@
+"""What the operations share: paths, ids, and readers of answers."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from mien import models
+from mien.ids import new_id
+from mien.models.base import Model
+
+M = TypeVar("M", bound=Model)
+
+
+def as_model(model: type[M]) -> Callable[[bytes], M]:
+    return lambda content: model.model_validate_json(content, extra="ignore")
+
+
+def nothing(_: bytes) -> None:
+    return None
+
+
+def batch_results(content: bytes) -> list[models.BatchResult]:
+    return as_model(models.BatchResults)(content).results
+
+
+def path_of(template: str, *ids: str) -> str:
+    # Dots are escaped too, or an id of ".." would be read as a step up the path.
+    return template.format(*(quote(id_, safe="").replace(".", "%2E") for id_ in ids))
+
+
+def with_id(record: Model | Mapping[str, Any], prefix: str, *names: str) -> dict[str, Any]:
+    """The record with an id under one of `names`, so that sending it twice stores it once."""
+    fields = record.model_dump(exclude_none=True) if isinstance(record, Model) else dict(record)
+    if all(fields.get(name) is None for name in names):
+        fields = {k: v for k, v in fields.items() if k not in names} | {names[0]: new_id(prefix)}
+    return fields

@@ -1,0 +1,72 @@
+"""The OpenAI-compatible servers that the gateway calls, and which of them an agent uses."""
+
+from typing import Annotated, Literal
+
+import httpx
+from pydantic import AfterValidator, Field
+
+from mien.models.base import Id, Model
+from mien.models.steering import Bounds
+
+DEFAULT_PROVIDER = "default"
+
+
+def _check_url(text: str) -> str:
+    try:
+        url = httpx.URL(text.strip())
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65535:
+        raise ValueError("must be a URL such as http://localhost:11434/v1")
+    if url.userinfo or url.query or url.fragment:
+        raise ValueError("must hold no password, ? or #, since a URL is shown and a key is not")
+    return str(url).rstrip("/").removesuffix("/chat/completions")
+
+
+def check_fits_a_header(key: str) -> str:
+    if not (key and key.isascii() and key.isprintable() and key == key.strip()):
+        raise ValueError("must be printable ASCII with no space at either end, to fit in a header")
+    return key
+
+
+ProviderUrl = Annotated[str, AfterValidator(_check_url)]
+
+
+class ProviderSettings(Model):
+    model: Id | None = None
+    """For the agents that name none."""
+    timeout: float = Field(default=300, gt=0, le=3600)
+    """The longest silence, in seconds: before a reply, or within a stream."""
+    takes_sampling: bool = True
+    """False for models that refuse a temperature, so that Mien adds none."""
+    length_parameter: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+
+
+class NewProvider(ProviderSettings):
+    url: ProviderUrl
+    """Ends in /v1."""
+    key: Annotated[str, AfterValidator(check_fits_a_header)] | None = Field(None, repr=False)
+
+
+class Provider(ProviderSettings):
+    id: Id
+    url: str | None
+    """Shown only to admins."""
+    has_key: bool
+
+
+class Route(Model):
+    provider: Id = DEFAULT_PROVIDER
+    model: Id | None = None
+    """By default, the provider's."""
+
+
+class RouteByTraits(Route):
+    when: dict[str, Bounds] = Field(min_length=1)
+    """Applies where each of these traits is served within its range."""
+
+
+class Routing(Route):
+    by_traits: list[RouteByTraits] = Field(default_factory=list, max_length=20)
+    """The first that applies takes the place of `provider` and `model`."""
+    fallback: Route | None = None

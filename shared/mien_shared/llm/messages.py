@@ -1,0 +1,22 @@
+"""Reading chat messages, whose `content` may be text, a list of parts, or null."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+INSTRUCTING_ROLES = ("system", "developer")
+
+Message = Mapping[str, Any]
+
+
+def text_of(content: Any) -> str:
+    if isinstance(content, list):
+        texts = (part.get("text") if isinstance(part, dict) else part for part in content)
+        return "\n".join(text for text in texts if isinstance(text, str))
+    return content if isinstance(content, str) else ""
+
+
+def digest_of(texts: Iterable[str]) -> str:
+    """Spacing is left out, since apps trim and rewrap what they send back."""
+    plain = "\n".join("".join(text.split()) for text in texts)
+    return hashlib.blake2b(plain.encode(errors="replace"), digest_size=12).hexdigest()

@@ -1,0 +1,22 @@
+"""Reading server-sent events."""
+
+from collections.abc import AsyncIterator
+
+
+async def events_in(pieces: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    """Each whole event's data. Lines are split as bytes: as text, U+2028 would end one too."""
+    rest = b""
+    data: list[bytes] = []
+    async for piece in pieces:
+        *lines, rest = (rest + piece).split(b"\n")
+        for line in lines:
+            name, _, value = line.rstrip(b"\r").partition(b":")
+            if name == b"data":
+                data.append(value.strip())
+            elif name == b"error":  # llama.cpp's own field
+                data.append(b'{"error":%s}' % value)
+            elif not line.strip() and any(data):
+                yield b"\n".join(data)
+                data = []
+    if b"data:[DONE]" in (rest.strip().replace(b" ", b""), b"data:" + b"".join(data)):
+        yield b"[DONE]"  # some servers hang up without its blank line
