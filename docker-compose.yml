@@ -18,6 +18,17 @@ x-service: &service
     MIEN_KEY_RATE_LIMIT: ${MIEN_KEY_RATE_LIMIT:-}
     MIEN_TOKEN_RATE_LIMIT: ${MIEN_TOKEN_RATE_LIMIT:-}
     MIEN_ALLOWED_ORIGINS: ${MIEN_ALLOWED_ORIGINS:-}
+    MIEN_LLM_URL: ${MIEN_LLM_URL:-}
+    MIEN_LLM_KEY: ${MIEN_LLM_KEY:-}
+    MIEN_LLM_MODEL: ${MIEN_LLM_MODEL:-}
+    MIEN_WEEKLY_RULE_DRAFTS: ${MIEN_WEEKLY_RULE_DRAFTS:-}
+    MIEN_JUDGE_MODEL: ${MIEN_JUDGE_MODEL:-}
+    MIEN_JUDGE_URL: ${MIEN_JUDGE_URL:-}
+    MIEN_JUDGE_KEY: ${MIEN_JUDGE_KEY:-}
+    MIEN_JUDGE_TIMEOUT: ${MIEN_JUDGE_TIMEOUT:-}
+    MIEN_JUDGE_DAILY_BUDGET: ${MIEN_JUDGE_DAILY_BUDGET:-}
+    MIEN_FOLLOW_UP_DAILY_BUDGET: ${MIEN_FOLLOW_UP_DAILY_BUDGET:-}
+  extra_hosts: ["host.docker.internal:host-gateway"] # for a model served on this host
   depends_on:
     kafka: { condition: service_healthy }
     mongo: { condition: service_healthy }

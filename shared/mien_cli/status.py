@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from mien import ApiError, every_item
-from mien.models import AgentSummary, Backlog, Status
+from mien.models import AgentSummary, Backlog, JudgeStatus, Status
 from mien_cli.local import connect
 from mien_cli.output import print_json, print_table
 from mien_shared.wording import counted
@@ -25,41 +25,48 @@ def show_status(*, as_json: bool) -> bool:
         except ApiError as error:
             if error.status in (401, 403):
                 raise
-            if error.status != 422:
-                services[service] = "not here" if error.status == 404 else f"down ({error})"
+            services[service] = "not here" if error.status == 404 else f"down ({error})"
             return None
 
     client, url = connect(retries=0)
     with client:
-        # Any answer from the service will do, so the question is one that it refuses unread.
-        ask("feedback", lambda: client.list_feedback(""))
+        judge = ask("feedback", client.judge_status)
         ask("agent", lambda: client.list_agents(limit=1))
         status = ask("learning", client.status)
         agents = list(every_item(client.list_summaries)) if status else []
 
     if as_json:
         learning = status.model_dump() if status else {}
-        print_json({"url": url, "services": services, **learning, "agents": agents})
+        print_json({"url": url, "services": services, "judge": judge, **learning, "agents": agents})
     else:
         print(f"Mien at {url}" + (f" ({status.mode})" if status else ""))
         for service, state in services.items():
             print(f"  {service:9} {state}")
         if status:
-            _print_learning(status, agents)
+            _print_learning(status, judge, agents)
     is_stuck = status is None or status.backlog.lag is None or status.tiers[0].state == "stopped"
     return set(services.values()) == {_RUNNING} and not is_stuck
 
 
-def _print_learning(status: Status, agents: list[AgentSummary]) -> None:
+def _print_learning(status: Status, judge: JudgeStatus | None, agents: list[AgentSummary]) -> None:
     print()
     for tier in status.tiers:
         waits = f"; needs {tier.waits_for}" if tier.waits_for else ""
         print(f"Tier {tier.tier}, {tier.name.lower()}: {tier.state}{waits}")
+    if judge:
+        spent = f"{judge.spent_today:,} of {judge.daily_budget:,} calls today"
+        print(
+            f"Judge: {judge.model}, {spent}"
+            if judge.model
+            else "Judge: off; needs MIEN_JUDGE_MODEL"
+        )
     print(f"\nBacklog: {_describe(status.backlog)}\n")
     if not agents:
         print("No agents yet. Create one with POST /api/agents, or run `mien import FILE`.")
         return
-    headings = "Agent,Policy,Replies,Feedback,Up,Down,Neutral,Score,Unmatched,Learned from,Lift"
+    headings = (
+        "Agent,Policy,Replies,Feedback,Up,Down,Neutral,Score,Unmatched,Derived,Learned from,Lift"
+    )
     print_table(headings.split(","), map(_row, agents))
     if any(agent.feedback.total and not agent.decisions for agent in agents):
         print(
@@ -92,6 +99,7 @@ def _row(agent: AgentSummary) -> tuple[str | int, ...]:
         counts.neutral,
         "" if counts.average_score is None else f"{counts.average_score:.2f}",
         counts.unmatched,
+        agent.derived_signals,
         counted(agent.rated_episodes, "episode"),
         f"{lift.estimate:+.0%} ({lift.low:+.0%} to {lift.high:+.0%})" if lift else "",
     )

@@ -4,13 +4,18 @@ from hypothesis import strategies as st
 
 from mien.models import Feedback
 from mien_learning.evidence import rewards
+from tests.support.chats import chat
 
 
-def blended(*judgements):
+def tallied(*judgements):
     tallies = {}
     for value, level, source in judgements:
         rewards.add(tallies, level, source, rewards.tally_of(value, level, source, None), +1)
-    return rewards.blend(tallies)
+    return tallies
+
+
+def blended(*judgements):
+    return rewards.blend(tallied(*judgements))
 
 
 @pytest.mark.parametrize(
@@ -45,3 +50,41 @@ def test_nothing_flips_the_sign_of_a_persons_rating(value, others):
 
 def test_the_rest_shade_it():
     assert blended((1, "reply", "user"), (-1, "reply", "judge"))[0] == pytest.approx(0.4)
+
+
+def test_items_are_30_percent_of_a_reply_however_many_they_are():
+    for count in (1, 10):
+        items = [(-1, "item", "user"), (0, "item", "user")] * count
+        assert blended((1, "reply", "user"), *items)[0] == pytest.approx(0.7 - 0.3 * 0.5)
+
+
+@pytest.mark.parametrize(
+    ("own", "of_reply", "reward"),
+    [
+        ((0.5, "user"), (1, "user"), 0.65),
+        ((0, "user"), (-1, "user"), -0.3),
+        ((-1, "user"), (1, "user"), 0.05),
+        ((-1, "judge"), (1, "judge"), 0.05),
+        ((-1, "user"), (1, "implicit"), -0.4),
+    ],
+)
+def test_an_item_is_70_percent_its_own_and_keeps_its_replys_sign(own, of_reply, reward):
+    item, reply = tallied((own[0], "item", own[1])), tallied((of_reply[0], "reply", of_reply[1]))
+    assert rewards.reward_of_part(item, reply) == pytest.approx(reward)
+
+
+async def test_a_score_a_rating_and_a_steps_rating_share_credit(mien):
+    await mien.create()
+    rated, stepped, bare = await chat(mien, "A", "B", "C", conversation_id="c")
+    await mien.api.feedback_batch(
+        {"agentId": "tutor", "userId": "u1", **vote}
+        for vote in (
+            {"conversationId": "c", "score": 5},
+            {"interactionId": rated, "rating": "down"},
+            {"interactionId": rated, "stepId": "s", "rating": "down"},
+            {"interactionId": stepped, "stepId": "s", "rating": "down"},
+        )
+    )
+    found = [await mien.reward(id_) for id_ in (rated, stepped, bare)]
+    assert [(one.reward, one.weight) for one in found] == [(-0.58, 2), (-0.4, 1), (1, 0.5)]
+    assert [[step.reward for step in one.steps] for one in found] == [[-0.82], [-0.4], []]

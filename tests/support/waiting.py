@@ -5,9 +5,9 @@ import time
 PATIENCE = 90
 
 
-async def eventually(probe, holds=bool):
+async def eventually(probe, holds=bool, patience=PATIENCE):
     """What `probe` gives, once `holds` is true of it."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + patience
     while True:
         value = probe()
         if inspect.isawaitable(value):

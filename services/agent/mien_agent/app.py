@@ -34,6 +34,7 @@ from mien_shared.runtime import Runtime, Service
 from mien_shared.store import Transaction
 
 NAME = "agent"
+_CHORE_SECONDS = 5
 
 
 def build(runtime: Runtime) -> Service:
@@ -45,10 +46,12 @@ def build(runtime: Runtime) -> Service:
     drafter = Drafter(rule_set_writer, book, directory)
     workers = {
         "consumer": partial(consume, runtime.backend.bus, writer(), _handle),
-        "rules": partial(every, 5, "The rules task", partial(finish_spreading, profile_writer)),
+        "rules": partial(
+            every, _CHORE_SECONDS, "The rules task", partial(finish_spreading, profile_writer)
+        ),
     }
     if runtime.settings.weekly_rule_drafts:
-        workers["drafts"] = partial(every, 5, "The weekly draft", drafter.draft_if_due)
+        workers["drafts"] = partial(every, _CHORE_SECONDS, "The weekly draft", drafter.draft_if_due)
     return Service(
         NAME,
         routers=[

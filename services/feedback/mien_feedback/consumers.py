@@ -2,6 +2,7 @@
 
 from mien_feedback.asking import activity
 from mien_feedback.intake import consumers as intake
+from mien_feedback.intake import mending
 from mien_feedback.judge.sampling import sample
 from mien_feedback.reviews import panels
 from mien_feedback.signals.deriving import derive
@@ -9,14 +10,17 @@ from mien_feedback.signals.links import pairs_in
 from mien_feedback.turns import consumers as turns
 from mien_feedback.turns.endpoints import follow_up_endpoint
 from mien_shared.bus.consumer import Inbox
-from mien_shared.events.topics import FEEDBACK_CREATED, INTERACTION_RECORDED
+from mien_shared.events.topics import AGENT_UPDATED, FEEDBACK_CREATED, INTERACTION_RECORDED
 from mien_shared.runtime import Runtime
 from mien_shared.store import Transaction
 
 
 async def handle(runtime: Runtime, transaction: Transaction, inbox: Inbox) -> None:
-    await intake.handle(runtime.signer, transaction, inbox)
     interactions, records = inbox.states(INTERACTION_RECORDED), inbox.states(FEEDBACK_CREATED)
+    for agent in inbox.states(AGENT_UPDATED):
+        await mending.note_agent(transaction, agent)
+    await mending.check_signals(transaction, records)
+    await intake.take_submitted(runtime.signer, transaction, inbox)
 
     arrivals = await turns.take_in(transaction, interactions)
     complained_of = await turns.note_complaints(transaction, records)

@@ -1,6 +1,7 @@
 """What the feedback service knows of each agent."""
 
 from mien.models import Listening
+from mien.models.base import Time
 from mien_shared.auth.callers import Caller, no_such_agent
 from mien_shared.store import Collection, Store, Transaction, fetch_once
 
@@ -14,6 +15,8 @@ class KnownAgent(Listening):
     owner_id: str | None = None
     persona: str | None = None
     """Its opening, for the judge."""
+    weights_since: Time | None = None
+    """Signals accepted before this keep the weights that they had."""
 
     def exists_for(self, caller: Caller) -> bool:
         exists = self.revision > 0 and not self.deleted

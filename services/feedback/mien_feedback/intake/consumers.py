@@ -1,4 +1,4 @@
-"""What the feedback service reads from the bus: agents, and outside producers' feedback."""
+"""Feedback from outside producers."""
 
 import hashlib
 
@@ -9,7 +9,7 @@ from mien_shared.auth.callers import Caller
 from mien_shared.auth.signing import Signer
 from mien_shared.bus.consumer import Inbox, body_of
 from mien_shared.bus.protocol import Delivery
-from mien_shared.events.topics import AGENT_UPDATED, FEEDBACK_SUBMITTED
+from mien_shared.events.topics import FEEDBACK_SUBMITTED
 from mien_shared.problems import Problem
 from mien_shared.store import Transaction
 from mien_shared.validation import parse_json, validated
@@ -18,10 +18,7 @@ from mien_shared.validation import parse_json, validated
 _PRODUCER = Caller("app", FEEDBACK_SUBMITTED.name)
 
 
-async def handle(signer: Signer, transaction: Transaction, inbox: Inbox) -> None:
-    for agent in inbox.states(AGENT_UPDATED):
-        await records.note_agent(transaction, agent)
-
+async def take_submitted(signer: Signer, transaction: Transaction, inbox: Inbox) -> None:
     sound: list[tuple[Delivery, Submission]] = []
     for delivery in inbox.deliveries(FEEDBACK_SUBMITTED.name):
         try:

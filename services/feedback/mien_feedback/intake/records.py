@@ -1,18 +1,15 @@
 """Every change to a feedback record. Each leaves as a `feedback.created` event."""
 
 from mien.models import Source
-from mien_feedback.intake.agents import AGENTS, KnownAgent, known_agent
+from mien_feedback.intake.agents import AGENTS, known_agent
 from mien_feedback.intake.collections import FEEDBACK, StoredFeedback
 from mien_feedback.intake.submissions import CONTENT_FIELDS, Submission
 from mien_feedback.intake.trust import REVIEWERS
 from mien_feedback.intake.worth import worth_of
 from mien_shared.auth.callers import Caller, no_such_agent
-from mien_shared.events.states import AgentState
 from mien_shared.events.topics import FEEDBACK_CREATED
 from mien_shared.problems import Problem
 from mien_shared.store import Transaction
-
-_PERSONA_KEPT = 2000
 
 
 async def accept(transaction: Transaction, submissions: list[Submission]) -> list[str | Problem]:
@@ -90,7 +87,7 @@ async def withdraw(transaction: Transaction, caller: Caller, feedback_id: str) -
         record.tags = []
         if record.signal:
             record.signal.value = None  # its name says which judgement is being withdrawn
-        _revise(transaction, record)
+        revise(transaction, record)
 
 
 def _may_withdraw(caller: Caller, record: StoredFeedback) -> bool:
@@ -105,28 +102,7 @@ def _may_withdraw(caller: Caller, record: StoredFeedback) -> bool:
     return caller.owner_id in (None, record.user_id)
 
 
-async def note_agent(transaction: Transaction, agent: AgentState) -> None:
-    """Also mends the records that were accepted while this news was on its way."""
-    known = await known_agent(transaction, agent.id)
-    if agent.revision <= known.revision:
-        return
-    if agent.owner_id and not known.revision:
-        for record in await transaction.find(FEEDBACK, "possible_owner", agent.id, agent.owner_id):
-            record.source, record.source_is_assumed = "owner", False
-            _revise(transaction, record)
-    if agent.signals.weights != known.signals.weights:
-        since = agent.updated_at if known.revision else None
-        for record in await transaction.find(FEEDBACK, "signal", agent.id, since=since):
-            worth = worth_of(record.signal, agent.signals.weights) if record.signal else None
-            if worth != record.worth and not record.deleted:
-                record.worth = worth
-                _revise(transaction, record)
-    persona = agent.persona and agent.persona[:_PERSONA_KEPT]
-    fields = dict(agent, agent_id=agent.id, persona=persona)
-    transaction.put(AGENTS, KnownAgent.model_validate(fields, extra="ignore"))
-
-
-def _revise(transaction: Transaction, record: StoredFeedback) -> None:
+def revise(transaction: Transaction, record: StoredFeedback) -> None:
     record.revision += 1
     _publish(transaction, record)
 

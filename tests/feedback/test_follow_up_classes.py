@@ -1,0 +1,83 @@
+"""The sentences here were written and labelled by a model. They are examples, not a measure."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mien_feedback.signals.follow_ups import class_of, wishes_in
+
+PROMPT, REPLY = "What is the capital of France?", "Paris is the capital, on the Seine."
+
+MODEL_LABELLED = {
+    "satisfied": [
+        "Thanks!",
+        "Perfect.",
+        "ok great, thank you",
+        "That worked",
+        "That\N{RIGHT SINGLE QUOTATION MARK}s really helpful. How big is it?",
+        "👍",
+    ],
+    "new_topic": ["How do I bake sourdough bread?", "On another note, my cat is ill"],
+    "refinement": [
+        "Make it shorter",
+        "Could you rephrase that?",
+        "Thanks, but that's too long.",
+        "I don't understand",
+    ],
+    "correction": [
+        "That's wrong.",
+        "No, I meant the old capital",
+        "Thanks, but that didn't work",
+        "no, it's Lyon",
+        "You misunderstood me",
+        "Thanks for nothing",
+    ],
+    "repeat": [
+        "what's the capital of france",
+        "Again: what is the capital of France?",
+        "You didn't answer",
+    ],
+    "unclear": [
+        "What is the capital of Spain?",
+        "And its population?",
+        "Can you give me an example?",
+        "Why?",
+        "Tell me more",
+        "How far is Paris from Lyon?",
+        "No",
+        "No thanks",
+        "Thanks anyway",
+        "Thanks to my job I go there often",
+        "My commute is too long.",
+        "What is wrong with the Seine?",
+        "My car doesn't work",
+        "Great Britain has London",
+        'Translate "that is wrong" into French',
+        "Wie groß ist die Stadt?",
+        "",
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("label", "sentence"), [(label, one) for label, some in MODEL_LABELLED.items() for one in some]
+)
+def test_a_follow_up_is_classed(label, sentence):
+    assert class_of(PROMPT, REPLY, sentence) == label
+
+
+def test_what_came_before_matters():
+    assert class_of(PROMPT, "Is it for a quiz?", "No, it's for a trip") == "unclear"
+    assert class_of("Tell me another joke", "Ha.", "Tell me another joke") == "unclear"
+    assert class_of("What is 2 + 3?", "5", "What is 2 * 3?") == "unclear"
+    assert class_of("Convert miles to feet", "", "Convert feet to miles") == "unclear"
+
+
+def test_only_a_wish_about_the_agents_manner_is_a_tag():
+    assert wishes_in("Too long. And stop joking.") == ["too_long", "too_silly"]
+    assert wishes_in("Make it shorter") == []  # which may be about the user's own letter
+
+
+@given(st.text(), st.text(), st.text())
+def test_any_text_has_a_class(prompt, reply, follow_up):
+    assert class_of(prompt, reply, follow_up) in MODEL_LABELLED
