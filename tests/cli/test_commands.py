@@ -1,3 +1,4 @@
+import asyncio
 import json
 import re
 import subprocess
@@ -99,10 +100,12 @@ def test_the_demo_shows_satisfaction_rising_and_the_prompt_changing():
     assert ("several paragraphs" in first, "concise" in last) == (True, True)
 
 
-async def test_the_readmes_code_runs(processes, variables):
+async def test_the_readmes_code_runs(processes, variables, provider):
+    variables |= {"MIEN_LLM_URL": provider.url, "MIEN_LLM_MODEL": "small"}
     up = await processes.mien("up", variables=variables).ready()
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
     connection = {"MIEN_URL": up.url, "MIEN_KEY": ADMIN_KEY}
-    subprocess.run([sys.executable, "-c", code], env=connection, check=True)
+    command = [sys.executable, "-c", code.replace("http://127.0.0.1:8100", up.url)]
+    await asyncio.to_thread(subprocess.run, command, env=connection, check=True)
     client = Client(up.url, ADMIN_KEY)
     await eventually(lambda: client.get_summary("tutor"), lambda now: now.rated_episodes == 1)

@@ -187,7 +187,7 @@ async def test_models_are_agents_and_errors_are_openais(gateway):
     for name in ("gpt-4o", "meta/llama"):
         with pytest.raises(openai.NotFoundError) as unknown:
             await gateway.chat(model=name)
-        assert unknown.value.code == "model_not_found"
+        assert (unknown.value.code, unknown.value.param) == ("model_not_found", "model")
     with pytest.raises(openai.AuthenticationError) as wrong_key:
         await gateway.openai.with_options(api_key="wrong").models.list()
     assert wrong_key.value.code == "invalid_api_key"

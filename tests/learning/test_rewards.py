@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from mien.models import Feedback
 from mien_learning.evidence import rewards
+from mien_learning.evidence.opinions import Opinion, observe
 from tests.support.chats import chat
 
 
@@ -88,3 +89,10 @@ async def test_a_score_a_rating_and_a_steps_rating_share_credit(mien):
     found = [await mien.reward(id_) for id_ in (rated, stepped, bare)]
     assert [(one.reward, one.weight) for one in found] == [(-0.58, 2), (-0.4, 1), (1, 0.5)]
     assert [[step.reward for step in one.steps] for one in found] == [[-0.82], [-0.4], []]
+
+
+def test_the_learner_hears_a_person_over_the_judge():
+    judge = Opinion(tallies=tallied(*[(-1, "reply", "judge")] * 4))
+    assert observe({"judge:": judge})["judge:"].weight == 2
+    seen = observe({"judge:": judge, "user:u1": Opinion(tallies=tallied((1, "reply", "user")))})
+    assert (seen["user:u1"].weight, seen["judge:"].weight) == (1, pytest.approx(0.3 / 0.7))

@@ -9,11 +9,14 @@ from pathlib import Path
 
 import httpx
 import pytest
+from openai import AsyncOpenAI
 
 from mien import Client
 from tests.support import stack
+from tests.support.chats import user
 from tests.support.harness import ADMIN_KEY, refusal
 from tests.support.processes import run_mien
+from tests.support.provider import chunk, streams
 from tests.support.stack import ROOT, script
 from tests.support.waiting import eventually
 
@@ -55,7 +58,7 @@ def test_images_are_pinned_everything_is_checked_and_ports_are_on_loopback(servi
     assert re.search(r"^USER [1-9]", (ROOT / "Dockerfile").read_text(), re.M)
 
 
-async def test_its_commands_and_variables_run_the_loop(services, processes, tmp_path):
+async def test_its_commands_and_variables_run_the_loop(services, processes, tmp_path, provider):
     ports = script.free_ports("9092", "9093", "9094", "27017", "6379", "proxy", *SERVICES)
 
     def local(text):
@@ -115,6 +118,15 @@ async def test_its_commands_and_variables_run_the_loop(services, processes, tmp_
     assert admin.get_feedback("a/../b").rating == "up"
     assert "/api/feedback" in httpx.get(f"{proxy.url}/openapi.json").json()["paths"]
 
+    admin.set_provider("default", provider.url, model="small")
+    provider.script = streams(chunk(content="It is"), then="hang")
+    chat = {"model": "tutor", "messages": [user("Hi")]}
+    async with AsyncOpenAI(base_url=f"{proxy.url}/v1", api_key=ADMIN_KEY) as openai:
+        stream = await openai.chat.completions.create(**chat, stream=True)
+        assert (await anext(stream)).choices[0].delta.content == "It is"  # so nothing buffers
+        await stream.close()
+        await eventually(lambda: provider.calls[0].was_hung_up_on)
+
     connection = {"MIEN_URL": proxy.url, "MIEN_KEY": ADMIN_KEY}
     assert run_mien("status", variables=connection).returncode == 0
     running["learning"].kill()
@@ -122,3 +134,5 @@ async def test_its_commands_and_variables_run_the_loop(services, processes, tmp_
     admin.feedback(interaction_id=admin.decide("tutor").interaction_id, rating="up")
     status = run_mien("status", variables=connection)
     assert (status.returncode, "learning  down" in status.stdout) == (1, True)
+    running["agent"].kill()
+    assert "not answering" in httpx.get(f"{proxy.url}/v1/models").json()["error"]["message"]

@@ -56,7 +56,10 @@ def router(writer: Writer, runtime: Runtime, decider: Decider, directory: Direct
             )
         turn = Turn(caller, agent_id, conversation_id or new_id("chat"), chat.user_id, None)
         # The relay journals the decision while the provider works.
-        draft = await decider.draft(writer.reading(), turn)
+        try:
+            draft = await decider.draft(writer.reading(), turn)
+        except Problem as problem:
+            raise _no_such_model(chat) if problem.status == 404 else problem from None
         upstreams = await directory.upstreams(draft.profile.routing, draft.decision.traits)
         return Relay(runtime.llm, journal, Order(body, draft, upstreams))
 
@@ -87,7 +90,12 @@ def _agent_named(chat: ChatRequest) -> str:
     try:
         return check_agent_id(chat.model)
     except ValueError:
-        raise Problem(404, "model: must be an agent's id. GET /v1/models lists them") from None
+        raise _no_such_model(chat) from None
+
+
+def _no_such_model(chat: ChatRequest) -> Problem:
+    detail = f"model: there is no agent {chat.model[:200]}. Give an agent's id, from GET /v1/models"
+    return Problem(404, detail)
 
 
 def _conversation_named(request: Request) -> str | None:

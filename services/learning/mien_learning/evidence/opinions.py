@@ -6,7 +6,7 @@ from pydantic import Field
 
 from mien.models import Draw
 from mien.models.base import Model
-from mien_learning.evidence.rewards import PEOPLE, Tallies, Tally, blend
+from mien_learning.evidence.rewards import PEOPLE, SHADE, Tallies, Tally, blend
 
 MOST_EPISODE_WEIGHT = 6.0
 """Many votes on one draw are far from as many independent trials of it."""
@@ -18,6 +18,10 @@ class Opinion(Model):
     notes: dict[str, int] = Field(default_factory=dict)
     actions: dict[str, Tally] = Field(default_factory=dict)
     """Judgements of decisions on whether to speak, by action."""
+
+    @property
+    def is_by_person(self) -> bool:
+        return any(PEOPLE & by_source.keys() for by_source in self.tallies.values())
 
 
 class Observation(NamedTuple):
@@ -44,13 +48,16 @@ class Lesson(NamedTuple):
 
 def observe(opinions: dict[str, Opinion]) -> Observations:
     blended = {rater: blend(opinion.tallies) for rater, opinion in opinions.items()}
-    total = sum(weight for _, weight in blended.values())
-    scale = MOST_EPISODE_WEIGHT / max(total, MOST_EPISODE_WEIGHT)
+    people = {rater for rater, opinion in opinions.items() if opinion.is_by_person}
+    weights = _with_people_leading(
+        {rater: weight for rater, (_, weight) in blended.items()}, people
+    )
+    scale = MOST_EPISODE_WEIGHT / max(sum(weights.values()), MOST_EPISODE_WEIGHT)
     return {
         rater: Observation(
             reward=blended[rater][0],
-            weight=blended[rater][1] * scale,
-            is_by_person=any(PEOPLE & by_source.keys() for by_source in opinion.tallies.values()),
+            weight=weights[rater] * scale,
+            is_by_person=rater in people,
             notes={
                 k: max(-_MOST_NOTES, min(_MOST_NOTES, n)) for k, n in opinion.notes.items() if n
             },
@@ -59,3 +66,13 @@ def observe(opinions: dict[str, Opinion]) -> Observations:
         for rater, opinion in opinions.items()
         if opinion.tallies or any(opinion.notes.values()) or any(map(any, opinion.actions.values()))
     }
+
+
+def _with_people_leading(weights: dict[str, float], people: set[str]) -> dict[str, float]:
+    """The judge and signals shade what people said of an episode, as they do a reply's reward."""
+    theirs = sum(weights[rater] for rater in people)
+    others = sum(weight for rater, weight in weights.items() if rater not in people)
+    if not theirs or not others:
+        return weights
+    kept = min(1, theirs * SHADE / (1 - SHADE) / others)
+    return {rater: weight * (1 if rater in people else kept) for rater, weight in weights.items()}

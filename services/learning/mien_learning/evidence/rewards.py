@@ -24,7 +24,7 @@ LEVEL_WEIGHTS: dict[Level, float] = {
 }
 PEOPLE: frozenset[Source] = frozenset({"owner", "reviewer", "user"})
 
-_SHADE = 0.3
+SHADE = 0.3
 """How much of a reward comes from the judgements that don't set its sign."""
 _LEAST_KEPT = 0.25
 _LEAST_KEPT_BY_A_PART = 0.05
@@ -80,7 +80,7 @@ class _Verdict(NamedTuple):
         """70% this and 30% the other, with this one's sign."""
         if not other.weight or not self.value:
             return self.value
-        mixed = (1 - _SHADE) * self.value + _SHADE * other.value
+        mixed = (1 - SHADE) * self.value + SHADE * other.value
         return self.value * max(mixed / self.value, _LEAST_KEPT)
 
 
@@ -105,7 +105,7 @@ def reward_of_part(own: Tallies, of_reply: Tallies) -> float:
         return whole.value
     if part.rank < whole.rank or not whole.value:
         return round(part.shaded_by(whole), 9)
-    mixed = (1 - _SHADE) * part.value + _SHADE * whole.value
+    mixed = (1 - SHADE) * part.value + SHADE * whole.value
     return round(whole.value * max(mixed / whole.value, _LEAST_KEPT_BY_A_PART), 9)
 
 
