@@ -58,6 +58,9 @@ async def test_a_verdict_is_stored_with_a_score_for_each_part(mien, provider):
     (call,) = provider.calls
     assert (call.data["agent"], call.data["reply"]) == ("You teach algebra.", "x = 2")
     assert "authorization" not in call.headers
+    schema = call.body["response_format"]["json_schema"]["schema"]
+    assert schema["properties"]["partScores"]["minItems"] == 2
+    assert "maxLength" not in str(schema)
 
 
 @pytest.mark.parametrize(
@@ -69,7 +72,7 @@ async def test_a_verdict_is_stored_with_a_score_for_each_part(mien, provider):
         (says(VERDICT | {"improvements": None}), "improvements: "),
         (says(VERDICT | {"score": 9}), "score: "),
         (says(VERDICT | {"confidence": 80}), "confidence: "),
-        (says(VERDICT | {"partScores": [3]}), "scored 1 parts of a reply with 0"),
+        (says(VERDICT | {"partScores": [3]}), "partScores: "),
         (says(VERDICT, "length"), "ran out of tokens"),
         (answers(200, {"choices": [None]}), "no text"),
     ],

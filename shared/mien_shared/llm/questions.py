@@ -31,7 +31,7 @@ async def ask(
     llm: LlmClient, endpoint: Endpoint, task: str, data: Any, shape: type[M], most_tokens: int
 ) -> M:
     """`task` is Mien's own words. Anyone else's belong in `data`."""
-    schema = shape.model_json_schema()
+    schema = _for_a_model(shape.model_json_schema())
     messages = [
         {"role": "system", "content": _FRAME.format(task=task, schema=json.dumps(schema))},
         {"role": "user", "content": quoted(data)},
@@ -54,6 +54,19 @@ async def ask(
     except TimeoutError:
         raise LlmError(f"took over {endpoint.timeout:g} s", 504) from None
     return _read_answer(completion, shape)
+
+
+def _for_a_model(schema: Any) -> Any:
+    """Without docstrings, and without limits on text, which llama.cpp can't make a grammar of."""
+    if isinstance(schema, list):
+        return [_for_a_model(each) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    return {
+        name: _for_a_model(value)
+        for name, value in schema.items()
+        if name not in ("title", "description", "maxLength") or isinstance(value, dict)
+    }
 
 
 def _read_answer(completion: dict[str, Any], shape: type[M]) -> M:

@@ -39,12 +39,12 @@ _AFTER_A_FAILURE = timedelta(days=1)
 
 class _Rewording(Model):
     trait: str = Field(json_schema_extra={"enum": list(TRAITS)})
-    level: float = Field(ge=0, le=1)
+    level: float = Field(ge=0, le=1, json_schema_extra={"enum": list(LEVELS)})
     instruction: str
 
 
 class _Draft(Model):
-    changes: list[_Rewording]
+    changes: list[_Rewording] = Field(max_length=len(TRAITS) * len(LEVELS))
     why: str = Field(max_length=2000)
 
 

@@ -12,6 +12,7 @@ from mien_agent.profiles.collections import PROFILES, reached
 from mien_agent.providers.directory import Directory
 from mien_shared.auth.callers import Caller
 from mien_shared.events.states import AgentState
+from mien_shared.policy.levels import LEVELS
 from mien_shared.problems import Problem
 from mien_shared.store import Collection, Transaction
 from mien_shared.validation import validated
@@ -19,14 +20,20 @@ from mien_shared.web.merge_patch import merge, patch_for
 
 _TASK = """You fill out the character of an AI agent from its owner's description.
 
-- `traits`: a value from 0 to 1 for each trait in `missingTraits`, where 0.5 is ordinary.
+- `traits`: a value from 0 to 1 for each trait, where 0.5 is ordinary. Keep those in `setTraits`.
 - `backstory`: three or four sentences, addressed to the agent as "you", that add to the \
 description and contradict nothing in it.
 - `sampleDialogues`: three short exchanges that show how it speaks."""
 
+_EACH_TRAIT: dict[str, Any] = {
+    "properties": {name: {"enum": list(LEVELS)} for name in TRAITS},
+    "required": list(TRAITS),
+    "additionalProperties": False,
+}
+
 
 class _Answer(Model):
-    traits: dict[str, Unit]
+    traits: dict[str, Unit] = Field(json_schema_extra=_EACH_TRAIT)
     backstory: str = Field(min_length=1, max_length=1500)
     sample_dialogues: list[SampleDialogue] = Field(min_length=1, max_length=5)
 
@@ -63,7 +70,6 @@ async def propose(
         "description": profile.persona,
         "ownersWishes": hint,
         "setTraits": {name: profile.traits[name] for name in TRAITS if name not in missing},
-        "missingTraits": missing,
     }
     answer, model = await directory.ask(profile.routing, _TASK, data, _Answer)
     traits = {name: round(answer.traits[name], 1) for name in missing if name in answer.traits}

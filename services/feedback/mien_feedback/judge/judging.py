@@ -40,8 +40,9 @@ class Judge:
         turn = await reading.get(TURNS, errand.agent_id, errand.interaction_id)
         assert turn
         case = verdicts.case_of(turn, await known_agent(reading, errand.agent_id))
+        shape = verdicts.shape_for(turn)
         verdict = await questions.ask(
-            self._runtime.llm, self._endpoint, verdicts.TASK, case, verdicts.Verdict, _MOST_TOKENS
+            self._runtime.llm, self._endpoint, verdicts.TASK, case, shape, _MOST_TOKENS
         )
         return verdicts.feedback_of(verdict, turn, self._endpoint.model)
 

@@ -1,14 +1,14 @@
 """What the judge is asked, what it must answer, and the feedback that comes of it."""
 
+from functools import cache
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, create_model
 
 from mien.models import Feedback
 from mien.models.base import Model, Unit
 from mien_feedback.intake.agents import KnownAgent
 from mien_feedback.turns.turns import Turn
-from mien_shared.llm.questions import NonsenseError
 
 TASK = """You judge one reply of an AI agent. `conversation` is what came before it. `agent` and \
 `criteria` say what its owner wants of it.
@@ -37,6 +37,17 @@ class Verdict(Model):
     confidence: Unit
 
 
+@cache
+def _verdict_with(parts: int) -> type[Verdict]:
+    scores = Annotated[list[Score], Field(min_length=parts, max_length=parts)]
+    return create_model("Verdict", __base__=Verdict, part_scores=(scores, ...))
+
+
+def shape_for(turn: Turn) -> type[Verdict]:
+    """With the count of parts in the schema, a server that enforces it can't get that wrong."""
+    return _verdict_with(len(turn.steps) + len(turn.items))
+
+
 def case_of(turn: Turn, agent: KnownAgent) -> dict[str, Any]:
     """It holds no one's rating, so that the judge's agreement with people is its own."""
     assert turn.history
@@ -55,8 +66,6 @@ def feedback_of(verdict: Verdict, turn: Turn, model: str) -> list[Feedback]:
     """The reply's record, and then its parts'. Those share one reply's confidence among them."""
     parts = [{"stepId": step.id} for step in turn.steps]
     parts += [{"itemId": item.id} for item in turn.items]
-    if len(verdict.part_scores) != len(parts):
-        raise NonsenseError(f"scored {len(verdict.part_scores)} parts of a reply with {len(parts)}")
     common = {
         "interactionId": turn.interaction_id,
         "conversationId": turn.conversation_id,
