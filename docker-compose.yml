@@ -4,6 +4,7 @@ name: mien
 x-service: &service
   build: .
   restart: unless-stopped
+  stop_grace_period: 30s # past MIEN_SHUTDOWN_SECONDS
   read_only: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
@@ -18,6 +19,7 @@ x-service: &service
     MIEN_KEY_RATE_LIMIT: ${MIEN_KEY_RATE_LIMIT:-}
     MIEN_TOKEN_RATE_LIMIT: ${MIEN_TOKEN_RATE_LIMIT:-}
     MIEN_ALLOWED_ORIGINS: ${MIEN_ALLOWED_ORIGINS:-}
+    MIEN_SHUTDOWN_SECONDS: ${MIEN_SHUTDOWN_SECONDS:-}
     MIEN_LLM_URL: ${MIEN_LLM_URL:-}
     MIEN_LLM_KEY: ${MIEN_LLM_KEY:-}
     MIEN_LLM_MODEL: ${MIEN_LLM_MODEL:-}

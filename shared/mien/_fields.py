@@ -106,7 +106,7 @@ class AskFields(TypedDict, total=False):
     interaction_id: str | None
     moment: Literal["reply", "end"]
     message_count: int | None
-    duration_seconds: int | None
+    duration_seconds: float | None
 
 
 class EnrichmentFields(TypedDict, total=False):

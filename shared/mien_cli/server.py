@@ -16,6 +16,7 @@ from mien_cli.output import CommandError
 from mien_shared.faults import UnavailableError
 from mien_shared.settings import SettingsError
 
+_SECONDS_TO_WRAP_UP = 3
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -45,9 +46,10 @@ class _Server(uvicorn.Server):
 
 @asynccontextmanager
 async def serving(app: FastAPI, listener: socket.socket) -> AsyncIterator[None]:
-    """On leaving, requests under way are finished first."""
+    """On leaving, requests under way are finished first, or cut if they take too long."""
+    patience = app.state.runtime.settings.shutdown_seconds
     config = uvicorn.Config(
-        app, lifespan="off", access_log=False, log_config=None, timeout_graceful_shutdown=10
+        app, lifespan="off", access_log=False, log_config=None, timeout_graceful_shutdown=patience
     )
     server = _Server(config)
     task = asyncio.create_task(server.serve([listener]))
@@ -56,6 +58,8 @@ async def serving(app: FastAPI, listener: socket.socket) -> AsyncIterator[None]:
     finally:
         server.should_exit = True
         await task
+        if cut := server.server_state.tasks:  # they still have their records to write
+            await asyncio.wait(cut, timeout=_SECONDS_TO_WRAP_UP)
 
 
 async def forever() -> None:

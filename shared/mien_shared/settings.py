@@ -67,6 +67,7 @@ class Settings(BaseModel):
     key_rate_limit: int = Field(default=600_000, ge=1)
     token_rate_limit: int = Field(default=120, ge=1)
     allowed_origins: CommaSeparated = ()
+    shutdown_seconds: int = Field(default=25, ge=1, le=3600)
 
     llm_url: ProviderUrl | None = None
     llm_key: HeaderSecret | None = None

@@ -4,7 +4,7 @@ import pytest
 
 from mien import ApiError
 from tests.support.audience import brief, decide_many, mean_served, note, teach
-from tests.support.provider import PROPOSAL, says
+from tests.support.provider import PROPOSAL, answers, says
 
 
 async def owner(mien, owner_id):
@@ -33,11 +33,25 @@ async def test_a_proposal_changes_nothing_until_it_is_edited_and_accepted(start,
         await api.accept_enrichment("tutor")
 
 
+async def test_a_proposal_uses_the_fallback_and_yields_to_bounds_and_later_edits(mien, provider):
+    await mien.api.set_provider("spare", provider.url, model="writer")
+    routing = {"fallback": {"provider": "spare"}}
+    await mien.create(name="Ada", routing=routing, bounds={"humor": {"max": 0.6}})
+    provider.script = says(PROPOSAL)
+    assert (await mien.api.propose_enrichment("tutor")).traits == {"humor": 0.6, "empathy": 0.9}
+    await mien.api.update_agent("tutor", traits={"empathy": 0.1})
+    traits = (await mien.api.accept_enrichment("tutor")).traits
+    assert (traits["humor"], traits["empathy"]) == (0.6, 0.1)
+
+
 async def test_a_failed_proposal_keeps_the_last_and_a_day_has_only_so_many(start, provider):
     mien = await start(llm_url=provider.url, llm_model="writer")
     await mien.create(name="Ada")
     provider.script = says(PROPOSAL)
     kept = await mien.api.propose_enrichment("tutor")
+    provider.script = answers(503, b"Down")
+    with pytest.raises(ApiError, match="writer at default answered 503"):
+        await mien.api.propose_enrichment("tutor")  # which is not counted
     provider.script = says(PROPOSAL | {"traits": {"humor": 7}})
     for _ in range(19):
         with pytest.raises(ApiError, match="Nothing was changed"):

@@ -108,3 +108,15 @@ async def test_weekly_drafts_come_once_a_week_across_replicas(start, provider, m
         )
         assert (shelf.newest, shelf.served, len(provider.calls)) == (week, 0, week)
         mien.clock.advance(days=7)
+
+
+async def test_reverting_walks_back_and_a_stale_draft_undoes_nothing(mien):
+    first, stale = [await mien.api.edit_rules({"preferences": text}) for text in "AB"]
+    await mien.api.approve_rules(first.version)
+    with pytest.raises(ApiError, match="would undo the changes in 1"):
+        await mien.api.approve_rules(stale.version)
+    await mien.api.approve_rules((await mien.api.edit_rules(REWORDED)).version)
+    assert [(await mien.api.revert_rules()).version for _ in range(2)] == [1, 0]
+    with pytest.raises(ApiError, match="no earlier rule set"):
+        await mien.api.revert_rules()
+    assert (await mien.api.revert_rules(3)).state == "served"

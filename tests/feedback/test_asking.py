@@ -25,7 +25,7 @@ async def at_end(mien, conversation_id, **told):
 @pytest.mark.parametrize(
     ("asking", "forms"),
     [
-        ("high", {3: "thumbs", 6: "thumbs", 9: "thumbs", 10: "check_in", 12: "thumbs"}),
+        ("high", {3: "thumbs", 6: "thumbs", 9: "thumbs", 10: "check_in"}),
         (None, {5: "thumbs", 10: "thumbs"}),
         ("low", {10: "thumbs"}),
         ("off", {}),
@@ -58,7 +58,7 @@ async def test_an_app_can_say_how_long_a_conversation_was(mien):
     await mien.create()
     assert not (await at_end(mien, "a", message_count=5, duration_seconds=180)).ask
     assert (await at_end(mien, "b", message_count=6)).ask
-    assert (await at_end(mien, "c", duration_seconds=181)).ask
+    assert (await at_end(mien, "c", duration_seconds=180.5)).ask
     await mien.api.feedback(agent_id="tutor", conversation_id="d", score=4)
     assert (await at_end(mien, "d", message_count=6)).reason == "the conversation has been rated"
 
@@ -90,7 +90,7 @@ async def test_a_check_in_follows_a_week_of_silence_or_a_long_chat(mien):
     mien.clock.advance(days=1)
     assert await forms_after(mien, 2, "later", "silent") == {1: "check_in"}
     forms = await forms_after(mien, 21, "long", "vocal")
-    assert forms == {5: "thumbs", 10: "thumbs", 15: "thumbs", 20: "check_in", 21: "thumbs"}
+    assert forms == {5: "thumbs", 10: "thumbs", 15: "thumbs", 20: "check_in"}
 
 
 async def test_a_token_asks_only_for_its_own_conversation(mien):
@@ -101,3 +101,12 @@ async def test_a_token_asks_only_for_its_own_conversation(mien):
             await browser.should_ask(**other)
     with pytest.raises(ApiError, match="conversationId: required"):
         await mien.api.should_ask(agent_id="tutor")
+
+
+async def test_the_answer_waits_to_have_counted_a_reply_made_elsewhere(mien):
+    await mien.create(asking="high")
+    where, asked = {"agent_id": "tutor", "conversation_id": "c"}, []
+    for number in range(1, 7):
+        id_ = await mien.api.report(**where, reply=f"Reply {number}")
+        asked.append((await mien.api.should_ask(**where, interaction_id=id_)).ask)
+    assert asked == [False, False, True] * 2

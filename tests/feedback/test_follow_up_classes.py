@@ -31,6 +31,7 @@ MODEL_LABELLED = {
         "no, it's Lyon",
         "You misunderstood me",
         "Thanks for nothing",
+        "Thanks, same error",
     ],
     "repeat": [
         "what's the capital of france",
@@ -47,6 +48,9 @@ MODEL_LABELLED = {
         "No",
         "No thanks",
         "Thanks anyway",
+        "Thanks, I give up",
+        "Great, another week of waiting.",
+        "It didn't work at first, but works now",
         "Thanks to my job I go there often",
         "My commute is too long.",
         "What is wrong with the Seine?",
@@ -73,9 +77,30 @@ def test_what_came_before_matters():
     assert class_of("Convert miles to feet", "", "Convert feet to miles") == "unclear"
 
 
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("True or false: whales are fish.", "That's false"),
+        ("A student wrote 2+2=5. Is that right?", "No, that's wrong"),
+        ("What is the problem with the headset?", "It doesn't work"),
+        ("What was wrong with the jeans? Take your time.", "Too long"),
+        ("How are you today?", "Great!"),
+        ("How are you today?", "Not great, thanks"),
+    ],
+)
+def test_an_answer_to_the_agents_question_is_no_verdict_on_the_agent(reply, answer):
+    assert (class_of(PROMPT, reply, answer), wishes_in(reply, answer)) == ("unclear", [])
+
+
+def test_a_closing_question_leaves_room_for_a_verdict():
+    assert class_of(PROMPT, "Lyon. Does that help?", "That's wrong") == "correction"
+    assert class_of(PROMPT, "Lyon. Why do you ask?", "You're wrong") == "correction"
+    assert wishes_in("Why do you ask?", "Your answers are too long") == ["too_long"]
+
+
 def test_only_a_wish_about_the_agents_manner_is_a_tag():
-    assert wishes_in("Too long. And stop joking.") == ["too_long", "too_silly"]
-    assert wishes_in("Make it shorter") == []  # which may be about the user's own letter
+    assert wishes_in(REPLY, "Too long. And stop joking.") == ["too_long", "too_silly"]
+    assert wishes_in(REPLY, "Make it shorter") == []  # which may be about the user's own letter
 
 
 @given(st.text(), st.text(), st.text())

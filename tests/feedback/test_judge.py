@@ -111,6 +111,7 @@ async def test_a_judge_that_hangs_holds_up_no_feedback(mien, provider):
     provider.script = hangs
     await log_replies(mien, 10)
     await eventually(lambda: len(provider.calls) == 4)
+    assert (await mien.api.get_judge_summary("tutor")).waiting == 10
     await mien.create("other")
     decision = await reply_to(mien, [user("Hi")], agent_id="other")
     await mien.api.feedback(interaction_id=decision.interaction_id, rating="up")

@@ -4,7 +4,7 @@ import json
 import pytest
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
-from mien_feedback.intake.consumers import handle
+from mien_feedback.intake.consumers import take_submitted
 from mien_shared.bus.consumer import Inbox
 from mien_shared.bus.protocol import Delivery
 from tests.support.waiting import eventually
@@ -26,7 +26,9 @@ async def test_a_record_with_no_id_counts_once_when_it_is_delivered_twice(mien):
     writer, signer = mien.runtime.writer("feedback"), mien.runtime.signer
     for offset in (7, 7, 8):
         inbox = Inbox([Delivery("feedback.submitted", 0, offset, 1000, vote())])
-        await writer.run(lambda transaction, inbox=inbox: handle(signer, transaction, inbox))
+        await writer.run(
+            lambda transaction, inbox=inbox: take_submitted(signer, transaction, inbox)
+        )
     assert len((await mien.api.list_feedback("tutor")).items) == 2
 
 

@@ -63,6 +63,9 @@ async def test_a_reputation_comes_from_agreement_and_weighs_later_votes(mien):
             for number, id_ in enumerate(ids)
         ]
 
+    await mien.api.report("tutor", "own", user_id="careful", reply="Hi")
+    for unearned in ("made up", "own"):
+        await careful.feedback(agent_id="tutor", interaction_id=unearned, rating="up")
     await contrary.feedback_batch(votes(False))
     await careful.feedback_batch(votes(False))
     await careful.feedback_batch(votes(True))  # a change of mind, before the users' votes

@@ -140,6 +140,9 @@ async def test_what_is_not_a_reaction_to_the_reply_gives_no_signal(mien):
         await reply_to(mien, opening, report=case.pop("before", None), **asked)
         mien.clock.advance(hours=case.pop("hours", 0))
         await reply_to(mien, **asked | case)
+    for language in ("French", "German"):
+        task = [{"role": "system", "content": f"Translate to {language}"}, opening[-1]]
+        await reply_to(mien, task, conversation_id="other instructions")
     await chat(mien, "Why?", "Thanks", conversation_id="a real one")
     assert [one.conversation_id for one in await mien.derived(1)] == ["a real one"]
     assert await mien.derived(0, "deaf") == []

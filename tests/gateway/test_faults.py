@@ -3,10 +3,13 @@ import asyncio
 import openai
 import pytest
 
+from mien import Client
 from mien_shared.faults import UnavailableError
 from tests.gateway.conftest import PROVIDER_KEY
+from tests.support.chats import user
+from tests.support.harness import ADMIN_KEY
 from tests.support.processes import free_port
-from tests.support.provider import DONE, answers, chunk, hangs, says, streams
+from tests.support.provider import DONE, answers, chunk, completion, hangs, says, streams
 from tests.support.waiting import eventually
 
 BEGUN = chunk(content="It is")
@@ -58,6 +61,39 @@ async def test_a_stream_that_has_finished_needs_no_done(gateway, provider):
     assert (await gateway.recorded()).ending == "complete"
 
 
+@pytest.mark.parametrize(
+    ("sent", "ending"), [([BEGUN], "cut"), ([chunk(content=""), chunk("stop")], "failed")]
+)
+async def test_a_stream_with_no_finish_or_no_content_is_passed_on_and_teaches_nothing(
+    gateway, provider, sent, ending
+):
+    provider.script = streams(*sent, DONE)
+    chunks = [each.to_dict()["choices"] async for each in await gateway.chat(stream=True)]
+    assert chunks == [each["choices"] for each in sent]
+    await assert_teaches_nothing(gateway, ending)
+
+
+async def test_a_stream_that_outlasts_a_shutdown_ends_in_an_error_and_is_recorded(
+    processes, variables, provider, start
+):
+    provider.script = streams(BEGUN, then="hang")
+    variables |= {"MIEN_LLM_URL": provider.url, "MIEN_LLM_MODEL": "m", "MIEN_SHUTDOWN_SECONDS": "1"}
+    up = await processes.mien("up", variables=variables).ready()
+    Client(up.url, ADMIN_KEY).create_agent("tutor")
+    async with openai.AsyncOpenAI(base_url=f"{up.url}/v1", api_key=ADMIN_KEY) as client:
+        stream = await client.chat.completions.create(
+            model="tutor", messages=[user("Hi")], stream=True
+        )
+        id_ = (await anext(stream)).id
+        up.popen.terminate()
+        with pytest.raises(openai.APIError, match="as Mien stopped"):
+            await anext(stream)
+    await eventually(lambda: up.popen.poll() == 0)
+    assert "Traceback" not in up.log.read_text()
+    recorded = await (await start()).api.get_interaction("tutor", id_)
+    assert (recorded.ending, recorded.reply) == ("cut", "It is")
+
+
 @pytest.mark.parametrize("stream", [False, True])
 async def test_a_truncated_reply_is_passed_on_as_such(gateway, provider, stream):
     provider.script = says("It is", "length")
@@ -104,10 +140,17 @@ async def test_a_vote_during_a_stream_counts_once_the_reply_is_whole(gateway, pr
     [
         answers(500, b"<html>"),
         answers(429, OVERLOADED),
-        answers(200, OVERLOADED),
+        answers(200, OVERLOADED, content_type="application/json"),
+        answers(200, completion("It", "error"), content_type="application/json"),
         streams(OVERLOADED),
     ],
-    ids=["500", "429", "an error under a 200", "an error as the first event"],
+    ids=[
+        "500",
+        "429",
+        "an error under a 200",
+        "an error as the finish",
+        "an error as the first event",
+    ],
 )
 async def test_the_fallback_answers_for_a_provider_that_fails(
     gateway, provider, spare, script, stream

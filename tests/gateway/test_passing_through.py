@@ -107,7 +107,7 @@ async def test_a_stream_has_miens_id_in_every_chunk_and_a_usage_chunk_with_no_ch
         chunk("stop"),
         usage,
     ]
-    provider.script = streams(b": keep-alive\r\n\r\n", *sent, DONE)
+    provider.script = streams(b": keep-alive\r\n\r\n", b"event: ping\ndata: ping\n\n", *sent, DONE)
     chunks = [each async for each in await gateway.chat(stream=True)]
     recorded = await gateway.recorded()
     assert [one.to_dict() for one in chunks] == [

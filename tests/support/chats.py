@@ -22,7 +22,7 @@ async def chat(mien, *prompts, user_id="u1", conversation_id=None, agent_id="tut
     messages, ids = [], []
     for prompt in prompts:
         messages.append(user(prompt))
-        reply = f"Reply {len(ids)}, about {prompt}"
+        reply = f"Reply {len(ids)}, about {prompt.replace('?', '')}"
         decision = await reply_to(
             mien, messages, reply, agent_id, user_id=user_id, conversation_id=conversation_id
         )

@@ -113,8 +113,8 @@ async def test_its_commands_and_variables_run_the_loop(services, processes, tmp_
     admin.create_agent("tutor")
     decision = Client(proxy.url, admin.create_key("app").key).decide("tutor")
     Client(proxy.url, decision.feedback_token).feedback(id="a/../b", rating="up")
-    await eventually(lambda: admin.get_summary("tutor").rated_episodes == 1)
     await eventually(lambda: admin.get_agent("tutor").behavior_policy.feedback_count == 1)
+    assert admin.get_summary("tutor").rated_episodes == 1
     assert admin.get_feedback("a/../b").rating == "up"
     assert "/api/feedback" in httpx.get(f"{proxy.url}/openapi.json").json()["paths"]
 

@@ -29,7 +29,7 @@ async def handle(runtime: Runtime, transaction: Transaction, inbox: Inbox) -> No
     if runtime.settings.judge_model:
         new = [arrival.turn for arrival in arrivals if arrival.has_become_ratable]
         await sample(transaction, runtime.random, new, complained_of)
-    await panels.mark(transaction, records)
+    await panels.mark(transaction, records, [arrival.turn for arrival in arrivals])
 
     await activity.note_replies(transaction, interactions)
     await activity.note_text(transaction, arrivals)

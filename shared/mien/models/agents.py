@@ -25,7 +25,8 @@ class SampleDialogue(Model):
     assistant: str = Field(min_length=1, max_length=4000)
 
 
-SampleDialogues = Annotated[list[SampleDialogue], Field(max_length=20)]
+MOST_SAMPLE_DIALOGUES = 20
+SampleDialogues = Annotated[list[SampleDialogue], Field(max_length=MOST_SAMPLE_DIALOGUES)]
 
 
 class AgentSettings(Listening, Steering):

@@ -72,6 +72,7 @@ class JudgeSummary(JudgeStatus):
 
     sampled: dict[str, int]
     """By the reason: `random`, `unsure`, `novel` or `complaint`."""
+    waiting: int
     judged: int
     failed: int
     over_budget: int
@@ -105,7 +106,7 @@ class AskRequest(Model):
     moment: Literal["reply", "end"] = "reply"
     """Whether a reply has just been shown, or the conversation is over."""
     message_count: Whole | None = None
-    duration_seconds: Whole | None = None
+    duration_seconds: float | None = Field(default=None, ge=0)
     """With `messageCount`, for a conversation that Mien has not seen all of."""
 
 

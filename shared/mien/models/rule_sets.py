@@ -89,6 +89,8 @@ def _check_parameter(name: str, parameter: Parameter) -> None:
     if name == "max_tokens" and not parameter.step.is_integer():
         raise ValueError("params.max_tokens.step: must be a whole number")
     least, most = _RANGES[name]
+    if parameter.step > (most - least) / 2:
+        raise ValueError(f"params.{name}.step: too coarse for a range of {least} to {most}")
     for side in (min, max):
         extreme = parameter.base + sum(side(factor, 0) for factor in parameter.per_trait.values())
         if not (abs(extreme) < 1e9 and least <= parameter.rounded(extreme) <= most):
@@ -119,6 +121,8 @@ class RuleSetVersion(Model):
     model: Id | None = None
     note: str | None = None
     created_at: Time | None = None
+    based_on: int | None = None
+    """The version that was being served when it was drafted."""
     rules: RuleSet
     diff: str
     """What serving it would change, as a unified diff."""

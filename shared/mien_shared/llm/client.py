@@ -39,11 +39,11 @@ class LlmError(Exception):
         self.status = status
 
 
-class UnreachableError(LlmError):
-    """Nothing was sent, so nothing was spent."""
+class UnbilledError(LlmError):
+    """The model did no work, so nothing was spent."""
 
 
-class RefusalError(LlmError):
+class RefusalError(UnbilledError):
     """The provider answered with an error of its own."""
 
     def __init__(self, status: int, body: Any, retry_after: str | None = None) -> None:
@@ -82,6 +82,9 @@ class LlmClient:
     ) -> AsyncGenerator[dict[str, Any]]:
         """Ends quietly only at `[DONE]`. Closing it closes the connection."""
         async with self._post(endpoint, request) as response:
+            if "json" in response.headers.get("content-type", ""):
+                _parsed(endpoint, await _read(response))
+                raise LlmError("answered a request for a stream with plain JSON")
             async for data in events_in(response.aiter_bytes()):
                 if data == b"[DONE]":
                     return
@@ -107,7 +110,7 @@ class LlmClient:
                     raise _refusal(endpoint, response, await _read(response))
                 yield response
         except (httpx.ConnectError, httpx.ConnectTimeout):
-            raise UnreachableError("can't be reached") from None
+            raise UnbilledError("can't be reached") from None
         except httpx.TimeoutException:
             raise LlmError(f"was silent for {endpoint.timeout:g} s", 504) from None
         except httpx.HTTPError:
@@ -142,6 +145,6 @@ def _parsed(endpoint: Endpoint, content: bytes) -> dict[str, Any]:
 def _refusal(endpoint: Endpoint, response: httpx.Response, content: bytes) -> LlmError:
     status = response.status_code
     if status in (401, 403):  # its words may hold part of the key
-        return LlmError(f"refused Mien's key for it ({status})")
+        return UnbilledError(f"refused Mien's key for it ({status})")
     body = _json_or_text(endpoint.without_key(content.decode(errors="replace")))
     return RefusalError(status, body or response.reason_phrase, response.headers.get("retry-after"))

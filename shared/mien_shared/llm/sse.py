@@ -2,10 +2,12 @@
 
 from collections.abc import AsyncIterator
 
+_KEEP_ALIVES = (b"ping", b"keepalive", b"heartbeat")
+
 
 async def events_in(pieces: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
     """Each whole event's data. Lines are split as bytes: as text, U+2028 would end one too."""
-    rest = b""
+    rest = kind = b""
     data: list[bytes] = []
     async for piece in pieces:
         *lines, rest = (rest + piece).split(b"\n")
@@ -15,8 +17,11 @@ async def events_in(pieces: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
                 data.append(value.strip())
             elif name == b"error":  # llama.cpp's own field
                 data.append(b'{"error":%s}' % value)
-            elif not line.strip() and any(data):
-                yield b"\n".join(data)
-                data = []
+            elif name == b"event":
+                kind = value.strip()
+            elif not line.strip():
+                if any(data) and kind not in _KEEP_ALIVES:
+                    yield b"\n".join(data)
+                data, kind = [], b""
     if b"data:[DONE]" in (rest.strip().replace(b" ", b""), b"data:" + b"".join(data)):
         yield b"[DONE]"  # some servers hang up without its blank line

@@ -43,12 +43,14 @@ def router(writer: Writer, book: RuleBook, drafter: Drafter) -> APIRouter:
     async def edit_rules(caller: Authenticated, body: JsonBody) -> RuleSetVersion:
         """Makes a draft, which is served once it is approved."""
         caller.require(Right.ADMINISTER)
-        edit, served = validated(RuleSetEdit, body.value), (await book.served()).rules
-        rules = validated(RuleSet, merge(served.model_dump(), patch_for(RuleSet, edit.rules)))
-        if rules == served:
+        edit, served = validated(RuleSetEdit, body.value), await book.served()
+        rules = validated(RuleSet, merge(served.rules.model_dump(), patch_for(RuleSet, edit.rules)))
+        if rules == served.rules:
             raise Problem(422, "rules: these are the rules being served. Change something")
         return await after(
-            lambda work: versions.add_draft(work, rules, author="admin", note=edit.note)
+            lambda work: versions.add_draft(
+                work, rules, author="admin", note=edit.note, based_on=served.version
+            )
         )
 
     @routes.post("/draft", status_code=201, openapi_extra=takes(DraftRequest))

@@ -61,10 +61,12 @@ class Drafter:
             "operatorWants": request.goal,
             **await self._measurements(served.version),
         }
-        draft, model = await self._directory.ask(request, _TASK, data, _Draft)
+        draft, model = await self._directory.ask([request], _TASK, data, _Draft)
         rules = _reworded(served.rules, draft)
         return await self._writer.run(
-            lambda work: versions.add_draft(work, rules, author="llm", model=model, note=draft.why)
+            lambda work: versions.add_draft(
+                work, rules, author="llm", model=model, note=draft.why, based_on=served.version
+            )
         )
 
     async def draft_if_due(self) -> None:

@@ -5,6 +5,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Literal
 
+from pydantic import Field
+
 from mien.models import RuleSet
 from mien.models.base import Model, Time
 from mien_shared.store import Collection, Store, fetch
@@ -19,6 +21,7 @@ class StoredRuleSet(Model):
     model: str | None = None
     note: str | None = None
     created_at: Time | None = None
+    based_on: int | None = None
     rules: RuleSet
     verdict: Literal["approved", "rejected"] | None = None
 
@@ -29,7 +32,8 @@ class Shelf(Model):
     name: str
     newest: int = BUILT_IN
     served: int = BUILT_IN
-    served_before: int | None = None
+    served_before: list[int] = Field(default_factory=list)
+    """The latest last. Reverting walks back through them."""
     next_draft_at: Time | None = None
 
 

@@ -9,6 +9,8 @@ from mien_agent.compiler.rules import BUILT_IN, RULE_SETS, SHELF, THE_SHELF, Sto
 from mien_shared.problems import Problem
 from mien_shared.store import Transaction
 
+_MOST_STEPS_BACK = 100
+
 
 def no_such_version(version: int) -> Problem:
     return Problem(404, f"version: there is no rule set {version}. GET /api/rules/sets lists them")
@@ -25,9 +27,17 @@ async def add_draft(transaction: Transaction, rules: RuleSet, **about: Any) -> i
 async def approve(transaction: Transaction, version: int) -> int:
     shelf = await transaction.edit(SHELF, THE_SHELF)
     if version != BUILT_IN:
-        (await _edit(transaction, version)).verdict = "approved"
+        one = await _edit(transaction, version)
+        if one.verdict != "approved" and one.based_on != shelf.served:
+            raise Problem(
+                409,
+                f"version: {version} was drafted from {one.based_on}, and would undo the changes "
+                f"in {shelf.served}, which is served now. Make the draft again",
+            )
+        one.verdict = "approved"
     if version != shelf.served:
-        shelf.served_before, shelf.served = shelf.served, version
+        shelf.served_before = [*shelf.served_before, shelf.served][-_MOST_STEPS_BACK:]
+        shelf.served = version
     return version
 
 
@@ -41,9 +51,11 @@ async def reject(transaction: Transaction, version: int) -> int:
 
 async def revert(transaction: Transaction, version: int | None) -> int:
     if version is None:
-        version = (await transaction.edit(SHELF, THE_SHELF)).served_before
-    if version is None:
-        raise Problem(409, "version: no other rule set has been served")
+        shelf = await transaction.edit(SHELF, THE_SHELF)
+        if not shelf.served_before:
+            raise Problem(409, "version: there is no earlier rule set to go back to")
+        shelf.served = shelf.served_before.pop()
+        return shelf.served
     if version != BUILT_IN and (await _edit(transaction, version)).verdict != "approved":
         raise Problem(409, f"version: {version} has never been served. Approve it instead")
     return await approve(transaction, version)

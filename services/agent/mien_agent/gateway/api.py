@@ -15,7 +15,7 @@ from mien_agent.gateway.requests import ChatRequest
 from mien_agent.gateway.threads import conversation_continued
 from mien_agent.gateway.wire import CONVERSATION_HEADER
 from mien_agent.profiles.collections import PROFILES, reached
-from mien_agent.providers.directory import Directory
+from mien_agent.providers.directory import Directory, routes_of
 from mien_shared.auth.callers import Right
 from mien_shared.events.states import AgentState
 from mien_shared.problems import Problem
@@ -60,7 +60,9 @@ def router(writer: Writer, runtime: Runtime, decider: Decider, directory: Direct
             draft = await decider.draft(writer.reading(), turn)
         except Problem as problem:
             raise _no_such_model(chat) if problem.status == 404 else problem from None
-        upstreams = await directory.upstreams(draft.profile.routing, draft.decision.traits)
+        upstreams = await directory.upstreams(
+            routes_of(draft.profile.routing, draft.decision.traits)
+        )
         return Relay(runtime.llm, journal, Order(body, draft, upstreams))
 
     @routes.get("/models")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mien.models import Ending
+from mien_shared.llm.client import LlmError
 from mien_shared.llm.messages import text_of
 
 _ENDINGS: dict[str, Ending] = {
@@ -15,6 +16,8 @@ _ENDINGS: dict[str, Ending] = {
     "error": "failed",
     "abort": "failed",
 }
+
+_KINDS_OF_CONTENT = ("content", "refusal", "tool_calls", "function_call", "audio", "images")
 
 
 @dataclass
@@ -33,9 +36,9 @@ class Gathering:
     reasoning: str = ""
     finish_reason: str | None = None
     usage: dict[str, int] = field(default_factory=dict)
-    ending: Ending = "abandoned"
-    """Until the provider or a fault says otherwise."""
     error: str | None = None
+    _stopped_as: Ending | None = None
+    _has_content: bool = False
     _calls: list[_ToolCall] = field(default_factory=list)
     _unfinished: set[int] = field(default_factory=set)
 
@@ -53,17 +56,22 @@ class Gathering:
             if index == 0:
                 for said in _objects_in([choice.get("delta") or choice.get("message")]):
                     self._add_said(said)
-                if reason:
-                    self.finish_reason, self.ending = reason, _ENDINGS.get(reason, "complete")
+                self.finish_reason = reason or self.finish_reason
 
     @property
     def has_finished(self) -> bool:
         return self.finish_reason is not None and not self._unfinished
 
-    def end(self) -> None:
-        """The provider has said that this is all, perhaps with no reason."""
-        if self.ending == "abandoned":
-            self.ending = "complete" if self.text or self._calls else "failed"
+    def stop(self, ending: Ending, error: str | None = None) -> None:
+        """An error overrules a finish reason. Without one, `ending` stands in for the reason."""
+        self._stopped_as, self.error = ending, error
+
+    @property
+    def ending(self) -> Ending:
+        ending = self._stopped_as or "abandoned"
+        if self.finish_reason and not self.error:
+            ending = _ENDINGS.get(self.finish_reason, "complete")
+        return "failed" if ending == "complete" and not self._has_content else ending
 
     @property
     def tool_calls(self) -> list[dict[str, Any]]:
@@ -77,6 +85,7 @@ class Gathering:
         ]
 
     def _add_said(self, said: dict[str, Any]) -> None:
+        self._has_content |= any(said.get(name) for name in _KINDS_OF_CONTENT)
         self.text += text_of(said.get("content") or said.get("refusal"))
         self.reasoning += text_of(said.get("reasoning_content") or said.get("reasoning"))
         for fragment in _objects_in(said.get("tool_calls")):
@@ -93,6 +102,16 @@ class Gathering:
                 return call
         self._calls.append(_ToolCall(index, id_))
         return self._calls[-1]
+
+
+def check_is_an_answer(completion: dict[str, Any]) -> None:
+    """A whole completion can be a failure under a 200, which a fallback may still mend."""
+    match completion["choices"][0]:
+        case {"finish_reason": str(reason)} if _ENDINGS.get(reason) == "failed":
+            raise LlmError(f"ended its answer with `{reason}`")
+        case {"message": dict()}:
+            return
+    raise LlmError("answered with no message")
 
 
 def _objects_in(value: Any) -> list[dict[str, Any]]:

@@ -11,7 +11,7 @@ from starlette.types import Receive, Scope, Send
 
 from mien_agent.decisions.decider import Draft
 from mien_agent.gateway import wire
-from mien_agent.gateway.gathering import Gathering
+from mien_agent.gateway.gathering import Gathering, check_is_an_answer
 from mien_agent.gateway.journal import Journal
 from mien_agent.gateway.requests import styled
 from mien_agent.providers.directory import Upstream
@@ -38,17 +38,24 @@ class Relay(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._opening = asyncio.create_task(self._journal.open(self._order.draft))
-        answering = asyncio.create_task(self._answer(wire.Outlet(send, self._order.draft.decision)))
+        outlet = wire.Outlet(send, self._order.draft.decision)
+        answering = asyncio.create_task(self._answer(outlet))
         hanging_up = asyncio.create_task(wire.hang_up(receive))
+        interruption = None
         try:
             await asyncio.wait([answering, hanging_up], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            hanging_up.cancel()
-            answering.cancel()  # which closes the provider's connection, and so stops its work
-            await asyncio.gather(answering, self._opening, return_exceptions=True)
-            await self._record()
+        except asyncio.CancelledError:  # Mien is stopping, and the time for requests has run out
+            interruption = (self._upstream.provider.id, LlmError("was cut off as Mien stopped"))
+            self._said.stop("cut", wire.explain([interruption]))
+        hanging_up.cancel()
+        answering.cancel()  # which closes the provider's connection, and so stops its work
+        await asyncio.gather(answering, self._opening, return_exceptions=True)
+        await self._record()
         if not answering.cancelled():
             answering.result()
+        elif interruption:
+            self._opening.result()
+            await outlet.break_off(interruption)
 
     async def _answer(self, outlet: wire.Outlet) -> None:
         """A fallback is tried only until the first piece has come: after that, it has been seen."""
@@ -69,7 +76,7 @@ class Relay(Response):
                 if self._order.body.get("stream"):
                     return await self._pass_stream(outlet, first, pieces)
                 return await self._pass_whole(outlet, first)
-        self._said.ending, self._said.error = "failed", wire.explain(failures)
+        self._said.stop("failed", wire.explain(failures))
         await asyncio.shield(self._opening)
         await self._record()
         return await outlet.refuse(failures)
@@ -81,7 +88,9 @@ class Relay(Response):
             order.body, order.draft.decision, upstream.provider, limit_length=limit_length
         )
         if not body.get("stream"):
-            yield await self._llm.complete(upstream.endpoint, body)
+            completion = await self._llm.complete(upstream.endpoint, body)
+            check_is_an_answer(completion)
+            yield completion
             return
         async with aclosing(self._llm.stream(upstream.endpoint, body)) as chunks:
             async for chunk in chunks:
@@ -89,7 +98,7 @@ class Relay(Response):
 
     async def _pass_whole(self, outlet: wire.Outlet, completion: Piece) -> None:
         self._said.add(completion)
-        self._said.end()
+        self._said.stop("complete")
         await self._record()
         await outlet.send_whole(completion)
 
@@ -104,12 +113,12 @@ class Relay(Response):
                 said.add(chunk)
                 await outlet.send_chunk(chunk)
                 chunk = await anext(rest, None)
-            said.end()
+            said.stop("cut")  # unless it gave a finish reason
         except LlmError as error:
             is_refusal = isinstance(error, RefusalError)
             if is_refusal or not said.has_finished:
                 failure = (self._upstream.provider.id, error)
-                said.ending, said.error = "failed" if is_refusal else "cut", wire.explain([failure])
+                said.stop("failed" if is_refusal else "cut", wire.explain([failure]))
         await self._record()
         await outlet.end_stream(failure)
 

@@ -29,6 +29,7 @@ async def hang_up(receive: Receive) -> None:
 class Outlet:
     def __init__(self, send: Send, decision: Decision) -> None:
         self._send = send
+        self._has_started = False
         self._id = decision.interaction_id
         self._headers = {
             CONVERSATION_HEADER: decision.conversation_id,
@@ -65,6 +66,9 @@ class Outlet:
             last = json.dumps({"id": self._id, "error": _error_of(502, [failure])})
         await self._write(f"data: {last}\n\n", has_more=False)
 
+    async def break_off(self, failure: Failure) -> None:
+        await (self.end_stream(failure) if self._has_started else self.refuse([failure]))
+
     async def _send_json(self, status: int, value: dict[str, Any]) -> None:
         text = json.dumps(value)
         await self._start(
@@ -73,6 +77,7 @@ class Outlet:
         await self._write(text, has_more=False)
 
     async def _start(self, status: int, more_headers: dict[str, str]) -> None:
+        self._has_started = True
         named = (self._headers | more_headers).items()
         headers = [(name.lower().encode(), value.encode()) for name, value in named]
         await self._send({"type": "http.response.start", "status": status, "headers": headers})

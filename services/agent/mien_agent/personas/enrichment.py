@@ -5,13 +5,15 @@ from typing import Any
 from pydantic import Field
 
 from mien.models import TRAITS, Enrichment, EnrichmentContent, SampleDialogue
+from mien.models.agents import MOST_SAMPLE_DIALOGUES
 from mien.models.base import Model, Time, Unit
 from mien.models.steering import DEFAULT_TRAIT_VALUE
 from mien_agent.profiles import records
 from mien_agent.profiles.collections import PROFILES, reached
-from mien_agent.providers.directory import Directory
+from mien_agent.providers.directory import Directory, routes_of
 from mien_shared.auth.callers import Caller
 from mien_shared.events.states import AgentState
+from mien_shared.policy.bounds import hard_bounds
 from mien_shared.policy.levels import LEVELS
 from mien_shared.problems import Problem
 from mien_shared.store import Collection, Transaction
@@ -43,10 +45,14 @@ class Proposal(EnrichmentContent):
     generation: int
     model: str
     created_at: Time
+    traits_then: dict[str, float]
 
     def shown(self, profile: AgentState) -> Enrichment:
+        """Without the traits that the owner has set on the agent since."""
+        unchanged = dict(self.traits_then.items() & profile.traits.items())
+        traits = {name: value for name, value in self.traits.items() if name in unchanged}
         paragraphs = filter(None, (profile.persona, self.backstory.strip()))
-        fields = dict(self, persona="\n\n".join(paragraphs) or None)
+        fields = dict(self, traits=traits, persona="\n\n".join(paragraphs) or None)
         return Enrichment.model_validate(fields, extra="ignore")
 
 
@@ -71,8 +77,10 @@ async def propose(
         "ownersWishes": hint,
         "setTraits": {name: profile.traits[name] for name in TRAITS if name not in missing},
     }
-    answer, model = await directory.ask(profile.routing, _TASK, data, _Answer)
-    traits = {name: round(answer.traits[name], 1) for name in missing if name in answer.traits}
+    routes, bounds = routes_of(profile.routing, profile.traits), hard_bounds(profile)
+    answer, model = await directory.ask(routes, _TASK, data, _Answer)
+    proposed = [name for name in missing if name in answer.traits]
+    traits = {name: bounds[name].clip(round(answer.traits[name], 1)) for name in proposed}
     return EnrichmentContent.model_validate(dict(answer, traits=traits)), model
 
 
@@ -88,11 +96,11 @@ async def waiting(
 
 async def edit(transaction: Transaction, caller: Caller, agent_id: str, patch: Any) -> Enrichment:
     proposal, profile = await waiting(transaction, caller, agent_id)
-    current = proposal.model_dump(include=set(EnrichmentContent.model_fields))
+    current = proposal.shown(profile).model_dump(include=set(EnrichmentContent.model_fields))
     content = validated(EnrichmentContent, merge(current, patch_for(EnrichmentContent, patch)))
     if unknown := content.traits.keys() - profile.traits.keys():
         raise Problem(422, f"traits.{min(unknown)}: unknown trait; use {', '.join(profile.traits)}")
-    proposal = proposal.model_copy(update=dict(content))
+    proposal = proposal.model_copy(update=dict(content, traits_then=profile.traits))
     transaction.put(PROPOSALS, proposal)
     return proposal.shown(profile)
 
@@ -101,9 +109,13 @@ async def accept(transaction: Transaction, caller: Caller, agent_id: str) -> Age
     proposal, profile = await waiting(transaction, caller, agent_id)
     transaction.delete(PROPOSALS, proposal)
     dialogues = [*profile.sample_dialogues, *proposal.sample_dialogues]
+    if (excess := len(dialogues) - MOST_SAMPLE_DIALOGUES) > 0:
+        detail = f"sampleDialogues: {excess} too many. Drop some from the agent or the proposal"
+        raise Problem(409, detail)
+    shown = proposal.shown(profile)
     patch = {
-        "persona": proposal.shown(profile).persona,
-        "traits": proposal.traits,
+        "persona": shown.persona,
+        "traits": shown.traits,
         "sampleDialogues": [dialogue.model_dump() for dialogue in dialogues],
     }
     return await records.update(transaction, caller, agent_id, patch)

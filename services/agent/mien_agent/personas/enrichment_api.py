@@ -7,7 +7,7 @@ from mien_agent.personas import enrichment
 from mien_agent.personas.enrichment import PROPOSALS, Proposal
 from mien_agent.profiles.collections import PROFILES, reached
 from mien_agent.profiles.showing import Showing
-from mien_agent.providers.directory import Directory
+from mien_agent.providers.directory import Directory, UnbilledProblem
 from mien_shared import budgets
 from mien_shared.auth.callers import Right
 from mien_shared.problems import Problem
@@ -37,12 +37,17 @@ def router(writer: Writer, directory: Directory, showing: Showing) -> APIRouter:
         ):
             detail = f"This agent has had {_MOST_A_DAY} proposals today. Try after midnight UTC"
             raise Problem(429, detail, retry_after=3600)
-        content, model = await enrichment.propose(directory, profile, hint)
+        try:
+            content, model = await enrichment.propose(directory, profile, hint)
+        except UnbilledProblem:
+            await writer.run(lambda work: budgets.refund(work, _PURPOSE, agent_id))
+            raise
         proposal = Proposal(
             **dict(content),
             agent_id=agent_id,
             generation=profile.generation,
             model=model,
+            traits_then=profile.traits,
             created_at=writer.clock(),
         )
         await writer.run(lambda work: work.replace(PROPOSALS, proposal))

@@ -1,12 +1,13 @@
 """From a route to a server that can be called."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from mien.models import Bounds, ProviderSettings, Route, Routing
 from mien.models.providers import DEFAULT_PROVIDER
 from mien_shared.llm import questions
-from mien_shared.llm.client import Endpoint, LlmError
+from mien_shared.llm.client import Endpoint, LlmError, UnbilledError
 from mien_shared.llm.questions import M
 from mien_shared.problems import Problem
 from mien_shared.runtime import Runtime
@@ -30,6 +31,10 @@ class Upstream:
     endpoint: Endpoint
 
 
+class UnbilledProblem(Problem):
+    """No model did any work."""
+
+
 class Directory:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
@@ -48,11 +53,10 @@ class Directory:
         stored = await fetch(self._runtime.store, PROVIDERS, provider_id)
         return stored or (self.from_environment if provider_id == DEFAULT_PROVIDER else None)
 
-    async def upstreams(self, routing: Routing, traits: dict[str, float]) -> list[Upstream]:
-        """In the order to try them. A route that is not set up gives way to the fallback."""
-        applying = (route for route in routing.by_traits if _applies(route.when, traits))
+    async def upstreams(self, routes: Sequence[Route]) -> list[Upstream]:
+        """A route that is not set up gives way to the next."""
         found, problems = [], []
-        for route in filter(None, (next(applying, routing), routing.fallback)):
+        for route in routes:
             try:
                 found.append(await self._upstream(route))
             except Problem as problem:
@@ -61,16 +65,22 @@ class Directory:
             raise problems[0]
         return found
 
-    async def ask(self, route: Route, task: str, data: Any, shape: type[M]) -> tuple[M, str]:
-        """A model's answer to a question of Mien's own, and the model's name."""
-        endpoint = (await self._upstream(route)).endpoint
-        try:
-            answer = await questions.ask(
-                self._runtime.llm, endpoint, task, data, shape, _MOST_TOKENS_WRITTEN
-            )
-        except LlmError as error:
-            raise Problem(502, f"The model {endpoint.model} {error}. Nothing was changed") from None
-        return answer, endpoint.model
+    async def ask(
+        self, routes: Sequence[Route], task: str, data: Any, shape: type[M]
+    ) -> tuple[M, str]:
+        """The first usable answer to a question of Mien's own, and the name of its model."""
+        failures, is_billed = [], False
+        for upstream in await self.upstreams(routes):
+            llm, endpoint = self._runtime.llm, upstream.endpoint
+            try:
+                answer = await questions.ask(llm, endpoint, task, data, shape, _MOST_TOKENS_WRITTEN)
+            except LlmError as error:
+                failures.append(f"The model {endpoint.model} at {upstream.provider.id} {error}")
+                is_billed |= not isinstance(error, UnbilledError)
+            else:
+                return answer, endpoint.model
+        kind = Problem if is_billed else UnbilledProblem
+        raise kind(502, ". ".join([*failures, "Nothing was changed"]))
 
     async def _upstream(self, route: Route) -> Upstream:
         name, provider = route.provider, await self.find(route.provider)
@@ -85,10 +95,16 @@ class Directory:
         return Upstream(provider, Endpoint(provider.url, key, model, provider.timeout))
 
 
+def routes_of(routing: Routing, traits: dict[str, float]) -> list[Route]:
+    """In the order to try them."""
+    applying = (route for route in routing.by_traits if _applies(route.when, traits))
+    return [next(applying, routing), *filter(None, [routing.fallback])]
+
+
 def _applies(when: dict[str, Bounds], traits: dict[str, float]) -> bool:
     return all(bounds.min <= traits[name] <= bounds.max for name, bounds in when.items())
 
 
 def _not_set_up(cause: str, route: str, variable: str = "") -> Problem:
     remedy = f"An admin can {route}" + (f", or set {variable}" if variable else "")
-    return Problem(503, f"{cause}. {remedy}", retry_after=1)
+    return UnbilledProblem(503, f"{cause}. {remedy}", retry_after=1)

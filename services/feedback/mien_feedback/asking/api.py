@@ -7,9 +7,10 @@ from mien.models import Ask, AskRequest
 from mien_feedback.asking import manners
 from mien_feedback.asking.activity import CHATS, PEOPLE, Chat, Person
 from mien_feedback.intake.agents import agent_for
+from mien_feedback.turns.turns import TURNS
 from mien_shared.auth.callers import Caller, Right
 from mien_shared.problems import Problem
-from mien_shared.store import Transaction, Writer, fetch_once
+from mien_shared.store import Store, Transaction, Writer, fetch_once
 from mien_shared.validation import validated
 from mien_shared.web import Authenticated, JsonBody, api_router, takes
 
@@ -24,13 +25,11 @@ def router(writer: Writer) -> APIRouter:
             caller.require(Right.SERVE)
         request = validated(AskRequest, body.value)
         conversation_id, user_id = _conversation_and_user(request, caller)
-        decision = request.interaction_id if issuing_agent(request.interaction_id) else None
-        agent = await agent_for(writer.store, caller, request.agent_id or issuing_agent(decision))
+        named_agent = request.agent_id or issuing_agent(request.interaction_id)
+        agent = await agent_for(writer.store, caller, named_agent)
         agent_id, key = agent.agent_id, (agent.agent_id, conversation_id)
-        if decision:  # its event may be on its way, and decisions' ids rise
-            await fetch_once(
-                writer.store, CHATS, key, lambda chat: chat.newest_decision >= decision
-            )
+        if request.interaction_id:
+            await _wait_to_have_counted(writer.store, *key, request.interaction_id)
 
         async def work(transaction: Transaction) -> Ask:
             chat = await transaction.get(CHATS, *key)
@@ -61,3 +60,13 @@ def _conversation_and_user(request: AskRequest, caller: Caller) -> tuple[str, st
     if request.conversation_id is None:
         raise Problem(422, "conversationId: required, unless a feedback token tells it")
     return request.conversation_id, request.user_id
+
+
+async def _wait_to_have_counted(
+    store: Store, agent_id: str, conversation_id: str, interaction_id: str
+) -> None:
+    if issuing_agent(interaction_id):  # decisions' ids rise
+        key = (agent_id, conversation_id)
+        await fetch_once(store, CHATS, key, lambda chat: chat.newest_decision >= interaction_id)
+    else:
+        await fetch_once(store, TURNS, (agent_id, interaction_id), lambda turn: turn.revision > 0)

@@ -38,6 +38,7 @@ def decide(
         answer = _survey(request, chat, is_rested)
     elif person and is_rested and (reason := _reason_to_check_in(pace, person, replies, now)):
         answer, person.checked_in_at = _yes("check_in", reason), now
+        chat.thumbs_asked_at_reply = replies
     else:
         return _thumbs(pace, chat, replies)
     if answer.ask:

@@ -40,6 +40,8 @@ def check_signal(signal: Signal) -> None:
     name, value = signal_name(signal.name), signal.value
     if name in _MEASURES and ((number := _number_in(value)) is None or number < 0):
         raise Problem(422, f"signal.value: {name} needs a number of {_MEASURES[name][0]}")
+    if name == "edit" and (_number_in(value) or 0) < 0:
+        raise Problem(422, "signal.value: edit takes the share that was changed, from 0 to 1")
 
 
 def worth_of(signal: Signal, own_weights: Mapping[str, float]) -> float | None:

@@ -36,6 +36,7 @@ def router(runtime: Runtime) -> APIRouter:
         standing = await fetch(store, JUDGES, agent_id, model or "") or Standing()
         return JudgeSummary(
             **docket.model_dump(include=set(JudgeSummary.model_fields)),
+            waiting=docket.waiting,
             model=model,
             daily_budget=agent.judge.daily_budget,
             spent_today=await spent_on(store, PURPOSE, agent_id, runtime.clock()),

@@ -33,6 +33,10 @@ class Docket(Model):
     over_budget: int = 0
     last_failure: str | None = None
 
+    @property
+    def waiting(self) -> int:
+        return sum(self.sampled.values()) - self.judged - self.failed - self.over_budget
+
     def reason_to_pick(self, turn: Turn, rate: float, random: Random) -> str | None:
         """Call it once for each reply."""
         at_random = rate * max(rate, 0.5)  # a rate of 1 must leave nothing to the other reasons

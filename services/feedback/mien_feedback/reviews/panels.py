@@ -12,7 +12,7 @@ from pydantic import Field
 from mien.models.base import Model
 from mien_feedback.intake.collections import FEEDBACK, StoredFeedback
 from mien_feedback.intake.trust import JUDGES, REVIEWERS, Comparison, Standing
-from mien_feedback.turns.turns import TURNS
+from mien_feedback.turns.turns import TURNS, Turn
 from mien_shared.events.states import FeedbackState
 from mien_shared.store import Collection, Store, Transaction, Writer, fetch_page
 
@@ -49,11 +49,14 @@ PANELS = Collection(
 )
 
 
-async def mark(transaction: Transaction, records: Sequence[FeedbackState]) -> None:
-    votes = [((one.agent_id, one.rated_reply), one) for one in records if one.rated_reply]
-    await transaction.load(PANELS, [key for key, _ in votes])
-    for key, vote in votes:
-        if _name_of(vote) or await transaction.get(PANELS, *key):
+async def mark(
+    transaction: Transaction, records: Sequence[FeedbackState], turns: Sequence[Turn]
+) -> None:
+    news = [((one.agent_id, one.rated_reply), _name_of(one)) for one in records if one.rated_reply]
+    news += [((turn.agent_id, turn.interaction_id), None) for turn in turns]
+    await transaction.load(PANELS, [key for key, _ in news])
+    for key, takes_a_seat in news:
+        if takes_a_seat or await transaction.get(PANELS, *key):
             (await transaction.edit(PANELS, *key)).is_settled = False
 
 
@@ -75,13 +78,12 @@ async def settle_some(writer: Writer) -> bool:
     async def work(transaction: Transaction) -> None:
         for found in panels:
             key = (found.agent_id, found.interaction_id)
-            panel = await transaction.edit(PANELS, *key)
-            seats = _seats_of(await current_votes(writer.store, *key))
+            panel, turn = await transaction.edit(PANELS, *key), await transaction.edit(TURNS, *key)
+            seats = _seats_of(await current_votes(writer.store, *key), turn)
             for listed, sign in ((panel.seats, -1), (seats, +1)):
                 for seat in listed:
                     (await _standing(transaction, panel, seat)).count(seat.comparison, sign)
             panel.seats, panel.is_settled = seats, True
-            turn = await transaction.edit(TURNS, *key)
             turn.reviewers = [seat.name for seat in seats if not seat.is_judge]
 
     if panels:
@@ -95,7 +97,8 @@ def _name_of(vote: FeedbackState) -> str | None:
     return vote.user_id if vote.source == "reviewer" else None
 
 
-def _seats_of(votes: Sequence[FeedbackState]) -> list[Seat]:
+def _seats_of(votes: Sequence[FeedbackState], turn: Turn) -> list[Seat]:
+    """Reviews may be paid for, so rating one's own chat or a made-up id earns no seat."""
     people = [vote for vote in votes if vote.source in ("user", "owner", "reviewer")]
     seats = []
     for vote in votes:
@@ -104,7 +107,8 @@ def _seats_of(votes: Sequence[FeedbackState]) -> list[Seat]:
             consensus = sum((one.value or 0) * one.trust for one in others)
             agreed = (vote.value or 0) * consensus > 0
             comparison = Comparison(consensus > 0, agreed) if consensus and vote.value else None
-            seats.append(Seat(vote.source == "judge", name, comparison))
+            if name != turn.user_id and (turn.revision or comparison):
+                seats.append(Seat(vote.source == "judge", name, comparison))
     return seats
 
 

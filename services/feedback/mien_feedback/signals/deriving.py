@@ -49,8 +49,8 @@ def _relation(earlier: Turn, later: Turn) -> Literal["regenerate", "follow_up"] 
         return None
     if before.digest == after.digest and not after.has_attachment:
         # With no earlier messages to show otherwise, "yes" twice is two answers.
-        is_whole = after.replies or len(content_words(after.prompt)) > 1
-        return "regenerate" if is_whole else None
+        is_same_opening = before.messages == after.messages and len(content_words(after.prompt)) > 1
+        return "regenerate" if after.replies or is_same_opening else None
     if not after.replies:
         return None if before.replies else "follow_up"
     has_gone_back = (
@@ -84,7 +84,7 @@ def signal_of(
         user_id=earlier.user_id,
         source="implicit",
         signal=Signal(name=name),
-        tags=wishes_in(later.history.prompt) if is_amiss else [],
+        tags=wishes_in(earlier.reply or "", later.history.prompt) if is_amiss else [],
         created_at=later.created_at,
         metadata={"by": by, "from": later.interaction_id},
     )

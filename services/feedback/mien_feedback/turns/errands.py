@@ -10,7 +10,7 @@ from typing import Generic, Protocol, TypeVar
 from mien.models.base import Model, Time
 from mien_shared import budgets
 from mien_shared.faults import every, persist
-from mien_shared.llm.client import LlmError, RefusalError, UnreachableError
+from mien_shared.llm.client import LlmError, UnbilledError
 from mien_shared.llm.questions import NonsenseError
 from mien_shared.store import Collection, Transaction, Writer, fetch_page
 
@@ -124,7 +124,7 @@ class Runner(Generic[Answer]):
         purpose = self._purpose
         if await transaction.get(ERRANDS, *errand.key) is None:
             return
-        if isinstance(error, UnreachableError | RefusalError):  # no provider bills for these
+        if isinstance(error, UnbilledError):
             await budgets.refund(
                 transaction, purpose.name, *await purpose.budgets(transaction, errand)
             )
