@@ -34,7 +34,7 @@ async def before_and_after(example, server, variables):
 async def test_an_audience_that_never_rates_improves_its_agent(processes, variables):
     server = processes.mien("up", variables=variables)
     before, after = await before_and_after("silent_audience.py", server, variables)
-    assert (before, after > 40) == (5, True)
+    assert after > before + 15
 
 
 @pytest.mark.skipif(

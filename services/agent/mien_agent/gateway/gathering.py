@@ -63,7 +63,7 @@ class Gathering:
         return self.finish_reason is not None and not self._unfinished
 
     def stop(self, ending: Ending, error: str | None = None) -> None:
-        """An error overrules a finish reason. Without one, `ending` stands in for the reason."""
+        """`ending` holds if there is an error, or if the provider gave no finish reason."""
         self._stopped_as, self.error = ending, error
 
     @property

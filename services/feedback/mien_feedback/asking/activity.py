@@ -1,7 +1,7 @@
 """What is known of each conversation and user. Every update here can be made twice."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from pydantic import Field
 
@@ -12,6 +12,8 @@ from mien_shared.events.states import FeedbackState, InteractionState
 from mien_shared.store import Collection, Transaction
 
 _LEANINGS_KEPT = 3
+_NEAR_ENOUGH = timedelta(minutes=10)
+"""Silence is counted in days, so a run of votes needs only one write."""
 
 
 class Chat(Model):
@@ -106,14 +108,21 @@ async def note_feedback(transaction: Transaction, records: Sequence[FeedbackStat
     for one in by_users:
         is_volunteered = one.source != "implicit" and not (one.signal and one.value is None)
         if one.user_id and is_volunteered:
-            person = await transaction.edit(PEOPLE, one.agent_id, one.user_id)
-            person.last_feedback_at = latest(person.last_feedback_at, one.created_at)
+            await _note_feedback_by(transaction, one.agent_id, one.user_id, one.created_at)
         if one.conversation_id and is_volunteered and not one.interaction_id:
             chat = await transaction.edit(CHATS, one.agent_id, one.conversation_id)
             chat.is_rated = not one.deleted
         elif one.conversation_id and one.worth:
             chat = await transaction.edit(CHATS, one.agent_id, one.conversation_id)
             chat.lean(one.id, one.worth)
+
+
+async def _note_feedback_by(
+    transaction: Transaction, agent_id: str, user_id: str, moment: datetime
+) -> None:
+    person = await transaction.get(PEOPLE, agent_id, user_id)
+    if not (person and person.last_feedback_at and moment < person.last_feedback_at + _NEAR_ENOUGH):
+        (await transaction.edit(PEOPLE, agent_id, user_id)).last_feedback_at = moment
 
 
 async def _load(transaction: Transaction, of: Sequence[InteractionState | FeedbackState]) -> None:
