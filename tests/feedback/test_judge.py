@@ -97,6 +97,18 @@ async def test_an_outage_is_waited_out_and_costs_nothing(mien, provider):
     assert (await summary(mien, lambda now: now.judged)).spent_today == 1
 
 
+async def test_a_report_that_takes_the_prompt_away_does_not_stop_the_judge(mien, provider):
+    provider.script = answers(503, b"Down")
+    (id_,) = await log_replies(mien, 1)
+    await summary(mien, lambda now: now.last_failure)
+    await mien.api.report("tutor", id_, messages=[{"role": "system", "content": "Be nice"}])
+    await mien.drained()
+    provider.script = says(VERDICT)
+    mien.clock.advance(seconds=6)
+    await summary(mien, lambda now: now.judged)
+    assert provider.calls[-1].data["conversation"] == [user("Help me")]
+
+
 async def test_a_model_that_refuses_a_schema_is_asked_without(mien, provider):
     async def script(call):
         refuses = "response_format" in call.body

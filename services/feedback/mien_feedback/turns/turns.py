@@ -97,7 +97,7 @@ class Turn(Model):
         self.revision, self.created_at = interaction.revision, interaction.created_at
         self.conversation_id, self.user_id = interaction.conversation_id, interaction.user_id
         self.is_spoiled = interaction.is_spoiled
-        self.history = History.of(list(interaction.messages or ()))
+        self.history = History.of(list(interaction.messages or ())) or self.history
         if (reply := interaction.reply) is not None:
             self.reply, self.reply_digest = excerpt(reply, _LONGEST_REPLY), digest_of([reply])
         self.steps = [
