@@ -58,9 +58,9 @@ class Cluster:
         exports = await asyncio.to_thread(self._run_script, "up")
         self.variables |= dict(line.split()[1].split("=", 1) for line in exports.splitlines())
 
-    def kill_server(self, server: str) -> None:
+    def kill_server(self, server: str, how: signal.Signals = signal.SIGKILL) -> None:
         with suppress(ProcessLookupError):
-            os.kill(int((self.folder / f"{server}.pid").read_text().split()[0]), signal.SIGKILL)
+            os.kill(int((self.folder / f"{server}.pid").read_text().split()[0]), how)
 
     def _run_script(self, command: str) -> str:
         return subprocess.run(

@@ -81,6 +81,14 @@ async def kill_server(server: str, scene: Scene) -> None:
     await scene.cluster.start_servers()
 
 
+async def freeze_mongo(scene: Scene) -> None:
+    scene.cluster.kill_server("mongo", signal.SIGSTOP)
+    try:
+        await eventually(lambda: scene.load.seen.failures["503"] >= 12)
+    finally:
+        scene.cluster.kill_server("mongo", signal.SIGCONT)
+
+
 async def fill_disk(scene: Scene) -> None:
     """Kafka stops at once, and MongoDB when its journal's room or its next checkpoint runs out."""
     filler = scene.cluster.folder.parent / "filler"
@@ -138,5 +146,6 @@ EVERY: dict[str, Fault] = SHORT | {
     "A frozen feedback replica": partial(freeze, "feedback"),
     "A frozen agent replica": partial(freeze, "agent"),
     "SIGTERM of an agent replica": partial(terminate, "agent"),
+    "A frozen MongoDB": freeze_mongo,
     FULL_DISK: fill_disk,
 }

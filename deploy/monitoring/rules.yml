@@ -13,6 +13,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is not answering, or can't reach its store."
 
+      - alert: MienStoreUnwritable
+        expr: mien_store_writable == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} can't write to its store. Is the disk full?"
+
       - alert: MienWorkerStopped
         expr: mien_workers_in_trouble > 0
         for: 2m

@@ -1,5 +1,6 @@
 """Ids that rise with time, and the form of the ids that Mien issues with a decision."""
 
+import hashlib
 import re
 import secrets
 import threading
@@ -9,6 +10,7 @@ from datetime import UTC, datetime
 AGENT_ID = r"[A-Za-z0-9._:@-]{1,200}"
 _ISSUED = re.compile(rf"(?:ix|ep)_[0-9a-f]{{24}}_[0-9a-f]{{16}}_({AGENT_ID})")
 
+_ISSUED_OPENING = re.compile(r"\s*(?:ix|ep)_[0-9a-f]{24}_")
 _lock = threading.Lock()
 _last_microsecond = 0
 
@@ -35,3 +37,26 @@ def issuing_agent(target_id: str | None) -> str | None:
     """The agent inside an interaction or episode id from a decision; None for any other id."""
     match = _ISSUED.fullmatch(target_id) if target_id else None
     return match[1] if match else None
+
+
+def issued_id(stem: str, signature: str, agent_id: str) -> str:
+    """The id's seal is a signature of 8 digits, and then a checksum of all the rest.
+
+    The checksum takes no key, so an id stays sound after a move or a new signing key.
+    """
+    checksum = hashlib.blake2b(f"{stem}_{signature}_{agent_id}".encode(), digest_size=4)
+    return f"{stem}_{signature}{checksum.hexdigest()}_{agent_id}"
+
+
+def fails_checksum(target_id: str) -> bool:
+    """Whether it begins as Mien's ids do, and was cut or changed. Format 1's had no checksum."""
+    if not _ISSUED_OPENING.match(target_id):
+        return False
+    if not (agent_id := issuing_agent(target_id)):
+        return True
+    kind, serial, seal, _ = target_id.split("_", 3)
+    return target_id != issued_id(f"{kind}_{serial}", seal[:8], agent_id)
+
+
+def issued_at(target_id: str) -> datetime:
+    return time_of(target_id.split("_")[1])

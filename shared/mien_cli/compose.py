@@ -12,6 +12,9 @@ import mien_agent.app
 import mien_feedback.app
 import mien_learning.app
 import mien_trainer.app
+from mien_cli.migrations import migrate
+from mien_feedback.upkeep.erasing import feedback_by
+from mien_learning.policies.pins import pins_in_use
 from mien_shared.artifacts import Artifacts
 from mien_shared.auth.signing import Signer
 from mien_shared.backend import SHARED_COLLECTIONS, open_backend
@@ -21,7 +24,6 @@ from mien_shared.runtime import Runtime, Service
 from mien_shared.scoring.encoder import Encoder
 from mien_shared.settings import Settings, SettingsError
 from mien_shared.store import Collection
-from mien_shared.store.formats import migrate
 from mien_shared.web.host import host
 from mien_shared.web.openapi import describe
 
@@ -49,9 +51,10 @@ async def assemble(
     artifacts = Artifacts(settings.artifacts_url or str(settings.data_dir / "artifacts"))
     async with open_backend(settings) as backend, aclosing(LlmClient()) as llm:
         runtime = Runtime(settings, backend, signer, llm, artifacts, encoder, clock, Random(seed))
-        feedback, agent = mien_feedback.app.build(runtime), mien_agent.app.build(runtime)
+        feedback = mien_feedback.app.build(runtime)
+        agent = mien_agent.app.build(runtime, pins_in_use, feedback_by)
         archives = [each.archive for each in (agent, feedback) if each.archive]
-        learning = mien_learning.app.build(runtime, archives)
+        learning = mien_learning.app.build(runtime, archives, mien_agent.app.check_pins)
         yield Assembly(runtime, [feedback, agent, learning, mien_trainer.app.build(runtime)])
 
 
@@ -77,8 +80,8 @@ async def compose(
     async with assemble(settings, encoder, clock, seed) as whole:
         runtime, services = whole.runtime, whole.services
         running = [service for service in services if only is None or service.name in only]
-        await migrate(runtime.writer("migration"), whole.collections)
-        await runtime.store.prepare([each for one in running for each in one.collections])
+        await runtime.store.prepare(whole.collections)
+        await migrate(runtime.writer("migration"))
         routers = [router for service in services for router in service.routers]
         async with host(runtime, running, admin_secrets, lambda: describe(routers)) as app:
             yield app

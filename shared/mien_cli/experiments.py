@@ -56,18 +56,11 @@ def start(
     )
     plan = flags.given(id=id_, tolerance=tolerance, kind="canary" if canary else None)
     with connect()[0] as client:
-        _check_exists(client, agent, rule_set, provider, variant["choice_models"])
+        _note_unknown_choices(client, agent, variant["choice_models"])
         _print(client.start_experiment(agent, [variant], **plan), as_json)
 
 
-def _check_exists(
-    client: Client, agent: str, rule_set: int | None, provider: str | None, choices: Iterable[str]
-) -> None:
-    """Rule sets and providers are the agent service's, so learning takes their names on trust."""
-    if rule_set is not None:
-        client.get_rule_set(rule_set)
-    if provider and provider not in {one.id for one in every_item(client.list_providers)}:
-        raise CommandError(f"--provider: there is no {provider}. GET /api/providers lists them.")
+def _note_unknown_choices(client: Client, agent: str, choices: Iterable[str]) -> None:
     made = {one.name for one in every_item(client.list_choice_summaries, agent)}
     for choice in set(choices) - made:
         complain(f"Note: {agent} has made no choice {choice} yet.")

@@ -9,7 +9,14 @@ import typer
 from mien.models import Dataset, DatasetKind
 from mien_cli import flags
 from mien_cli.local import connect
-from mien_cli.output import AsJson, CommandError, complain, plain, print_json, write_file
+from mien_cli.output import (
+    AsJson,
+    CommandError,
+    complain,
+    plain,
+    print_json,
+    write_files,
+)
 from mien_shared.wording import counted
 
 
@@ -81,11 +88,15 @@ def export(
         if str(out) == "-":
             sys.stdout.buffer.write(client.download_dataset(reference))
         elif out.suffix == ".jsonl":
-            write_file(out, client.download_dataset(reference))
+            write_files({out: client.download_dataset(reference)})
         else:
-            write_file(out / "train.jsonl", client.download_dataset(reference, "train"))
-            write_file(out / "eval.jsonl", client.download_dataset(reference, "eval"))
-            write_file(out / ".metadata.json", built.model_dump_json(indent=2).encode())
+            write_files(
+                {
+                    out / "train.jsonl": client.download_dataset(reference, "train"),
+                    out / "eval.jsonl": client.download_dataset(reference, "eval"),
+                    out / ".metadata.json": built.model_dump_json(indent=2).encode(),
+                }
+            )
     if as_json:
         print_json({**built.model_dump(mode="json"), "out": str(out)})
     elif str(out) == "-":

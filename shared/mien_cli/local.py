@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +14,7 @@ from platformdirs import user_state_path
 from mien import Client
 from mien.client import DEFAULT_URL
 from mien_cli.output import CommandError
+from mien_shared.files import written_whole
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,8 @@ class Note:
 def write_private(path: Path, text: str) -> None:
     """Readable by this user alone from its first moment, and never seen half written."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.draft")
-    with open(draft, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    with written_whole(path, 0o600) as file:
+        file.write(text.encode())
 
 
 def _notes_folder() -> Path:

@@ -2,11 +2,18 @@
 
 import json
 import logging
+import threading
+from contextlib import suppress
 from datetime import UTC, datetime
+from typing import TextIO
 
 from mien_shared.settings import Settings
+from mien_shared.wording import counted
 
 _TEXT = "%(asctime)s %(levelname)s %(name)s: %(message)s"
+
+
+_SECONDS_BETWEEN_SUMMARIES = 60
 
 
 class _JsonLines(logging.Formatter):
@@ -27,8 +34,52 @@ class _JsonLines(logging.Formatter):
         return json.dumps(line)
 
 
+class SummarizingHandler(logging.StreamHandler[TextIO]):
+    """Writes a warning at once, and then only how often it came again, once a minute.
+
+    An outage repeats the same warning for every request.
+    """
+
+    def __init__(self, stream: TextIO | None = None) -> None:
+        super().__init__(stream)
+        self._repeats: dict[tuple[str, str], int] = {}
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno == logging.WARNING:
+            warning = (record.name, record.getMessage())
+            if warning in self._repeats:
+                self._repeats[warning] += 1
+                return
+            if not self._repeats:
+                self._summarize_later()
+            self._repeats[warning] = 0
+        super().emit(record)
+
+    def summarize(self) -> None:
+        """A warning that has not come again since the last summary is forgotten."""
+        assert self.lock
+        with self.lock:
+            repeats = {warning: count for warning, count in self._repeats.items() if count}
+            for (name, message), count in repeats.items():
+                text = f"{message} ({counted(count, 'more time')} in the last minute)"
+                super().emit(logging.LogRecord(name, logging.WARNING, "", 0, text, None, None))
+            self._repeats = dict.fromkeys(repeats, 0)
+            if repeats:
+                self._summarize_later()
+
+    def close(self) -> None:
+        self.summarize()
+        super().close()
+
+    def _summarize_later(self) -> None:
+        timer = threading.Timer(_SECONDS_BETWEEN_SUMMARIES, self.summarize)
+        timer.daemon = True
+        with suppress(RuntimeError):  # no thread can start while Python exits
+            timer.start()
+
+
 def start_logging(settings: Settings, service: str) -> None:
-    handler, is_json = logging.StreamHandler(), settings.log_format == "json"
+    handler, is_json = SummarizingHandler(), settings.log_format == "json"
     handler.setFormatter(_JsonLines(service) if is_json else logging.Formatter(_TEXT))
     logging.basicConfig(handlers=[handler], force=True)
     logging.captureWarnings(capture=True)

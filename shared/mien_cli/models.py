@@ -15,7 +15,7 @@ from mien_cli.output import (
     plain,
     print_json,
     print_table,
-    write_file,
+    write_files,
 )
 
 app = typer.Typer(help="List, check and import registered models.", no_args_is_help=True)
@@ -86,10 +86,11 @@ def download(
     with connect()[0] as client:
         found = client.get_model(reference)
         paths = {str(file.format): folder / Path(file.path).name for file in found.files}
-        for format_ in [wanted] if wanted else [each for each in paths if each != "gguf"]:
-            content = client.download_model(f"{_reference(found)}:{format_}")
-            write_file(paths[format_], content)
-            print(plain(f"Wrote {paths[format_]}"))
+        formats = [wanted] if wanted else [each for each in paths if each != "gguf"]
+        contents = {each: client.download_model(f"{_reference(found)}:{each}") for each in formats}
+    write_files({paths[format_]: content for format_, content in contents.items()})
+    for format_ in formats:
+        print(plain(f"Wrote {paths[format_]}"))
 
 
 @app.command("import")

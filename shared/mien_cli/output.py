@@ -2,7 +2,8 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +11,8 @@ import typer
 from pydantic_core import to_jsonable_python
 from rich.console import Console
 from rich.table import Table
+
+from mien_shared.files import written_whole
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -45,9 +48,18 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) ->
     Console(markup=False, emoji=False, highlight=False, width=_UNWRAPPED).print(table)
 
 
-def write_file(path: Path, content: bytes) -> None:
+def write_files(contents: Mapping[Path, bytes]) -> None:
+    """All of them or none, and each whole."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
+        with ExitStack() as drafts:
+            for path, content in contents.items():
+                if path.is_dir():
+                    raise CommandError(f"Can't write {path}: it is a folder")
+                # A pipe or a device, such as /dev/stdout, must not be replaced by a file.
+                is_special = path.exists() and not path.is_file()
+                opened = path.open("wb") if is_special else written_whole(path.resolve())
+                file = drafts.enter_context(opened)
+                file.write(content)
+                file.flush()
     except OSError as error:
         raise CommandError(f"Can't write {path}: {error.strerror}") from None

@@ -12,6 +12,7 @@ from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from mien_cli.logs import start_logging
 from mien_cli.output import CommandError
@@ -24,6 +25,7 @@ _KEEP_ALIVE_SECONDS = 75
 """Longer than proxies keep an idle connection, so that none reuses one that is being closed."""
 _ALLOCATIONS_A_COLLECTION = 50_000
 """A batch's rows then die by their counts, before the collector has walked them."""
+_MOST_HEAD_BYTES = 256 * 1024
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -44,6 +46,28 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+class _Protocol(HttpToolsProtocol):
+    """httptools would keep an address and headers of any size, for a caller with no key."""
+
+    _head_bytes: int | None = 0
+    """None while a body is being read."""
+
+    def data_received(self, data: bytes) -> None:
+        if self._head_bytes is not None:
+            self._head_bytes += len(data)
+        super().data_received(data)
+        if (self._head_bytes or 0) > _MOST_HEAD_BYTES and not self.transport.is_closing():
+            self.send_400_response("The address and headers are too long.")
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = None
+        super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        self._head_bytes = 0
+        super().on_message_complete()
+
+
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
@@ -57,6 +81,7 @@ async def serving(app: FastAPI, listener: socket.socket) -> AsyncIterator[None]:
     patience = app.state.runtime.settings.shutdown_seconds
     config = uvicorn.Config(
         app,
+        http=_Protocol,
         lifespan="off",
         access_log=False,
         log_config=None,

@@ -6,7 +6,7 @@ from typing import TypeVar
 from mien import ApiError, every_item
 from mien.models import AgentSummary, Backlog, JudgeStatus, Status, TrainingStatus
 from mien_cli.local import connect
-from mien_cli.output import print_json, print_table
+from mien_cli.output import plain, print_json, print_table
 from mien_shared.wording import counted
 
 T = TypeVar("T")
@@ -44,12 +44,14 @@ def show_status(*, as_json: bool) -> bool:
             print(f"  {service:9} {state}")
         if status:
             _print_learning(status, judge, agents)
-    is_stuck = status is None or status.backlog.lag is None or status.tiers[0].state == "stopped"
+    is_stuck = status is None or status.backlog.lag is None or status.problems
     return set(services.values()) == {_RUNNING} and not is_stuck
 
 
 def _print_learning(status: Status, judge: JudgeStatus | None, agents: list[AgentSummary]) -> None:
     print()
+    for problem in status.problems:
+        print(plain(f"PROBLEM: {problem}\n"))
     for tier in status.tiers:
         waits = f"; needs {tier.waits_for}" if tier.waits_for else ""
         print(f"Tier {tier.tier}, {tier.name.lower()}: {tier.state}{waits}")

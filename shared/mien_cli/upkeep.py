@@ -37,10 +37,11 @@ def erase(
             subject = plain(f"the user {user}" if user else f"the agent {agent}")
             typer.confirm(f"Erase {subject}, and refuse that id from now on?", abort=True, err=True)
         erasure = client.erase(user_id=user, agent_id=agent)
-        while wait and erasure.state == "erasing":
+        while wait and erasure.state == "erasing" and not erasure.failure:
             time.sleep(_POLL_SECONDS)
             erasure = client.get_erasure(erasure.id)
     _print_erasure(erasure, as_json=as_json)
+    raise typer.Exit(int(bool(erasure.failure)))
 
 
 @erasures.command("show")
@@ -61,7 +62,13 @@ def list_erasures(as_json: AsJson = False) -> None:
         print_json(found)
     elif found:
         rows = [
-            (e.id, f"{e.created_at:%Y-%m-%d %H:%M}", e.state, sum(e.rows.values())) for e in found
+            (
+                e.id,
+                f"{e.created_at:%Y-%m-%d %H:%M}",
+                "stuck" if e.failure else e.state,
+                sum(e.rows.values()),
+            )
+            for e in found
         ]
         print_table(("Id", "Time", "State", "Rows"), rows)
     else:
@@ -73,6 +80,8 @@ def _print_erasure(erasure: Erasure, *, as_json: bool) -> None:
         print_json(erasure)
         return
     print(f"{erasure.id}: {erasure.state}")
+    if erasure.failure:
+        print(plain(f"It is stuck, and Mien keeps trying: {erasure.failure}"))
     for heading, names in (
         ("Waits for", erasure.waits_for),
         ("Retired", erasure.retired_models),

@@ -4,16 +4,16 @@ import asyncio
 import hashlib
 import io
 import os
-import secrets
 import shutil
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, BinaryIO
+from typing import IO
 
 from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
+from mien_shared.files import written_whole
 from mien_shared.settings import SettingsError
 
 _PIECE_BYTES = 4 * 1024 * 1024
@@ -36,7 +36,10 @@ class Artifacts:
 
     def __init__(self, url: str) -> None:
         try:
-            self._files, self._root = url_to_fs(url)
+            # Others write there too, so a listing that was kept would be wrong.
+            self._files, self._root = url_to_fs(
+                url, use_listings_cache=False, skip_instance_cache=True
+            )
         except ImportError:
             raise SettingsError("MIEN_ARTIFACTS_URL: needs pip install 'mien[s3]'") from None
         except ValueError as error:
@@ -81,7 +84,7 @@ class Artifacts:
         with written_whole(destination) as file:
             async for piece in self.stream(path, sha256):
                 await asyncio.to_thread(file.write, piece)
-            await asyncio.to_thread(_flush, file)
+            await asyncio.to_thread(os.fsync, file.fileno())  # or closing it would block the loop
 
     async def size_of(self, path: str) -> int:
         with _failing_as(path, "read from"):
@@ -120,10 +123,15 @@ class Artifacts:
             if isinstance(self._files, LocalFileSystem):
                 with written_whole(Path(target)) as file:
                     shutil.copyfileobj(content, file)
-                    _flush(file)
             else:
-                with self._files.open(target, "wb") as file:
-                    shutil.copyfileobj(content, file)
+                upload = self._files.open(target, "wb")
+                try:
+                    shutil.copyfileobj(content, upload)
+                except BaseException:
+                    upload.discard()  # closing it would publish the part that was written
+                    upload.closed = True
+                    raise
+                upload.close()
 
 
 @contextmanager
@@ -134,20 +142,3 @@ def _failing_as(path: str, action: str) -> Iterator[None]:
         if isinstance(error, FileNotFoundError) and action == "read from":
             raise DamagedArtifactError(f"{path} is missing from MIEN_ARTIFACTS_URL") from None
         raise ArtifactError(f"{path} can't be {action} MIEN_ARTIFACTS_URL: {error}") from error
-
-
-@contextmanager
-def written_whole(path: Path) -> Iterator[BinaryIO]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{secrets.token_hex(8)}.draft")
-    try:
-        with draft.open("wb") as file:
-            yield file
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _flush(file: BinaryIO) -> None:
-    file.flush()
-    os.fsync(file.fileno())

@@ -1,13 +1,12 @@
 """The one place that knows which of the two ways Mien is running."""
 
-import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
+from mien_shared.auth.grants import AGENT_ACCESS, FORMER_OWNERS
 from mien_shared.auth.keys import KEYS
 from mien_shared.budgets import SPENDING
 from mien_shared.bus.dead_letters import DEAD_LETTERS
@@ -15,17 +14,22 @@ from mien_shared.bus.outbox import Outbox, count_unsent, oldest_unsent
 from mien_shared.bus.protocol import Bus
 from mien_shared.bus.sqlite import SqliteBus
 from mien_shared.erasure.progress import DUTIES
-from mien_shared.erasure.tombstones import ERASURES
+from mien_shared.erasure.tombstones import ERASURES, PURGES
 from mien_shared.limits.memory import MemoryLimits
 from mien_shared.limits.protocol import Limits
 from mien_shared.settings import Settings
 from mien_shared.store import Collection, Store, Writer
 from mien_shared.store.formats import stamp_of
+from mien_shared.store.probe import WRITE_PROBES
 from mien_shared.store.sqlite import SqliteStore
 from mien_shared.store.sqlite_file import SqliteFile
 from mien_shared.tasks import LEASES
 
-SHARED_COLLECTIONS: list[Collection[Any]] = [KEYS, ERASURES, DUTIES, DEAD_LETTERS, SPENDING, LEASES]
+SHARED_COLLECTIONS: list[Collection[Any]] = [
+    *(KEYS, AGENT_ACCESS, FORMER_OWNERS),
+    *(ERASURES, PURGES, DUTIES),
+    *(DEAD_LETTERS, SPENDING, LEASES, WRITE_PROBES),
+]
 """Those of no one service."""
 
 
@@ -36,6 +40,8 @@ class Backend:
     limits: Limits
     relay: Callable[[Writer], Awaitable[None]] | None = None
     """Carries one service's events from the store to the bus, where those are apart."""
+    scrub: Callable[[], Awaitable[None]] | None = None
+    """Leaves no trace of deleted rows in the store's files, where those are Mien's own."""
 
     async def oldest_unsent(self, sender: str) -> datetime | None:
         return await oldest_unsent(self.store, sender) if self.relay else None
@@ -53,7 +59,7 @@ async def _embedded(settings: Settings) -> AsyncIterator[Backend]:
         await stamp_of(store)  # a newer format is refused before anything is touched
         await bus.prepare()
         await store.prepare(SHARED_COLLECTIONS)
-        yield Backend(store, bus, MemoryLimits())
+        yield Backend(store, bus, MemoryLimits(), scrub=file.scrub)
 
 
 @asynccontextmanager
@@ -78,9 +84,8 @@ async def _distributed(settings: Settings) -> AsyncIterator[Backend]:
 
 @asynccontextmanager
 async def scratch_store(collections: Iterable[Collection[Any]]) -> AsyncIterator[Store]:
-    """On this machine's disk, and gone afterwards. Nobody reads its events."""
-    with tempfile.TemporaryDirectory(prefix="mien-") as folder:
-        async with SqliteFile.open(Path(folder) / "scratch.db", is_scratch=True) as file:
-            await (bus := SqliteBus(file)).prepare()
-            await (store := SqliteStore(file, bus)).prepare(collections)
-            yield store
+    """On this machine's disk, and gone afterwards, even after a crash. Nobody reads its events."""
+    async with SqliteFile.scratch() as file:
+        await (bus := SqliteBus(file)).prepare()
+        await (store := SqliteStore(file, bus)).prepare(collections)
+        yield store

@@ -34,3 +34,15 @@ class Problem(Exception):
             "param": field if colon and " " not in field else None,
             "code": None if self.status == 404 and not colon else _OPENAI_CODES.get(self.status),
         }
+
+
+def damaged_id(field: str) -> Problem:
+    return Problem(
+        422,
+        f"{field}: this id is damaged: its seal does not match, so it was cut or changed. "
+        "Send it exactly as Mien gave it",
+    )
+
+
+def of_deleted_agent(field: str) -> Problem:
+    return Problem(410, f"{field}: its agent was deleted, and nothing more is kept for it")

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import partial
+from functools import cached_property, partial
 from random import Random
 from typing import Any
 
@@ -16,14 +16,16 @@ from mien_shared.auth.signing import Signer
 from mien_shared.backend import Backend
 from mien_shared.bus.consumer import Handler, consume
 from mien_shared.clock import Clock, system_clock
-from mien_shared.erasure.progress import Eraser
+from mien_shared.erasure.progress import IN_TURN, Eraser, ErasureWorker
 from mien_shared.events.envelope import Message
 from mien_shared.events.topics import TOPICS
+from mien_shared.faults import UnavailableError
 from mien_shared.llm.client import LlmClient
 from mien_shared.scoring.encoder import Encoder
 from mien_shared.settings import Settings
 from mien_shared.stalls import Stalls
 from mien_shared.store import Collection, Store, Writer
+from mien_shared.store.probe import WriteProbe
 
 Worker = Callable[[], Awaitable[None]]
 
@@ -55,6 +57,30 @@ class Runtime:
     def consumer(self, writer: Writer, handle: Handler) -> Worker:
         return partial(consume, self.backend.bus, self.stalls, writer, handle)
 
+    @cached_property
+    def write_probe(self) -> WriteProbe:
+        return WriteProbe(self.writer("probe"), is_on_own_disk=self.settings.mode == "embedded")
+
+    async def problems(self) -> list[str]:
+        """What keeps this process from its job. It can do without Kafka and Redis."""
+        found, seconds = [await self.write_probe.fault()], self.settings.stall_seconds
+        if self.failed_workers:
+            found.append(f"Stopped on a bug: {', '.join(sorted(self.failed_workers))}. See the log")
+        if stalled := self.stalls.longer_than(seconds):
+            found.append(f"{', '.join(stalled)}: no progress for over {seconds:g} s. See the log")
+        return list(filter(None, found))
+
+    def erasure_worker(self, writer: Writer, erase: Eraser) -> ErasureWorker:
+        return ErasureWorker(writer, erase, self.catch_up, self._scrub)
+
+    async def _scrub(self) -> None:
+        if self.backend.scrub:
+            # An event stays in the file until each of its readers is past it.
+            for service in IN_TURN:
+                if not await self.catch_up(service):
+                    raise UnavailableError(f"the {service} service has events left to read")
+            await self.backend.scrub()
+
     async def catch_up(self, service: str) -> bool:
         """Wait a while for its consumer to have taken in all that is committed. Says if it has."""
         senders = {topic.writer for topic in TOPICS if topic.writer and service in topic.readers}
@@ -67,7 +93,7 @@ class Runtime:
                 lag = (await self.backend.bus.backlog(sent_by + _A_TICK)).lag
                 if lag and not any(each.events for each in lag if each.consumer == service):
                     return True
-            await asyncio.sleep(0.2)
+            await asyncio.sleep(0.1)
         return False
 
 

@@ -142,6 +142,11 @@ class Settings(BaseModel):
         return "distributed" if self.kafka_brokers else "embedded"
 
     @property
+    def jobs_dir(self) -> Path:
+        """Where a trainer keeps each job's working folder."""
+        return self.data_dir.resolve() / "jobs"
+
+    @property
     def keeps_transcripts(self) -> bool:
         return self.transcript_days != 0
 

@@ -4,12 +4,13 @@ import json
 import math
 import re
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from mien.models.base import MAX_RECORD_BYTES, Model
+from mien.models.base import MAX_BODY_VALUES, MAX_LIST_ITEMS, MAX_RECORD_BYTES, Model
 from mien_shared.problems import Problem
 
 M = TypeVar("M", bound=Model)
@@ -19,6 +20,7 @@ MAX_DEPTH = 32
 _INTEGER_LIMIT = 2**63
 _UNION_MEMBER = re.compile(r"(list|dict|literal|function-\w+)\[")
 _MOST_ERRORS_SHOWN = 5
+_BYTES_A_SLICE = 64 * 1024
 _REWORDED = {
     "extra_forbidden": "unknown field; check its spelling against /docs",
     "missing": "required",
@@ -37,6 +39,8 @@ JSON_DECODER = json.JSONDecoder(parse_int=_bounded_integer)
 
 def parse_json(content: bytes) -> Any:
     """Lets NaN and lone surrogates through, so that `validated` can refuse just their record."""
+    if _has_too_many_values(content):
+        raise Problem(422, f"body: over {MAX_BODY_VALUES:,} JSON values; send it in smaller parts")
     try:
         return JSON_DECODER.decode(content.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
@@ -48,6 +52,25 @@ def parse_json(content: bytes) -> Any:
         raise Problem(422, f"body: nested more than {MAX_DEPTH} levels deep") from None
 
 
+def count_values(content: bytes) -> int:
+    """At least as many as the JSON has, without parsing it. Commas within strings count too."""
+    return 1 + sum(map(content.count, (b",", b"[", b"{")))
+
+
+def _has_too_many_values(content: bytes) -> bool:
+    if count_values(content) <= MAX_BODY_VALUES:
+        return False
+    # With escapes gone, every other piece between quotes is outside a string.
+    plain, values, is_inside = content.replace(b"\\\\", b"").replace(b'\\"', b""), 1, 0
+    for start in range(0, len(plain), _BYTES_A_SLICE):
+        pieces = plain[start : start + _BYTES_A_SLICE].split(b'"')
+        values += count_values(b"".join(pieces[is_inside::2])) - 1
+        is_inside = (is_inside + len(pieces) - 1) % 2
+        if values > MAX_BODY_VALUES:
+            return True
+    return False
+
+
 def validated(model: type[M], value: Any, *, is_record: bool = True) -> M:
     check_storable(value)
     if is_record:
@@ -55,7 +78,7 @@ def validated(model: type[M], value: Any, *, is_record: bool = True) -> M:
     try:
         return model.model_validate(value)
     except ValidationError as error:
-        raise Problem(422, describe_errors(error.errors())) from None
+        raise Problem(422, describe_invalid(error)) from None
 
 
 def check_size(record_bytes: int) -> None:
@@ -75,20 +98,28 @@ def check_storable(value: Any, path: Path = ()) -> None:
     elif isinstance(value, dict | list):
         if len(path) >= MAX_DEPTH:
             raise _refusal(path[:1], f"nested more than {MAX_DEPTH} levels deep")
-        for name, child in value.items() if isinstance(value, dict) else enumerate(value):
-            below = (*path, name)
-            check_storable(name, below)
-            check_storable(child, below)
+        if len(value) > MAX_LIST_ITEMS:
+            raise _refusal(path, f"over {MAX_LIST_ITEMS:,} entries; send fewer")
+        for name in value if isinstance(value, dict) else ():
+            check_storable(name, (*path, name))
+        for place, child in value.items() if isinstance(value, dict) else enumerate(value):
+            check_storable(child, (*path, place))
     elif isinstance(value, float) and not math.isfinite(value):
         raise _refusal(path, "must be a finite number")
     elif isinstance(value, int) and not -_INTEGER_LIMIT <= value < _INTEGER_LIMIT:
         raise _refusal(path, "too large; an integer must fit in 64 bits")
 
 
+def describe_invalid(error: ValidationError) -> str:
+    return describe_errors(
+        error.errors(include_url=False, include_context=False, include_input=False)
+    )
+
+
 def describe_errors(errors: Iterable[Mapping[str, Any]]) -> str:
     """Pydantic's errors as `field: what is wrong`. The refused values are left out."""
     lines = []
-    for error in list(errors)[:_MOST_ERRORS_SHOWN]:
+    for error in islice(errors, _MOST_ERRORS_SHOWN):
         message = _REWORDED.get(error["type"]) or error["msg"].removeprefix("Value error, ")
         speaks_for_itself = not error["loc"] and error["type"] == "value_error"
         lines.append(message if speaks_for_itself else f"{_dotted(error['loc'])}: {message}")

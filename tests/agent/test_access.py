@@ -1,8 +1,8 @@
 import base64
-import re
 
 import pytest
 
+from mien.ids import issued_id, new_id
 from mien_agent.personas import enrichment_api
 from mien_shared.auth import gate
 from tests.support.choices import log_at_random
@@ -293,7 +293,7 @@ async def test_a_token_rates_its_own_conversation_as_its_own_user(mien, tenants)
         {"conversationId": "d"},
         {"interactionId": elsewhere.interaction_id},
         {"episodeId": elsewhere.episode_id},
-        {"interactionId": re.sub("^ix_.", "ix_f", decision.interaction_id)},
+        {"interactionId": issued_id(new_id("ix"), decision.interaction_id[28:36], "tutor")},
         {"interactionId": "made-up"},
     ):
         response = await mien.call("POST", "/api/feedback", VOTE | claim, decision.feedback_token)

@@ -66,7 +66,7 @@ async def test_an_agent_made_again_starts_afresh_with_higher_versions(mien):
     reborn = await mien.create(traits={"humor": 0.1})
     assert (reborn.version > last.version, reborn.traits["humor"]) == (True, 0.1)
     assert (await mien.api.decide("tutor", conversation_id="c")).episode_id != old.episode_id
-    await mien.api.feedback(interaction_id=old.interaction_id, rating="up")
-    await mien.learned_from(2)
+    late = {"interactionId": old.interaction_id, "rating": "up"}
+    assert "deleted" in refusal(await mien.call("POST", "/api/feedback", late), 410)
     assert (await mien.api.get_summary("tutor")).rated_episodes == 0
     refusal(await mien.call("POST", "/api/learning/agents/tutor/rollback", {"version": 1}), 404)

@@ -224,3 +224,12 @@ async def test_an_admins_actions(mien, provider, console):
     await page.get_by_label("URL").fill(f"{provider.url}/chat/completions")
     await click(page, "Set webhook")
     await expect(page.get_by_text("whsec_")).to_be_visible()
+
+
+async def test_the_api_reference_loads_nothing_from_elsewhere(mien, context):
+    page, asked = await context.new_page(), []
+    page.on("request", lambda request: asked.append(request.url))
+    answer = await page.goto(f"{mien.url}/docs")
+    await expect(page.get_by_text("/api/feedback/batch")).to_be_visible()
+    assert [url for url in asked if not url.startswith((mien.url, "data:"))] == []
+    assert "script-src 'self';" in answer.headers["content-security-policy"]

@@ -70,7 +70,7 @@ async def test_from_logs_to_a_canary(run, tmp_path):
 
     mistakes = {
         "experiments start --agent tutor --rule-set 4": "4",
-        "experiments start --agent tutor --provider nope": "--provider: there is no nope",
+        "experiments start --agent tutor --provider nope": "--provider: there is no provider nope",
         "train choice widgts --agent tutor": "no choice widgts. It has made widgets",
         "export choices --agent tutor --eval-share 2": "--eval-share: ",
         "models show nope": "`mien models list` lists them",
@@ -129,3 +129,13 @@ def test_any_bandits_table_is_estimated_and_a_bad_row_is_named(tmp_path):
     assert (found["ips"], found["canTell"]) == (pytest.approx(0.5), True)
     table.write_text("click,probability\n1,0.5\n0,0\n")
     assert "line 3: probability must be above 0" in run_mien(*arguments).stderr
+
+
+async def test_a_failed_export_leaves_no_file(run, tmp_path):
+    export = ("export", "--dataset", "tutor-widgets-choices", "-o")
+    (tmp_path / "blocked" / "eval.jsonl").mkdir(parents=True)
+    assert "is a folder" in await run(*export, tmp_path / "blocked", status=1)
+    assert [path.name for path in (tmp_path / "blocked").iterdir()] == ["eval.jsonl"]
+    (tmp_path / "data/artifacts/datasets/tutor-widgets-choices/1/eval.jsonl").write_text("damaged")
+    assert "altered" in await run(*export, tmp_path / "out", status=1)
+    assert not (tmp_path / "out").exists()

@@ -11,7 +11,7 @@ from mien.models.base import MAX_RECORD_BYTES
 from mien_cli.importing.command import run_import
 from mien_cli.importing.options import Options
 from mien_cli.output import CommandError
-from mien_learning.evidence.notes import notes_in
+from mien_shared.policy.tags import notes_in
 from tests.cli.test_reading_files import read
 from tests.support.harness import ADMIN_KEY
 from tests.support.processes import run_mien

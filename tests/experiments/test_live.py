@@ -43,6 +43,7 @@ async def chat(mien, user_id):
 
 async def test_a_user_keeps_their_side_and_the_shares_hold(mien):
     await mien.create()
+    await mien.api.set_provider("x", "http://127.0.0.1:9/v1", model="small")
     variants = [{"name": "b", "share": 0.2, **NEW_MODEL}, {"name": "c", "route": {"provider": "x"}}]
     await mien.api.start_experiment("tutor", variants, id="trial")
     await mien.policy("tutor", lambda policy: policy.experiment_id)

@@ -3,6 +3,9 @@ import pytest
 from pydantic import SecretStr
 
 from mien import ApiError
+from mien_agent.providers.directory import PROVIDERS
+from mien_shared.auth.signing import Signer
+from mien_shared.store import fetch
 from tests.gateway.conftest import PROVIDER_KEY
 from tests.support.chats import user
 
@@ -17,11 +20,16 @@ async def test_an_agent_is_routed_by_the_traits_being_served(gateway, provider, 
 
 
 async def test_a_provider_that_is_not_set_up_is_named_or_passed_over(gateway, spare):
-    await gateway.mien.api.update_agent("tutor", routing={"provider": "gone"})
+    api = gateway.mien.api
+    await api.set_provider("default", spare.url, model="small", key="a-stored-secret")
+    stored = await fetch(gateway.mien.runtime.store, PROVIDERS, "default")
+    stored.locked_key = Signer("another signing key").lock("a-stored-secret")
+    await gateway.mien.runtime.writer("test").run(lambda work: work.replace(PROVIDERS, stored))
+    await api.update_agent("tutor", routing={"fallback": {"provider": "spare"}})
     await gateway.chat()
     assert len(spare.calls) == 1
-    await gateway.mien.api.delete_provider("spare")
-    with pytest.raises(openai.InternalServerError, match="PUT /api/providers/gone"):
+    await api.update_agent("tutor", routing={"fallback": None})
+    with pytest.raises(openai.InternalServerError, match="PUT /api/providers/default"):
         await gateway.chat()
 
 

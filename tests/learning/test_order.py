@@ -117,7 +117,7 @@ async def outcome(settings, backend):
     runtime = Runtime(
         settings, backend, Signer("any"), LlmClient(), Artifacts(str(settings.data_dir))
     )
-    await backend.store.prepare(app.build(runtime, []).collections)
+    await backend.store.prepare(app.build(runtime, [], None).collections)
     writer, store = runtime.writer("learning"), backend.store
 
     async def outcome(agent_id, states, random):

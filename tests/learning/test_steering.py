@@ -2,8 +2,8 @@
 
 import pytest
 
-from mien_learning.evidence.notes import notes_in
 from mien_learning.online.learner import LEARNERS
+from mien_shared.policy.tags import notes_in
 from mien_shared.store import fetch
 from tests.support.audience import brief, decide_many, mean_served, note, teach
 from tests.support.harness import refusal

@@ -1,9 +1,7 @@
 import asyncio
 import json
-import sqlite3
+import sys
 import zipfile
-from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -17,10 +15,8 @@ from mien_shared.store.formats import FORMAT, STAMPS, Stamp
 from tests.support.harness import Harness
 from tests.support.processes import run_mien
 from tests.support.training import WITHOUT_TRAINER
-from tests.support.upkeep import SECRET_USER, SECRET_WORD, erased, figures, lived_in, replayed
+from tests.support.upkeep import SECRET_USER, SECRET_WORD, erased, figures, lived_in
 from tests.support.waiting import eventually
-
-SAVED = Path(__file__).with_name("saved")
 
 
 async def back_up(settings, path):
@@ -144,24 +140,32 @@ async def test_a_newer_or_half_restored_store_is_refused(start, stamp, reason):
         await start(["feedback"])
 
 
-@pytest.mark.parametrize("saved", sorted(SAVED.iterdir()), ids=lambda path: path.name)
-async def test_what_each_format_stored_opens_whole(saved, settings, start, tmp_path):
-    """Each holds `lived_in`, as a commit of that format wrote it. Never regenerate one."""
-    if saved.name.endswith(".sql.zip"):
-        settings.data_dir.mkdir()
-        with closing(sqlite3.connect(settings.data_dir / "mien.db")) as file:
-            file.executescript(zipfile.Path(saved, "mien.sql").read_text())
-    else:
-        await put_back(settings, saved)
-    mien = await start(WITHOUT_TRAINER)
-    replay = await replayed(mien.api)
-    assert (replay.records, replay.differences) == (61, {})
-    await mien.counts(total=24)
-    expiring = await start(["agent"], transcript_days=0)
-    await eventually(
-        lambda: expiring.api.list_interactions("tutor"),
-        lambda page: [one.redaction for one in page.items] == ["retention"] * 12,
+async def test_a_restore_does_not_bring_back_a_revoked_key(settings, tmp_path):
+    async with Harness.running(settings, ["agent"]) as mien:
+        leaked, sound = await mien.api.create_key("app"), await mien.key("app")
+        await back_up(settings, tmp_path / "b.zip")
+        await mien.api.revoke_key(leaked.id)
+    await put_back(settings, tmp_path / "b.zip", replace=True)
+    async with Harness.running(settings, ["agent"]) as mien:
+        assert (await mien.call("GET", "/api/agents", key=leaked.key)).status_code == 401
+        assert (await mien.call("GET", "/api/agents", key=sound)).status_code == 200
+
+
+async def test_a_killed_backup_leaves_nothing(settings, processes, variables, tmp_path):
+    async with Harness.running(settings, ["agent"]):
+        (folder := tmp_path / "backups").mkdir()
+    # The backup stops inside its ZIP, at a file that is opened and gives no bytes.
+    (datasets := settings.data_dir / "artifacts" / "datasets").mkdir(parents=True)
+    (datasets / "large").write_bytes(b"")
+    script = (
+        "import shutil, sys, time; from mien_cli.main import main\n"
+        "shutil.copyfileobj = lambda *_: (print('writing', flush=True), time.sleep(600))\n"
+        f"sys.argv = ['mien', 'backup', {str(folder / 'b.zip')!r}]; main()"
     )
+    backup = processes.start([sys.executable, "-c", script], variables)
+    await eventually(lambda: "writing" in backup.log.read_text())
+    backup.kill()
+    assert list(folder.iterdir()) == []
 
 
 async def test_the_commands(processes, variables, tmp_path):

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from mien.models import Pins
 from mien_agent.adapters import api as adapters
 from mien_agent.adapters.berths import BERTHS
 from mien_agent.adapters.hosting import Host
@@ -13,6 +14,7 @@ from mien_agent.choices.collections import CHOICES, SCORER_VERSIONS, SCORERS
 from mien_agent.compiler import api as rule_sets
 from mien_agent.compiler.drafting import Drafter
 from mien_agent.compiler.rules import RULE_SETS, SHELF, RuleBook
+from mien_agent.compiler.versions import check_can_be_pinned
 from mien_agent.decisions import api as decisions
 from mien_agent.decisions.decider import Decider
 from mien_agent.decisions.episodes import EPISODES
@@ -35,6 +37,7 @@ from mien_agent.profiles.collections import POLICIES, PROFILES
 from mien_agent.profiles.showing import Showing
 from mien_agent.providers import api as providers
 from mien_agent.providers.directory import PROVIDERS, Directory
+from mien_agent.providers.references import check_route
 from mien_agent.rules import api as platform_rules
 from mien_agent.rules.collections import RULES
 from mien_agent.rules.spreading import finish_spreading
@@ -42,6 +45,7 @@ from mien_agent.upkeep import api as erasures
 from mien_agent.upkeep import archive, erasing, retention
 from mien_shared.bus.inbox import Inbox
 from mien_shared.faults import every
+from mien_shared.lookups import FeedbackBy, PinsInUse
 from mien_shared.runtime import Runtime, Service, Worker
 from mien_shared.store import Collection, Transaction
 from mien_shared.tasks import leased
@@ -57,7 +61,7 @@ _COLLECTIONS: list[Collection[Any]] = [
 ]
 
 
-def build(runtime: Runtime) -> Service:
+def build(runtime: Runtime, pins_in_use: PinsInUse, feedback_by: FeedbackBy) -> Service:
     # Features have their own writers, so that a decision never queues behind an import.
     writer = partial(runtime.writer, NAME)
     profile_writer, rule_set_writer = writer(), writer()
@@ -91,18 +95,25 @@ def build(runtime: Runtime) -> Service:
             enrichment_api.router(profile_writer, directory, showing),
             hands_api.router(profile_writer, showing),
             platform_rules.router(profile_writer),
-            rule_sets.router(rule_set_writer, book, drafter),
-            providers.router(writer(), directory, runtime.signer),
+            rule_sets.router(rule_set_writer, book, drafter, pins_in_use),
+            providers.router(writer(), directory, runtime.signer, pins_in_use),
             adapters.router(runtime.store),
             keys.router(writer()),
             erasures.router(writer()),
         ],
         collections=_COLLECTIONS,
         workers=workers,
-        erase=partial(erasing.erase, _COLLECTIONS),
+        erase=partial(erasing.erase, _COLLECTIONS, feedback_by),
         archive=archive.archive_of(writer()),
         leap=partial(archive.leap, profile_writer),
     )
+
+
+async def check_pins(transaction: Transaction, pins: Pins) -> None:
+    if pins.rule_set is not None:
+        await check_can_be_pinned(transaction, pins.rule_set)
+    if pins.route:
+        await check_route(transaction, "route", pins.route)
 
 
 async def _handle(transaction: Transaction, inbox: Inbox) -> None:

@@ -8,7 +8,8 @@ from mien_feedback.asking import api as asking
 from mien_feedback.asking.activity import CHATS, PEOPLE
 from mien_feedback.intake import api as intake
 from mien_feedback.intake.agents import AGENTS
-from mien_feedback.intake.collections import FEEDBACK
+from mien_feedback.intake.allowances import ALLOWANCES
+from mien_feedback.intake.collections import ERASED_TARGETS, FEEDBACK, UNCHECKED_IDS
 from mien_feedback.intake.trust import JUDGES, REVIEWERS
 from mien_feedback.judge import api as judge
 from mien_feedback.judge.judging import Judge
@@ -30,7 +31,7 @@ from mien_shared.tasks import leased
 
 NAME = "feedback"
 _COLLECTIONS: list[Collection[Any]] = [
-    *(FEEDBACK, AGENTS, REVIEWERS, JUDGES),
+    *(FEEDBACK, AGENTS, REVIEWERS, JUDGES, ALLOWANCES, UNCHECKED_IDS, ERASED_TARGETS),
     *(TURNS, FAMILIAR, LINKS, ERRANDS, DOCKETS, PANELS, CHATS, PEOPLE),
 ]
 

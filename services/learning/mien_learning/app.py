@@ -13,6 +13,7 @@ from mien_learning.console import api as console
 from mien_learning.erasure.eraser import Eraser
 from mien_learning.erasure.models import CONDEMNED
 from mien_learning.evidence.exclusions import EXCLUSIONS
+from mien_learning.evidence.extras import EXTRAS
 from mien_learning.evidence.judgements import JUDGEMENTS, RECEIPTS
 from mien_learning.evidence.ledger import LEDGERS
 from mien_learning.evidence.outcomes import CHOICES, OUTCOMES
@@ -28,6 +29,7 @@ from mien_learning.insights import api as insights
 from mien_learning.insights import dead_letters_api, watching_api
 from mien_learning.insights.alerts import api as alerts
 from mien_learning.insights.alerts import sentiment, upkeep
+from mien_learning.insights.alerts.erasures import alert_on_stuck_erasures
 from mien_learning.insights.alerts.webhook import WEBHOOKS, Courier
 from mien_learning.insights.audit import api as audit
 from mien_learning.insights.metrics import gauges_of
@@ -59,8 +61,9 @@ from mien_learning.replay import announcing
 from mien_learning.replay import api as replays
 from mien_learning.replay.collections import REPLAYS
 from mien_learning.replay.replayer import Replayer
-from mien_shared.erasure.progress import do_duties
+from mien_shared.erasure.progress import POLL_SECONDS
 from mien_shared.faults import every
+from mien_shared.lookups import CheckPins
 from mien_shared.runtime import Archive, Runtime, Service
 from mien_shared.store import Collection, Writer
 from mien_shared.tasks import leased
@@ -68,7 +71,7 @@ from mien_shared.tasks import leased
 NAME = "learning"
 _COLLECTIONS: list[Collection[Any]] = [
     *(LEDGERS, RECEIPTS, JUDGEMENTS, EXCLUSIONS, REPLIES, EPISODES, CONVERSATIONS),
-    *(PARTS, TRANSCRIPTS, VOICES, CHOICES, OUTCOMES),
+    *(PARTS, EXTRAS, TRANSCRIPTS, VOICES, CHOICES, OUTCOMES),
     *(STANDINGS, SCORERS),
     *(LEARNERS, RATERS, ARCHETYPES, MEMBERS),
     *(TRACKS, VERSIONS),
@@ -79,7 +82,7 @@ _COLLECTIONS: list[Collection[Any]] = [
 ]
 
 
-def build(runtime: Runtime, archives: Sequence[Archive]) -> Service:
+def build(runtime: Runtime, archives: Sequence[Archive], check_pins: CheckPins) -> Service:
     # One writer for all of it, since the consumer, the tasks and the routes share an agent's rows.
     writer = runtime.writer(NAME)
     interval = timedelta(seconds=runtime.settings.policy_interval)
@@ -88,14 +91,15 @@ def build(runtime: Runtime, archives: Sequence[Archive]) -> Service:
     scout = Scout(registry, runtime.settings.models_dir)
     dispatcher, courier = Dispatcher(writer, runtime.settings), Courier(writer, runtime.signer)
     foreman = Foreman(writer, runtime, library, registry)
-    eraser = Eraser(writer, library, runtime.artifacts, _COLLECTIONS)
+    eraser = Eraser(writer, library, runtime.artifacts, runtime.settings, _COLLECTIONS)
+    erasure_worker = runtime.erasure_worker(writer, eraser.erase)
     replayer = Replayer(writer, runtime.catch_up, archives)
 
     async def replay_or_erase() -> bool:
         # In turn, or a swap could bring back what a sweep has just taken out. A replay that was
         # interrupted goes first, since it holds an agent that the sweep would wait for.
         has_replayed = await replayer.advance()
-        return await do_duties(writer, eraser.erase, runtime.catch_up) or has_replayed
+        return await erasure_worker.step() or has_replayed
 
     seconds_and_steps: dict[str, tuple[float, Callable[[], Awaitable[bool | None]]]] = {
         "scorers": (0.1, Coach(writer, runtime.encoder, interval).refit_one),
@@ -105,7 +109,8 @@ def build(runtime: Runtime, archives: Sequence[Archive]) -> Service:
         "archetypes": (1.0, partial(pool_some, writer)),
         "sentiment": (1.0, partial(sentiment.watch_some, writer)),
         "webhook": (1.0, courier.send_some),
-        "erasures": (1.0, replay_or_erase),
+        "erasures": (POLL_SECONDS, replay_or_erase),
+        "stuck erasures": (1.0, partial(alert_on_stuck_erasures, writer)),
         "retirements": (5.0, eraser.retire_models),
         "exclusions": (5.0, partial(check_one, writer)),
         "history": (60.0, partial(thin_some, writer)),
@@ -129,11 +134,13 @@ def build(runtime: Runtime, archives: Sequence[Archive]) -> Service:
             dead_letters_api.router(writer),
             replays.router(runtime.store, replayer),
             console.router(),
-            policies.router(writer),
+            policies.router(writer, check_pins),
             exclusions.router(writer),
-            experiments.router(writer, registry.pin, partial(find_adapter, writer.store, registry)),
+            experiments.router(
+                writer, registry.pin, partial(find_adapter, writer.store, registry), check_pins
+            ),
             jobs.router(writer, dispatcher),
-            datasets.router(library),
+            datasets.router(runtime.store, library),
             models.router(registry, scout),
             choices.router(ChoiceTrainer(runtime, library, registry)),
             evaluation.router(runtime, library, registry),

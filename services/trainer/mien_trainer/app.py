@@ -10,6 +10,7 @@ from mien_shared.runtime import Runtime, Service, Worker
 from mien_shared.store import Collection, Transaction
 from mien_trainer.jobs import queue
 from mien_trainer.jobs.devices import slots
+from mien_trainer.jobs.files import remove_ended_workspaces
 from mien_trainer.jobs.runner import Runner
 from mien_trainer.scoring import api as scoring
 from mien_trainer.scoring import shelf
@@ -29,6 +30,8 @@ def build(runtime: Runtime) -> Service:
     if scorer:
         workers["consumer"] = runtime.consumer(writer, _handle)
         workers["scorer"] = scorer.rest_when_idle
+        tidy = partial(remove_ended_workspaces, runtime.store, runtime.settings.jobs_dir)
+        workers["clean-up"] = partial(every, 10, "The trainer's clean-up", tidy)
         for number, devices in enumerate(slots(runtime.settings.gpus_per_job)):
             workers[f"runner {number}"] = partial(
                 every, 0.5, "The trainer", Runner(runtime, writer, devices).run_next

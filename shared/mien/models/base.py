@@ -11,6 +11,11 @@ from mien.ids import AGENT_ID, issuing_agent
 
 MAX_BODY_BYTES = 8 * 1024 * 1024
 MAX_RECORD_BYTES = 512 * 1024
+MAX_TOKEN_BODY_BYTES = 64 * 1024
+"""A token is in a stranger's browser, and one vote needs no more."""
+MAX_BODY_VALUES = 300_000
+"""Parsed JSON takes memory by the value. One record of the largest size always has fewer."""
+MAX_LIST_ITEMS = 10_000
 MAX_BATCH_ITEMS = 1000
 MAX_ID_LENGTH = 200
 NAME = r"[A-Za-z0-9_][A-Za-z0-9._-]{0,99}"

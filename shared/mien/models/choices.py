@@ -1,5 +1,6 @@
 """A choice: an agent picks some of an app's candidates, and learns from how that is received."""
 
+from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -10,7 +11,7 @@ from mien.models.pins import Assignment
 MOST_CANDIDATES = 1000
 MOST_PICKS = 20
 
-Features = dict[str, Any] | list[float]
+Features = dict[str, Any] | Annotated[list[float], Field(fail_fast=True)]
 """Numbers are quantities. Strings and booleans are categories. Lists and objects may nest."""
 Leader = Literal["fallback", "online", "model"]
 Rank = Annotated[Whole, Field(ge=1, le=128)]
@@ -40,8 +41,8 @@ class Question(Model):
     """What there was to choose from."""
 
     context: Context = Field(default_factory=Context)
-    candidates: list[Candidate] = Field(max_length=MOST_CANDIDATES)
-    fallback: list[Id] = Field(default_factory=list)
+    candidates: list[Candidate] = Field(max_length=MOST_CANDIDATES, fail_fast=True)
+    fallback: list[Id] = Field(default_factory=list, fail_fast=True)
     """What the app's own rules would pick, best first."""
 
     @model_validator(mode="before")
@@ -74,7 +75,7 @@ class Question(Model):
 
 def _check_distinct(field: str, ids: list[str]) -> None:
     if len(set(ids)) < len(ids):
-        raise ValueError(f"{field}: {max(ids, key=ids.count)} is there twice")
+        raise ValueError(f"{field}: {Counter(ids).most_common(1)[0][0]} is there twice")
 
 
 class ChoiceRequest(Question):

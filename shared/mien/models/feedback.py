@@ -82,6 +82,11 @@ class FeedbackContent(Model):
     metadata: dict[str, Any] | None = None
 
     @property
+    def target_id(self) -> str | None:
+        """Of its reply, or else its episode, or else its conversation."""
+        return self.interaction_id or self.episode_id or self.conversation_id
+
+    @property
     def level(self) -> Level | None:
         """The narrowest target given."""
         if self.interaction_id:

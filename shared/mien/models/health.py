@@ -8,6 +8,8 @@ from mien.models.base import Model, Page, Time
 from mien.models.providers import parse_url
 
 AuditCheck = Literal[
+    "store_unwritable",
+    "erasure_stuck",
     "stalled",
     "lagging",
     "dead_letters",
@@ -24,7 +26,7 @@ AuditCheck = Literal[
     "model_differs",
     "bad_artifact",
 ]
-AlertKind = Literal["sentiment_drop", "declining_trend", "rollback", "job_failed"]
+AlertKind = Literal["sentiment_drop", "declining_trend", "rollback", "job_failed", "erasure_stuck"]
 
 
 class Finding(Model):
@@ -47,7 +49,8 @@ class Audit(Page[Finding]):
 
 class Alert(Model):
     id: str
-    agent_id: str
+    agent_id: str | None
+    """None where it is of the whole platform."""
     kind: AlertKind
     summary: str
     created_at: Time

@@ -17,8 +17,10 @@ def _check_role(message: dict[str, Any]) -> dict[str, Any]:
 
 
 ChatMessage = Annotated[dict[str, Any], AfterValidator(_check_role)]
+ChatMessages = Annotated[list[ChatMessage], Field(fail_fast=True)]
 Ending = Literal["complete", "truncated", "cut", "failed", "abandoned", "pending"]
-Redaction = Literal["retention", "erasure"]
+Redaction = Literal["retention", "erasure", "quotation"]
+"""`quotation` is another user's interaction that quoted an erased user."""
 
 
 class DecisionRequest(Model):
@@ -65,10 +67,10 @@ class Item(Model):
 class Transcript(Model):
     conversation_id: Id | None = None
     user_id: Id | None = None
-    messages: list[ChatMessage] | None = None
+    messages: ChatMessages | None = None
     reply: str | None = None
-    steps: list[Step] | None = None
-    items: list[Item] | None = None
+    steps: Annotated[list[Step], Field(fail_fast=True)] | None = None
+    items: Annotated[list[Item], Field(fail_fast=True)] | None = None
     """What was shown. An empty list records that nothing was."""
     ending: Ending | None = None
     """Nothing is learned from a reply that is known not to be `complete`."""

@@ -224,5 +224,7 @@ class Backlog(Model):
 
 class Status(Model):
     mode: Literal["embedded", "distributed"]
+    problems: list[str] = Field(default_factory=list)
+    """What an operator must see to, such as a full disk or a stuck erasure."""
     tiers: list[Tier]
     backlog: Backlog

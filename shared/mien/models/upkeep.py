@@ -32,6 +32,8 @@ class Erasure(Model):
     state: Literal["erasing", "replacing models", "done"] = "erasing"
     waits_for: list[str] = Field(default_factory=list)
     """The services that have yet to finish."""
+    failure: str | None = None
+    """Why it is stuck, if it is. It is tried again every 30 seconds."""
     rows: dict[str, int] = Field(default_factory=dict)
     """How many were deleted or stripped, by collection, for it and any that ran with it."""
     retired_models: list[str] = Field(default_factory=list)

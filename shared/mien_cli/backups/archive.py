@@ -11,14 +11,14 @@ from pydantic import Field, ValidationError
 
 from mien.models.base import Model, Time
 from mien_cli.output import CommandError
-from mien_shared.store.formats import check_is_known, upgraded
+from mien_shared.store.formats import check_is_known
 
 MANIFEST = "manifest.json"
 ARTIFACT_FOLDERS = ("datasets", "models")
 
 
 class Manifest(Model):
-    format: int = Field(ge=0)
+    format: int = Field(ge=1)
     created_at: Time
     signing_key_check: str | None = None
     """An empty text under the signing key's lock, which tells whether another key is that one."""
@@ -56,13 +56,13 @@ class Backup:
             yield backup
 
     def rows(self, collection: str) -> Iterator[str]:
-        """In today's format."""
+
         entry, count = rows_entry(collection), 0
         if expected := self.manifest.rows.get(collection, 0):
             with damage_reported(self.path, entry), self._archive.open(entry) as lines:
                 for line in lines:
                     count += 1
-                    yield upgraded(collection, line.decode(), self.manifest.format)
+                    yield line.decode()
         if count != expected:
             raise CommandError(f"{self.path} is damaged: {entry} has {count} rows of {expected}")
 

@@ -10,7 +10,9 @@ from mien.models import Erasure
 from mien_cli.backups.archive import ARTIFACT_FOLDERS, Backup, damage_reported, rows_entry
 from mien_cli.backups.saving import backed_up
 from mien_cli.compose import Assembly
+from mien_cli.migrations import upgrade_rows
 from mien_cli.output import CommandError
+from mien_shared.auth.keys import KEYS, StoredKey
 from mien_shared.bus.outbox import OUTBOX
 from mien_shared.erasure import progress
 from mien_shared.erasure.tombstones import ERASURES
@@ -29,12 +31,12 @@ async def restore(
 ) -> int:
     """Gives how many later erasures it did again.
 
-    Tombstones are never dropped, so a restore that is interrupted can be run again.
+    Tombstones and revoked keys are never dropped, so one that is interrupted can be run again.
     """
     runtime, writer = whole.runtime, whole.runtime.writer("restore")
-    collections = [each for each in backed_up(whole) if each is not ERASURES]
+    collections = [each for each in backed_up(whole) if each not in (ERASURES, KEYS)]
     await runtime.store.prepare(whole.collections)
-    await _check_may_restore(runtime.store, writer, collections, replace=replace)
+    await _check_may_restore(runtime.store, writer, [*collections, KEYS], replace=replace)
     _check_is_sound(backup, whole.collections)
 
     await _stamp(writer, Stamp(format=FORMAT, is_being_restored=True))
@@ -44,6 +46,8 @@ async def restore(
         await runtime.store.clear(collection)
         for rows in _in_pages(_rows_of(backup, collection)):
             await writer.run(partial(_put_all, collection, rows))
+    await _restore_keys(writer, backup)
+    await upgrade_rows(writer, backup.manifest.format)
     if runtime.backend.relay:
         await runtime.store.clear(OUTBOX)
     await _restore_artifacts(whole, backup)
@@ -61,7 +65,7 @@ async def restore(
             await service.leap(math.ceil(max(age, 1) * _MOST_VERSIONS_A_SECOND))
     erasers = {service.name: service.erase for service in whole.services}
     for name in progress.IN_TURN:
-        while await progress.do_duties(runtime.writer(name), erasers[name], None):
+        while await progress.ErasureWorker(runtime.writer(name), erasers[name]).step():
             pass
     # No service has heard from another yet, so each goes over its rows once more when it runs.
     for erasures in _in_pages(unswept.values()):
@@ -108,6 +112,25 @@ def _in_pages(rows: Iterable[Any]) -> Iterator[list[Any]]:
     remaining = iter(rows)
     while page := list(islice(remaining, _ROWS_A_TRANSACTION)):
         yield page
+
+
+async def _restore_keys(writer: Writer, backup: Backup) -> None:
+    """A key that was revoked after the backup stays revoked."""
+
+    async def drop_valid(seen: list[StoredKey], transaction: Transaction) -> None:
+        for key in await transaction.refresh(KEYS, seen):
+            if not key.revoked_at:
+                transaction.delete(KEYS, key)
+
+    async def put_missing(keys: list[StoredKey], transaction: Transaction) -> None:
+        for key in keys:
+            if await transaction.get(KEYS, key.digest) is None:
+                transaction.put(KEYS, key)
+
+    async for page in fetch_pages(writer.store, KEYS, BY_KEY, ()):
+        await writer.run(partial(drop_valid, page))
+    for keys in _in_pages(_rows_of(backup, KEYS)):
+        await writer.run(partial(put_missing, keys))
 
 
 async def _restore_artifacts(whole: Assembly, backup: Backup) -> None:

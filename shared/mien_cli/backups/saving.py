@@ -1,6 +1,5 @@
 """Writing a backup of one moment, while Mien runs."""
 
-import os
 import zipfile
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
@@ -16,14 +15,18 @@ from mien_cli.backups.archive import (
 )
 from mien_cli.compose import Assembly
 from mien_cli.output import CommandError
-from mien_shared.artifacts import DamagedArtifactError, written_whole
+from mien_shared.artifacts import DamagedArtifactError
+from mien_shared.files import written_whole
 from mien_shared.store import Collection, Store
 from mien_shared.store.formats import stamp_of
+from mien_shared.store.probe import WRITE_PROBES
 from mien_shared.tasks import LEASES
 
 
 def backed_up(whole: Assembly) -> list[Collection[Any]]:
-    return [collection for collection in whole.collections if collection is not LEASES]
+    return [
+        collection for collection in whole.collections if collection not in (LEASES, WRITE_PROBES)
+    ]
 
 
 async def save(whole: Assembly, path: Path, *, with_artifacts: bool) -> Manifest:
@@ -37,16 +40,15 @@ async def save(whole: Assembly, path: Path, *, with_artifacts: bool) -> Manifest
     )
     manifest.signing_key_check = runtime.signer.lock("") if runtime.settings.signing_key else None
     try:
-        with written_whole(path) as file:
-            Path(file.name).chmod(0o600)  # it holds users' chats
-            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                await _write_rows(runtime.store, collections, archive, manifest)
-                # After the rows: a file is always written before the record that names it.
-                for folder in ARTIFACT_FOLDERS if with_artifacts else ():
-                    await _write_artifacts(whole, folder, archive, manifest)
-                archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
-            file.flush()
-            os.fsync(file.fileno())
+        with (
+            written_whole(path, 0o600) as file,  # it holds users' chats
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        ):
+            await _write_rows(runtime.store, collections, archive, manifest)
+            # After the rows: a file is always written before the record that names it.
+            for folder in ARTIFACT_FOLDERS if with_artifacts else ():
+                await _write_artifacts(whole, folder, archive, manifest)
+            archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
     except OSError as error:
         raise CommandError(f"Can't write {path}: {error.strerror}") from None
     return manifest

@@ -8,7 +8,7 @@ import typer
 from mien.models import DatasetSplit, WindowLength
 from mien_cli import flags
 from mien_cli.local import connect
-from mien_cli.output import AsJson, CommandError, plain, write_file
+from mien_cli.output import AsJson, CommandError, plain, write_files
 
 app = typer.Typer(
     help="Evaluate policies and rewards from what has been logged.", no_args_is_help=True
@@ -142,5 +142,5 @@ def _report(
             kind, "html" if html else "json" if as_json else "text", **query
         )
     if html:
-        write_file(html, report.encode())
+        write_files({html: report.encode()})
     print(plain(f"Wrote {html}") if html else report if as_json else plain(report.rstrip()))

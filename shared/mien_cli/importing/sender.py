@@ -7,8 +7,9 @@ from typing import Any
 
 from mien import ApiError, Client
 from mien.models import BatchResult
-from mien.models.base import MAX_BATCH_ITEMS, MAX_BODY_BYTES
+from mien.models.base import MAX_BATCH_ITEMS, MAX_BODY_BYTES, MAX_BODY_VALUES
 from mien_cli.importing.records import Records
+from mien_shared.validation import count_values
 
 # The SDK escapes text to ASCII, which takes up to three times the bytes of UTF-8.
 _BATCH_BYTES = MAX_BODY_BYTES // 5
@@ -33,7 +34,7 @@ class Sender:
         self._row_of: dict[int, int] = {}
         """By identity, since several rows may share a line."""
         self._refused: set[int] = set()
-        self._bytes = 0
+        self._bytes = self._values = 0
         self._agent_errors: dict[str, ApiError | None] = {}
 
     def add(self, parts: Sequence[Records]) -> None:
@@ -44,20 +45,24 @@ class Sender:
         if error := self._agent_errors[agent_id]:
             self._refuse_row(parts[0].line, error.status, error.detail)
             return
-        if len(self._waiting) + len(parts) > MAX_BATCH_ITEMS:
+        texts = [
+            record.model_dump_json().encode()
+            for part in parts
+            for record in filter(None, (part.report, part.feedback, part.choice and part.choice[1]))
+        ]
+        values = sum(map(count_values, texts))
+        is_full = len(self._waiting) + len(parts) > MAX_BATCH_ITEMS
+        if is_full or self._values + values >= MAX_BODY_VALUES - MAX_BATCH_ITEMS:
             self.flush()
         for part in parts:
             self._waiting.append(part)
             self._row_of[id(part)] = id(parts[0])
-            for record in filter(
-                None, (part.report, part.feedback, part.choice and part.choice[1])
-            ):
-                self._bytes += len(record.model_dump_json(exclude_none=True).encode())
+        self._bytes, self._values = self._bytes + sum(map(len, texts)), self._values + values
         if self._bytes > _BATCH_BYTES:
             self.flush()
 
     def flush(self) -> None:
-        rows, self._waiting, self._bytes = self._waiting, [], 0
+        rows, self._waiting, self._bytes, self._values = self._waiting, [], 0, 0
         with_report: dict[str, list[Records]] = defaultdict(list)
         with_choice: dict[tuple[str, str], list[Records]] = defaultdict(list)
         for row in rows:

@@ -44,12 +44,16 @@ class Caller:
     owner_id: str | None = None
     reviewer_id: str | None = None
     token: TokenClaims | None = None
+    key_id: str | None = None
+    """None for the first admin, whose key is not stored."""
+    former_agent_ids: frozenset[str] = frozenset()
+    """Agents that have left this owner, though a service may not have heard of it yet."""
 
     @classmethod
     def of_key(cls, key: Key) -> Self:
         kind: Kind = "creating app" if key.can_create else key.role
         agent_ids = frozenset(key.agent_ids) if key.agent_ids else None
-        return cls(kind, key.id, agent_ids, key.owner_id, key.reviewer_id)
+        return cls(kind, key.id, agent_ids, key.owner_id, key.reviewer_id, key_id=key.id)
 
     @classmethod
     def of_token(cls, claims: TokenClaims) -> Self:
@@ -86,7 +90,8 @@ class Caller:
 
     def reaches(self, agent_id: str, owner_id: str | None) -> bool:
         in_scope = self.agent_ids is None or agent_id in self.agent_ids
-        return in_scope and (self.owner_id is None or self.owner_id == owner_id)
+        is_own = self.owner_id == owner_id and agent_id not in self.former_agent_ids
+        return in_scope and (self.owner_id is None or is_own)
 
 
 def no_such_agent(agent_id: str) -> Problem:

@@ -4,13 +4,16 @@ import asyncio
 import math
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 
 from mien_shared.auth.callers import Caller
+from mien_shared.auth.grants import AGENT_ACCESS, FORMER_OWNERS
 from mien_shared.auth.keys import KEYS, digest_of
-from mien_shared.auth.signing import TOKEN_PREFIX
+from mien_shared.auth.signing import TOKEN_PREFIX, TokenClaims
 from mien_shared.problems import Problem
 from mien_shared.runtime import Runtime
-from mien_shared.store import fetch
+from mien_shared.store import fetch, fetch_page, fetch_pages
+from mien_shared.store.collection import BY_KEY
 
 _TRUST_SECONDS = 1.0
 """How long a key is believed without asking the store, and so how late a revocation can be."""
@@ -29,7 +32,23 @@ class Gate:
         caller = await self._identify(credential)
         if caller.kind != "admin":
             await self._count_request(caller)
+        if caller.token:
+            await self._check_still_granted(caller.token)
+        elif caller.owner_id:
+            pages = fetch_pages(self._runtime.store, FORMER_OWNERS, BY_KEY, (caller.owner_id,))
+            former = [row.agent_id async for page in pages for row in page]
+            return replace(caller, former_agent_ids=frozenset(former))
         return caller
+
+    async def _check_still_granted(self, token: TokenClaims) -> None:
+        store = self._runtime.store
+        access = await fetch(store, AGENT_ACCESS, token.agent_id)
+        if token.epoch != (access.epoch if access else 0):
+            raise _ended("its agent was transferred or deleted")
+        if token.key_id:
+            keys, _ = await fetch_page(store, KEYS, "id", (token.key_id,), limit=1)
+            if not keys or keys[0].revoked_at:
+                raise _ended("the key that asked for it was revoked")
 
     async def _identify(self, credential: str) -> Caller:
         digest = digest_of(credential)
@@ -55,7 +74,11 @@ class Gate:
         if key is None:
             raise Problem(401, "Authorization: unknown key. `mien keys create` makes one")
         if key.revoked_at:
-            raise Problem(401, "Authorization: this key was revoked. Ask an admin for another")
+            raise Problem(
+                401,
+                "Authorization: this key was revoked, or its agents were transferred or deleted. "
+                "Ask an admin for another",
+            )
         caller = Caller.of_key(key)
         self._trusted[digest] = (caller, asked_at + _TRUST_SECONDS)
         return caller
@@ -66,3 +89,7 @@ class Gate:
         if wait := math.ceil(await self._runtime.backend.limits.take(caller.id, most, 60)):
             detail = f"Over the limit of {most:,} requests a minute. Try again in {wait} s"
             raise Problem(429, detail, retry_after=wait)
+
+
+def _ended(cause: str) -> Problem:
+    return Problem(401, f"Authorization: this feedback token has ended, since {cause}")

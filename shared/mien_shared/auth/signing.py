@@ -10,7 +10,7 @@ from typing import Literal
 import jwt
 from cryptography.fernet import Fernet, InvalidToken
 
-from mien.ids import issuing_agent, new_id
+from mien.ids import issued_id, issuing_agent, new_id
 from mien.models import Source
 from mien_shared.problems import Problem
 
@@ -23,6 +23,10 @@ class TokenClaims:
     conversation_id: str
     user_id: str | None
     source: Source
+    epoch: int = 0
+    """Its agent's, when it was issued. See `grants.py`."""
+    key_id: str | None = None
+    """The stored key that asked for it."""
 
 
 class Signer:
@@ -46,16 +50,17 @@ class Signer:
     def issue_id(self, kind: Literal["ix", "ep"], agent_id: str, conversation_id: str) -> str:
         """An interaction or episode id that names its agent and proves its conversation."""
         stem = new_id(kind)
-        return f"{stem}_{self._seal(stem, agent_id, conversation_id)}_{agent_id}"
+        return issued_id(stem, self._sign(stem, agent_id, conversation_id), agent_id)
 
     def issued_in(self, target_id: str, agent_id: str, conversation_id: str) -> bool:
         if issuing_agent(target_id) != agent_id:
             return False
         kind, serial, seal, _ = target_id.split("_", 3)
-        return hmac.compare_digest(seal, self._seal(f"{kind}_{serial}", agent_id, conversation_id))
+        signature = self._sign(f"{kind}_{serial}", agent_id, conversation_id)
+        return hmac.compare_digest(seal[: len(signature)], signature)
 
-    def _seal(self, *parts: str) -> str:
-        return hmac.digest(self._id_key, "\n".join(parts).encode(), hashlib.sha256)[:8].hex()
+    def _sign(self, *parts: str) -> str:
+        return hmac.digest(self._id_key, "\n".join(parts).encode(), hashlib.sha256)[:4].hex()
 
     def issue_token(self, claims: TokenClaims, expires: datetime) -> str:
         payload = {
@@ -63,6 +68,8 @@ class Signer:
             "conversation": claims.conversation_id,
             "user": claims.user_id,
             "source": claims.source,
+            "epoch": claims.epoch,
+            "key": claims.key_id,
             "exp": expires.timestamp(),
         }
         return TOKEN_PREFIX + jwt.encode(payload, self._token_key, "HS256")
@@ -80,5 +87,10 @@ class Signer:
         if payload["exp"] <= now.timestamp():
             raise Problem(401, "Authorization: this feedback token has expired; use a newer one")
         return TokenClaims(
-            payload["agent"], payload["conversation"], payload["user"], payload["source"]
+            agent_id=payload["agent"],
+            conversation_id=payload["conversation"],
+            user_id=payload["user"],
+            source=payload["source"],
+            epoch=payload.get("epoch", 0),
+            key_id=payload.get("key"),
         )

@@ -19,6 +19,7 @@ from mien_shared.store.sqlite_file import SqliteFile
 _POLL_SECONDS = 0.05
 _SAVE_SECONDS = 0.5
 _READERS = {topic.name: topic.readers for topic in TOPICS}
+_COMPACTED = {topic.name for topic in TOPICS if topic.compacted}
 _SCHEMA = (
     # AUTOINCREMENT keeps offsets rising after the newest event has been dropped.
     "CREATE TABLE IF NOT EXISTS bus_events (offset INTEGER PRIMARY KEY AUTOINCREMENT,"
@@ -44,9 +45,14 @@ class SqliteBus:
     def append(self, connection: sqlite3.Connection, messages: Sequence[Message]) -> None:
         """Add events inside someone's transaction. Call `announce` once it has committed."""
         now = time.time_ns() // 1_000_000
+        # A retraction drops its key's events, as compaction would: a trainer may never read them.
+        connection.executemany(
+            "DELETE FROM bus_events WHERE topic = ? AND key = ?",
+            [(m.topic, m.key) for m in messages if m.topic in _COMPACTED and not m.body],
+        )
         connection.executemany(
             "INSERT INTO bus_events (topic, key, timestamp_ms, body) VALUES (?, ?, ?, ?)",
-            [(m.topic, m.key, now, m.body if _READERS[m.topic] else b"") for m in messages],
+            [(m.topic, _key_kept(m), now, m.body if _READERS[m.topic] else b"") for m in messages],
         )
 
     def announce(self, messages: Sequence[Message]) -> None:
@@ -84,6 +90,11 @@ class SqliteBus:
         select = "SELECT count(*) FROM bus_events WHERE topic=? AND offset>? AND timestamp_ms<?"
         with self._file.query(select, (topic, after, until_ms)) as found:
             return int(found.fetchone()[0])
+
+
+def _key_kept(message: Message) -> str:
+    """A key is needed only to be retracted, and an erased id must not linger in the retraction."""
+    return message.key if message.body and message.topic in _COMPACTED else ""
 
 
 class _Subscription:

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from mien_shared.erasure.tombstones import Tombstones
+from mien_shared.erasure.tombstones import PURGES, Tombstones
+from mien_shared.faults import UnavailableError
 from mien_shared.store import Collection, Transaction, Writer, fetch_pages
 from mien_shared.store.collection import BY_KEY, M
 from mien_shared.store.reads import first_parts
@@ -22,6 +23,8 @@ Action = Callable[[Transaction, list[M]], Awaitable[None]]
 class Sweep:
     writer: Writer
     erased: Tombstones
+    is_purge: bool = False
+    """A purge leaves the numbers that a new agent under the same id must go on from."""
     rows: Counter[str] = field(default_factory=Counter)
     """How many it has changed, by collection."""
 
@@ -69,6 +72,14 @@ class Sweep:
                 async for page in fetch_pages(store, collection, BY_KEY, (agent_id,)):
                     yield page
 
+    async def _check_is_due(self, transaction: Transaction) -> None:
+        """A replica that was frozen must not wake up and purge the agent that has the id now."""
+        for id_ in self.erased.ids if self.is_purge else ():
+            purge = await transaction.get(PURGES, id_)
+            if purge is None or self.writer.service not in purge.waits_for:
+                raise UnavailableError("another replica has finished this purge")
+            transaction.put(PURGES, purge)
+
     async def _settle(
         self,
         collection: Collection[M],
@@ -77,6 +88,7 @@ class Sweep:
         act: Action[M] | None,
     ) -> None:
         async def work(transaction: Transaction) -> int:
+            await self._check_is_due(transaction)
             rows = [row for row in await transaction.refresh(collection, found) if wants(row)]
             await (act or partial(delete_all, collection))(transaction, rows)
             return len(rows)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 from mien.models import Erasable, Erasure
 from mien_shared.problems import Problem
@@ -13,7 +14,11 @@ ERASURES = Collection(
 )
 
 
-def tombstone_of(kind: Erasable, id_: str) -> str:
+PURGES = Collection("purges", Erasure, key=("id",), holds="records")
+"""A purge removes a deleted agent's data as an erasure does, so that its id can be used again."""
+
+
+def tombstone_of(kind: Erasable | Literal["reply"], id_: str) -> str:
     """It takes no secret, so that it still holds after a new signing key or a restore elsewhere."""
     digest = hashlib.blake2b(id_.encode(), digest_size=16, person=b"mien erasure")
     return f"{kind}_{digest.hexdigest()}"

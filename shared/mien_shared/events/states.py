@@ -17,6 +17,8 @@ class AgentState(AgentSettings, Governed, State):
     id: AgentId
     generation: int = Field(default=1, ge=1)
     """Rises when the id is deleted and made again, so the new agent starts afresh."""
+    epoch: int = Field(default=0, ge=0)
+    """Rises when it is transferred or deleted, which ends the tokens issued until then."""
     created_at: Time
     updated_at: Time
     adopted_from: AgentId | None = None
@@ -47,6 +49,11 @@ class InteractionState(Interaction, State):
         has_text = self.messages or self.reply or self.steps or self.items or self.completion
         return self.created_at if has_text and not self.redaction else None
 
+    @property
+    def is_erased(self) -> bool:
+        """Whether it held the words of a user who has been erased."""
+        return self.redaction in ("erasure", "quotation")
+
     def redacted(self) -> Self:
         """The ids of its parts stay, since ratings name them."""
         changes: dict[str, Any] = {
@@ -57,9 +64,11 @@ class InteractionState(Interaction, State):
             "completion": self.completion
             and self.completion.model_copy(update={"tool_calls": [], "error": None}),
         }
+        if self.is_erased:
+            changes |= {"metadata": None, "choices": None}
         if self.redaction == "erasure":
             draw = self.draw and self.draw.model_copy(update={"assignment": None})
-            changes |= {"user_id": None, "metadata": None, "choices": None, "draw": draw}
+            changes |= {"user_id": None, "draw": draw}
         return self.model_copy(update=changes)
 
 

@@ -38,6 +38,11 @@ class LlmError(Exception):
         super().__init__(message)
         self.status = status
 
+    @property
+    def unquoted(self) -> str:
+        """For logs and rows that no erasure reaches: a provider's own words may quote a user's."""
+        return str(self)
+
 
 class UnbilledError(LlmError):
     """The model did no work, so nothing was spent."""
@@ -52,6 +57,10 @@ class RefusalError(UnbilledError):
         self.retry_after = retry_after
         quote = str(self.error.get("message") or json.dumps(self.error))[:_LONGEST_QUOTE]
         super().__init__(f"answered {status}: {quote}", status)
+
+    @property
+    def unquoted(self) -> str:
+        return f"answered {self.status}"
 
     @property
     def blames_request(self) -> bool:

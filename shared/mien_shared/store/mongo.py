@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
-from typing import Any, Self
+from functools import partial
+from typing import Any, Self, TypeVar
 
 from motor.motor_asyncio import AsyncIOMotorClient
 from pymongo import DeleteOne, IndexModel, InsertOne, ReplaceOne
@@ -12,6 +13,7 @@ from pymongo.errors import (
     ClientBulkWriteException,
     ConfigurationError,
     ConnectionFailure,
+    NetworkTimeout,
     OperationFailure,
     PyMongoError,
 )
@@ -41,6 +43,9 @@ _WIRE_VERSION_OF_8 = 25
 _KEYS_A_QUERY = 5000
 _ROWS_A_BATCH = 200
 _REST_SECONDS = 0.5
+_SECONDS_TO_ANSWER = 10.0
+"""For a whole operation. The driver's own timeouts add up, since it retries and then aborts."""
+T = TypeVar("T")
 
 
 class MongoStore:
@@ -103,11 +108,10 @@ class MongoStore:
 
     async def get_many(self, collection: Collection[Any], keys: Sequence[str]) -> list[Row]:
         rows: list[Row] = []
-        with self._translated_errors():
-            for start in range(0, len(keys), _KEYS_A_QUERY):
-                some = {"_id": {"$in": keys[start : start + _KEYS_A_QUERY]}}
-                found = self._database[collection.name].find(some, batch_size=_KEYS_A_QUERY)
-                rows += map(_row, await found.to_list(None))
+        for start in range(0, len(keys), _KEYS_A_QUERY):
+            some = {"_id": {"$in": keys[start : start + _KEYS_A_QUERY]}}
+            found = self._database[collection.name].find(some, batch_size=_KEYS_A_QUERY)
+            rows += map(_row, await self._in_time(partial(found.to_list, None)))
         return rows
 
     async def scan(
@@ -120,8 +124,9 @@ class MongoStore:
     ) -> Scanned:
         field = _field(index)
         found: list[tuple[str, Row]] = []
-        characters = 0
-        with self._translated_errors():
+
+        async def read() -> None:
+            characters = 0
             cursor = self._database[collection.name].find(
                 {field: {"$gt": between[0], "$lt": between[1]}},
                 sort=[(field, -1 if descending else 1)],
@@ -134,6 +139,8 @@ class MongoStore:
                     await cursor.close()
                     break
                 characters += len(document["text"])
+
+        await self._in_time(read)
         return take_page(found, limit)
 
     async def commit(self, writes: Sequence[Write], events: Sequence[Message]) -> None:
@@ -145,13 +152,17 @@ class MongoStore:
         operations = [_operation(self._database.name, write) for write in every_write]
         if not operations:
             return
+
         # Not `with_transaction`: it would retry a conflict with the same stale writes.
-        with self._translated_errors():
+        async def transact() -> None:
             async with await self._client.start_session() as session, session.start_transaction():
                 # Motor's stub for this one method names PyMongo's session, not its own.
                 done = await self._client.bulk_write(operations, session=session)  # type: ignore[arg-type]
                 if done.inserted_count + done.matched_count + done.deleted_count != len(operations):
                     raise ConflictError
+
+        # Shielded, since a transaction that is cancelled waits for the server again, to abort.
+        await self._in_time(lambda: asyncio.shield(transact()))
         self._outbox.announce(events)
 
     async def snapshot(self, collections: Sequence[Collection[Any]]) -> AsyncIterator[Batch]:
@@ -166,6 +177,14 @@ class MongoStore:
         with self._translated_errors():
             await self._database.drop_collection(collection.name)
             await self._create(collection)
+
+    async def _in_time(self, operation: Callable[[], Awaitable[T]]) -> T:
+        with self._translated_errors():
+            try:
+                async with asyncio.timeout(_SECONDS_TO_ANSWER):
+                    return await operation()
+            except TimeoutError:
+                raise NetworkTimeout(f"no answer in {_SECONDS_TO_ANSWER:g} s") from None
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:

@@ -11,6 +11,8 @@ from typing import Any, Self
 from mien_shared.faults import UnavailableError
 
 _LOCK_SECONDS = 5.0
+_TRIES_TO_EMPTY_LOG = 3
+_MILLISECONDS_FOR_READERS = 200
 _CACHE_KIB = 32 * 1024
 _PAGES_A_CHECKPOINT = 8000
 """A page that many commits change is then copied once for them all."""
@@ -55,7 +57,7 @@ class SqliteFile:
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, path: Path, *, is_scratch: bool = False) -> AsyncIterator[Self]:
+    async def open(cls, path: Path) -> AsyncIterator[Self]:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with _faults_as_unavailable(str(path)):
             reader = sqlite3.connect(path, isolation_level=None)
@@ -63,9 +65,7 @@ class SqliteFile:
         with closing(reader), closing(writer):
             with _faults_as_unavailable(str(path)):
                 await _execute_when_unlocked(writer, "PRAGMA journal_mode = WAL")
-                await _execute_when_unlocked(
-                    writer, f"PRAGMA synchronous = {'OFF' if is_scratch else 'FULL'}"
-                )
+                await _execute_when_unlocked(writer, "PRAGMA synchronous = FULL")
                 writer.execute("PRAGMA secure_delete = ON")  # or erased text stays in free pages
                 writer.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
                 writer.execute(f"PRAGMA wal_autocheckpoint = {_PAGES_A_CHECKPOINT}")
@@ -74,6 +74,48 @@ class SqliteFile:
                 yield file
             finally:
                 await file._turn.acquire()  # a commit may still be in its thread
+
+    @classmethod
+    @asynccontextmanager
+    async def scratch(cls) -> AsyncIterator[Self]:
+        """For one task at a time. SQLite unlinks a file that has no name as soon as it is open."""
+        with closing(sqlite3.connect("", isolation_level=None, check_same_thread=False)) as both:
+            file = cls(Path(), both, both)
+            try:
+                yield file
+            finally:
+                await file._turn.acquire()
+
+    async def scrub(self) -> None:
+        """Rewrite the file and empty its log. Writes wait meanwhile.
+
+        `secure_delete` is not enough: a row that moves between pages leaves a copy behind.
+        """
+        await self._empty_log()  # first too, so that a backup under way costs no rewrite
+        await asyncio.shield(self._in_thread("VACUUM"))
+        await self._empty_log()
+
+    async def _empty_log(self) -> None:
+        for _ in range(_TRIES_TO_EMPTY_LOG):
+            is_busy, *_ = await asyncio.shield(self._in_thread("PRAGMA wal_checkpoint(TRUNCATE)"))
+            if not is_busy:
+                return
+            await asyncio.sleep(0.05)
+        raise UnavailableError(
+            "SQLite: a reader, such as a backup, keeps the log from being emptied"
+        )
+
+    async def _in_thread(self, statement: str) -> Any:
+        def run() -> Any:
+            self._writer.execute(f"PRAGMA busy_timeout = {_MILLISECONDS_FOR_READERS}")
+            try:
+                return self._writer.execute(statement).fetchone()
+            finally:
+                self._writer.execute("PRAGMA busy_timeout = 0")
+
+        async with self._turn:
+            with _faults_as_unavailable():
+                return await asyncio.to_thread(run)
 
     def rows(self, statement: str, values: Sequence[Any]) -> list[Any]:
         """`query`, for the hot path, where its context managers cost as much as the read."""

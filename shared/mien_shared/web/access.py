@@ -17,7 +17,8 @@ async def admit(request: Request) -> Caller:
     if scheme.lower() != "bearer" or not credential.strip():
         raise Problem(401, "Authorization: send the header `Authorization: Bearer KEY`")
     gate: Gate = request.app.state.gate
-    return await gate.admit(credential.strip())
+    caller = request.scope["caller"] = await gate.admit(credential.strip())
+    return caller
 
 
 class _Bearer(HTTPBearer):

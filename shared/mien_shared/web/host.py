@@ -11,13 +11,12 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 from mien_shared.auth.gate import Gate
-from mien_shared.auth.keys import KEYS
-from mien_shared.erasure.progress import do_duties
+from mien_shared.erasure.progress import POLL_SECONDS
 from mien_shared.events.asyncapi import describe_events
 from mien_shared.problems import Problem
 from mien_shared.runtime import Runtime, Service, Worker
 from mien_shared.tasks import leased
-from mien_shared.web import metrics
+from mien_shared.web import metrics, reference
 from mien_shared.web.errors import answer_errors_as_problems
 from mien_shared.web.express import Express
 
@@ -52,16 +51,8 @@ async def host(
 def _workers(runtime: Runtime, service: Service) -> dict[str, Worker]:
     workers, writer = dict(service.workers), runtime.writer(service.name)
     # A service may bring its own, to keep erasures from running beside other work.
-    workers.setdefault(
-        "erasures",
-        partial(
-            leased,
-            writer,
-            "erasures",
-            1.0,
-            partial(do_duties, writer, service.erase, runtime.catch_up),
-        ),
-    )
+    erase = runtime.erasure_worker(writer, service.erase).step
+    workers.setdefault("erasures", partial(leased, writer, "erasures", POLL_SECONDS, erase))
     if runtime.backend.relay:
         workers["outbox"] = partial(runtime.backend.relay, runtime.writer(service.name))
     return {f"{service.name} {name}": worker for name, worker in workers.items()}
@@ -78,12 +69,15 @@ async def _supervise(runtime: Runtime, name: str, worker: Worker) -> None:
 def _build_app(runtime: Runtime, services: Sequence[Service]) -> FastAPI:
     # FastAPI's own spans would carry users' ids in their paths.
     unwatched: Any = dict.fromkeys(("tracing", "metrics", "logs"), False)
-    app = FastAPI(title="Mien", redoc_url=None, redirect_slashes=False, telemetry=unwatched)
+    app = FastAPI(
+        title="Mien", docs_url=None, redoc_url=None, redirect_slashes=False, telemetry=unwatched
+    )
     answer_errors_as_problems(app)
     for service in services:
         for router in service.routers:
             app.include_router(router)
     app.include_router(metrics.router(runtime, services))
+    app.include_router(reference.router())
     app.add_middleware(Express, routers=[each for one in services for each in one.routers])
     if origins := runtime.settings.allowed_origins:
         app.add_middleware(
@@ -104,15 +98,8 @@ def _build_app(runtime: Runtime, services: Sequence[Service]) -> FastAPI:
 
     @app.get("/readyz")
     async def ready() -> dict[str, Any]:
-        # Kafka and Redis are left out: without them a service still does its job.
-        if runtime.failed_workers:
-            stopped = ", ".join(sorted(runtime.failed_workers))
-            raise Problem(503, f"Stopped on a bug: {stopped}. See the log", retry_after=30)
-        seconds = runtime.settings.stall_seconds
-        if stalled := runtime.stalls.longer_than(seconds):
-            detail = f"{', '.join(stalled)}: no progress for over {seconds:g} s. See the log"
-            raise Problem(503, detail, retry_after=5)
-        await runtime.store.get_many(KEYS, [""])
+        if problems := await runtime.problems():
+            raise Problem(503, ". ".join(problems), retry_after=5)
         return {"status": "ready", "services": [service.name for service in services]}
 
     return app

@@ -56,6 +56,10 @@ def router(runtime: Runtime, services: Sequence[Service]) -> APIRouter:
                 "mien_workers_in_trouble", "Stalled, or stopped by a bug.", in_trouble
             )
         )
+        takes_writes = await runtime.write_probe.fault() is None
+        metrics.append(
+            GaugeMetricFamily("mien_store_writable", "0 if a write has just failed.", takes_writes)
+        )
         return Response(generate_latest(_Scrape(metrics)), media_type=CONTENT_TYPE_LATEST)
 
     return routes

@@ -104,8 +104,12 @@ class Paging(Parameters):
     ) -> tuple[list[M], str | None]:
         """A page of the caller's agents, from a collection keyed by agent and indexed by owner."""
         if caller.owner_id:
+
+            def is_kept(row: M) -> bool:
+                return collection.key_of(row) not in caller.former_agent_ids and keep(row)
+
             return await self.sift(
-                store, collection, "owner", caller.owner_id, keep=keep, containing=containing
+                store, collection, "owner", caller.owner_id, keep=is_kept, containing=containing
             )
         if caller.agent_ids is None:
             return await self.sift(store, collection, keep=keep, containing=containing)

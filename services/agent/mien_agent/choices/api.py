@@ -4,11 +4,11 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from mien.ids import issuing_agent
 from mien.models import Batch, BatchResults, Choice, ChoiceRecord, ChoiceReport, ChoiceRequest, Page
 from mien_agent.choices.chooser import Chooser
 from mien_agent.choices.collections import CHOICES
 from mien_agent.choices.journal import choice_id, journal
+from mien_agent.interactions.reports import check_reply_id
 from mien_agent.profiles.collections import PROFILES, reached
 from mien_shared.auth.callers import Right
 from mien_shared.erasure.tombstones import ErasedProblem, is_erased
@@ -64,10 +64,9 @@ def router(writer: Writer, chooser: Chooser) -> APIRouter:
         caller.require(Right.SERVE)
         profile = reached(caller, agent_id, await fetch(store, PROFILES, agent_id))
 
-        def prepare(item: Any) -> ChoiceState:
+        async def prepare(item: Any) -> ChoiceState:
             report, now = validated(ChoiceReport, item), writer.clock()
-            if issuing_agent(report.interaction_id) not in (None, agent_id):
-                raise Problem(422, "interactionId: from a decision of another agent")
+            await check_reply_id(store, profile, report.interaction_id)
             report.created_at = min(report.created_at or now, now)
             choice = ChoiceState(
                 **dict(report),

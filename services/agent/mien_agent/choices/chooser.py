@@ -12,6 +12,7 @@ from mien_agent.choices.plans import Contender, Plan
 from mien_agent.decisions.decider import Decider, Turn
 from mien_agent.decisions.lineup import Lineup, Ready
 from mien_agent.interactions.collections import INTERACTIONS
+from mien_agent.interactions.reports import check_reply_id
 from mien_agent.profiles.collections import reached
 from mien_shared.auth.callers import Caller
 from mien_shared.events.states import AgentState, ChoiceState
@@ -67,6 +68,7 @@ class Chooser:
     async def _turn(self, caller: Caller, agent: Ready, request: ChoiceRequest) -> Turn:
         """A choice that joins a reply is in that reply's conversation, and for its user."""
         agent_id, id_ = agent.profile.id, request.interaction_id
+        await check_reply_id(self._runtime.store, agent.profile, id_)
         conversation_id, user_id = request.conversation_id, request.user_id
         if id_ and (reply := await fetch(self._runtime.store, INTERACTIONS, agent_id, id_)):
             conversation_id = conversation_id or reply.conversation_id
@@ -83,7 +85,11 @@ class Chooser:
             if not (online and online.has_weights and online.generation == profile.generation):
                 return Contender()
             key = (profile.id, name)
-            scorer = await self._cache.get(key, online.version, partial(self._load_online, *key))
+            # A new agent under a reused id numbers its scorers from 1 again.
+            cached_as = (*key, online.generation)
+            scorer = await self._cache.get(
+                cached_as, online.version, partial(self._load_online, *key)
+            )
             return Contender(scorer, has_won=online.leads)
         except NoScorerError as error:
             which = f"{pin.name}@{pin.version}" if pin else "The online scorer"

@@ -9,7 +9,10 @@ from mien_shared.store import Transaction
 async def handle(transaction: Transaction, inbox: Inbox) -> None:
     for scorer in inbox.states(SCORER_UPDATED):
         served = await transaction.get(SCORER_VERSIONS, scorer.agent_id, scorer.name)
-        if served is None or scorer.revision > served.version:
+        if served is None or (scorer.generation, scorer.revision) > (
+            served.generation,
+            served.version,
+        ):
             version = ScorerVersion(
                 agent_id=scorer.agent_id,
                 name=scorer.name,

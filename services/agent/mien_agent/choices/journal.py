@@ -31,9 +31,7 @@ async def journal(
 async def _journal(transaction: Transaction, choice: ChoiceState) -> ChoiceState | Problem:
     key = (choice.agent_id, choice.interaction_id)
     reply = await transaction.get(INTERACTIONS, *key)
-    if await is_erased(transaction, "user", choice.user_id) or (
-        reply and reply.redaction == "erasure"
-    ):
+    if await is_erased(transaction, "user", choice.user_id) or (reply and reply.is_erased):
         return choice  # it is answered, and not kept
     if reply is None:
         reply = InteractionState(

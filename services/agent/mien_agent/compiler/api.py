@@ -10,6 +10,7 @@ from mien_agent.compiler import versions
 from mien_agent.compiler.drafting import Drafter
 from mien_agent.compiler.rules import BUILT_IN, RULE_SETS, RuleBook
 from mien_shared.auth.callers import Right
+from mien_shared.lookups import PinsInUse
 from mien_shared.problems import Problem
 from mien_shared.store import Transaction, Writer
 from mien_shared.validation import validated
@@ -19,7 +20,7 @@ from mien_shared.web.merge_patch import merge, patch_for
 VersionPath = Annotated[int, Path(ge=0, lt=2**63)]
 
 
-def router(writer: Writer, book: RuleBook, drafter: Drafter) -> APIRouter:
+def router(writer: Writer, book: RuleBook, drafter: Drafter, pins_in_use: PinsInUse) -> APIRouter:
     routes = api_router("/api/rules/sets", "rules")
 
     async def show(version: int) -> RuleSetVersion:
@@ -79,7 +80,8 @@ def router(writer: Writer, book: RuleBook, drafter: Drafter) -> APIRouter:
 
     @routes.post("/{version}/reject")
     async def reject_rules(caller: Authenticated, version: VersionPath) -> RuleSetVersion:
+        """Refused while a pin or an experiment serves it."""
         caller.require(Right.ADMINISTER)
-        return await after(lambda work: versions.reject(work, version))
+        return await after(lambda work: versions.reject(work, version, pins_in_use))
 
     return routes

@@ -6,6 +6,7 @@ from typing import Any
 
 from mien.models import RuleSet, RuleSetVersion
 from mien_agent.compiler.rules import BUILT_IN, RULE_SETS, SHELF, THE_SHELF, StoredRuleSet
+from mien_shared.lookups import PinsInUse, still_in_use
 from mien_shared.problems import Problem
 from mien_shared.store import Transaction
 
@@ -41,10 +42,25 @@ async def approve(transaction: Transaction, version: int) -> int:
     return version
 
 
-async def reject(transaction: Transaction, version: int) -> int:
+async def check_can_be_pinned(transaction: Transaction, version: int) -> None:
+    if version == BUILT_IN:
+        return
+    if await transaction.get(RULE_SETS, version) is None:
+        raise Problem(
+            422, f"ruleSet: there is no rule set {version}. GET /api/rules/sets lists them"
+        )
+    # Written too, so that rejecting it just now is a conflict.
+    if (await transaction.edit(RULE_SETS, version)).verdict == "rejected":
+        raise Problem(409, f"ruleSet: the rule set {version} was rejected")
+
+
+async def reject(transaction: Transaction, version: int, pins_in_use: PinsInUse) -> int:
     draft = None if version == BUILT_IN else await _edit(transaction, version)
     if draft is None or draft.verdict == "approved":
         raise Problem(409, f"version: {version} is not a draft. To stop serving it, revert")
+    uses = pins_in_use(transaction.store)
+    if users := [str(use) async for use in uses if use.pins.rule_set == version]:
+        raise still_in_use("version", users, "Stop the experiment, or unpin it, first")
     draft.verdict = "rejected"
     return version
 

@@ -138,7 +138,8 @@ class Decider:
 
     def token_for(self, turn: Turn, agent: Ready, now: datetime) -> str:
         source: Source = "owner" if turn.is_by_owner_of(agent) else "user"
-        claims = TokenClaims(turn.agent_id, turn.conversation_id, turn.user_id, source)
+        grant = (agent.profile.epoch, turn.caller.key_id)
+        claims = TokenClaims(turn.agent_id, turn.conversation_id, turn.user_id, source, *grant)
         return self._signer.issue_token(claims, now + self._token_life)
 
     async def _episode(

@@ -133,9 +133,7 @@ class Relay(Response):
 
     def _failure(self, error: LlmError) -> wire.Failure:
         _FAILURES.labels(error.status).inc()
-        # A provider's own words may quote the user's, and no erasure reaches a log.
-        cause = f"answered {error.status}" if isinstance(error, RefusalError) else error
-        log.warning("The provider %s %s", self._upstream.provider.id, cause)
+        log.warning("The provider %s %s", self._upstream.provider.id, error.unquoted)
         return self._upstream.provider.id, error
 
     async def _record(self) -> None:

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, ValidationError
 
 from mien.models import Decision, ProviderSettings
-from mien.models.base import Id
+from mien.models.base import MAX_LIST_ITEMS, Id
 from mien.models.interactions import ChatMessage
 from mien_shared.llm.messages import INSTRUCTING_ROLES
 from mien_shared.problems import Problem
-from mien_shared.validation import describe_errors
+from mien_shared.validation import describe_invalid
 
 _LENGTH_LIMITS = ("max_tokens", "max_completion_tokens")
 
@@ -22,7 +22,7 @@ class ChatRequest(BaseModel):
     model_config = ConfigDict(extra="allow")
 
     model: str = Field(description="The agent's id.")
-    messages: list[ChatMessage] = Field(min_length=1)
+    messages: list[ChatMessage] = Field(min_length=1, max_length=MAX_LIST_ITEMS, fail_fast=True)
     stream: StrictBool | None = None
     user: OptionalId = None
     safety_identifier: OptionalId = None
@@ -32,7 +32,7 @@ class ChatRequest(BaseModel):
         try:
             return cls.model_validate(body)
         except ValidationError as error:
-            raise Problem(422, describe_errors(error.errors())) from None
+            raise Problem(422, describe_invalid(error)) from None
 
     @property
     def user_id(self) -> str | None:

@@ -1,5 +1,6 @@
 """The routes under /api/agents/{agentId}/interactions."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query
@@ -7,9 +8,10 @@ from fastapi import APIRouter, Path, Query
 from mien.models import Batch, BatchResults, Interaction, Page, Report, Reported
 from mien.models.base import Id
 from mien_agent.interactions.collections import INTERACTIONS
-from mien_agent.interactions.reports import Filing, file_reports, filing_of
+from mien_agent.interactions.reports import Filing, check_reply_id, file_reports, filing_of
 from mien_agent.profiles.collections import PROFILES, reached
 from mien_shared.auth.callers import Caller, Right
+from mien_shared.events.states import AgentState
 from mien_shared.problems import Problem
 from mien_shared.store import SharedCommit, Writer, fetch
 from mien_shared.validation import validated
@@ -34,19 +36,20 @@ def router(writer: Writer, *, keeps_text: bool) -> APIRouter:
     store = writer.store
     commits = SharedCommit(writer, file_reports)
 
-    async def require(caller: Caller, right: Right, agent_id: str) -> None:
+    async def require(caller: Caller, right: Right, agent_id: str) -> AgentState:
         caller.require(right)
-        reached(caller, agent_id, await fetch(store, PROFILES, agent_id))
+        return reached(caller, agent_id, await fetch(store, PROFILES, agent_id))
 
-    def prepare(agent_id: str, value: Any) -> Filing:
-        return filing_of(agent_id, validated(Report, value), keeps_text=keeps_text)
+    async def prepare(agent: AgentState, value: Any) -> Filing:
+        report = validated(Report, value)
+        await check_reply_id(store, agent, report.interaction_id)
+        return filing_of(agent.id, report, keeps_text=keeps_text)
 
     @routes.post("", status_code=202, openapi_extra=takes(Report))
     @express
     async def report(caller: Authenticated, agent_id: AgentPath, body: JsonBody) -> Reported:
         """What was said. With an id that Mien did not issue, it logs a reply made elsewhere."""
-        await require(caller, Right.SERVE, agent_id)
-        filing = prepare(agent_id, body.value)
+        filing = await prepare(await require(caller, Right.SERVE, agent_id), body.value)
         return Reported(interaction_id=await commits.submit(filing, body.size))
 
     @routes.post("/batch", openapi_extra=takes(Batch[Report]), response_model_exclude_none=True)
@@ -54,8 +57,8 @@ def router(writer: Writer, *, keeps_text: bool) -> APIRouter:
         caller: Authenticated, agent_id: AgentPath, body: JsonBody
     ) -> BatchResults:
         """One result for each item, in order. A bad item refuses only itself."""
-        await require(caller, Right.SERVE, agent_id)
-        return await submit_batch(body, lambda item: prepare(agent_id, item), commits)
+        agent = await require(caller, Right.SERVE, agent_id)
+        return await submit_batch(body, partial(prepare, agent), commits)
 
     @routes.get("")
     async def list_interactions(

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from mien.ids import issuing_agent, new_id
+from mien.ids import fails_checksum, issued_at, issuing_agent, new_id
 from mien.models import Item, Report, Step
 from mien_agent.interactions.collections import INTERACTIONS, record
 from mien_shared.erasure.tombstones import ErasedProblem, tombstones_among
-from mien_shared.events.states import InteractionState
-from mien_shared.problems import Problem
-from mien_shared.store import Transaction
+from mien_shared.events.states import AgentState, InteractionState
+from mien_shared.problems import Problem, damaged_id, of_deleted_agent
+from mien_shared.store import Store, Transaction
+from mien_shared.store.collection import encode_key
 from mien_shared.validation import check_size
 
 Part = TypeVar("Part", Step, Item)
@@ -36,9 +37,24 @@ class Filing:
     keeps_text: bool
 
 
+async def check_reply_id(store: Store, agent: AgentState, id_: str | None) -> None:
+    """An id in Mien's own form must be one that it gave for this very agent."""
+    if (
+        id_
+        and fails_checksum(id_)
+        and not await store.get_many(INTERACTIONS, [encode_key(agent.id, id_)])
+    ):
+        raise damaged_id("interactionId")
+    if id_ and (issuer := issuing_agent(id_)):
+        if issuer != agent.id:
+            raise Problem(
+                422, f"interactionId: not from a decision of {agent.id}. Send it to {issuer}"
+            )
+        if agent.generation > 1 and issued_at(id_) < agent.created_at:
+            raise of_deleted_agent("interactionId")
+
+
 def filing_of(agent_id: str, report: Report, *, keeps_text: bool) -> Filing:
-    if (issuer := issuing_agent(report.interaction_id)) not in (None, agent_id):
-        raise Problem(422, f"interactionId: from a decision of {issuer}; report it to that agent")
     if report.interaction_id is None and report.reply is None and not report.messages:
         raise Problem(422, "interactionId: send one, or else the reply that is to be logged")
     return Filing(agent_id, report.interaction_id or new_id("log"), report, keeps_text)

@@ -7,7 +7,9 @@ from fastapi import APIRouter, Path
 from mien.ids import new_id
 from mien.models import CreatedKey, Identity, Key, NewKey, Page
 from mien_shared.auth.callers import Caller, Right
+from mien_shared.auth.grants import AGENT_ACCESS
 from mien_shared.auth.keys import KEYS, StoredKey, digest_of, new_secret
+from mien_shared.erasure.tombstones import ErasedProblem, tombstones_among
 from mien_shared.problems import Problem
 from mien_shared.store import Transaction, Writer
 from mien_shared.validation import validated
@@ -57,6 +59,14 @@ def router(writer: Writer) -> APIRouter:
 
 
 async def _create(transaction: Transaction, caller: Caller, grant: NewKey) -> CreatedKey:
+    await transaction.load(AGENT_ACCESS, [(id_,) for id_ in grant.agent_ids or ()])
+    for agent_id in grant.agent_ids or ():
+        access = await transaction.get(AGENT_ACCESS, agent_id)
+        if access and access.is_deleted:
+            raise Problem(409, f"agentIds: {agent_id} was deleted. Create the agent first")
+    holders = (grant.owner_id, grant.reviewer_id)
+    if (await tombstones_among(transaction, agents=grant.agent_ids or (), users=holders)).ids:
+        raise ErasedProblem("agentIds" if grant.agent_ids else f"{grant.role}Id")
     secret = new_secret()
     key = Key(**dict(grant), id=new_id("key"), created_at=transaction.now(), created_by=caller.id)
     transaction.put(KEYS, StoredKey(**dict(key), digest=digest_of(secret)))

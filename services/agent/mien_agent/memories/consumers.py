@@ -16,7 +16,7 @@ async def handle(transaction: Transaction, inbox: Inbox) -> None:
     edges = []
     for taste in tastes:
         known = await transaction.get(TASTES, taste.agent_id, taste.user_id)
-        if known is None or taste.revision > known.revision:
+        if known is None or (taste.generation, taste.revision) > (known.generation, known.revision):
             transaction.put(TASTES, taste)
             profile = await transaction.get(PROFILES, taste.agent_id)
             if profile and profile.owner_id and not taste.deleted:

@@ -81,6 +81,5 @@ async def transfer(
         profile = reached(caller, agent_id, profile)
         if not caller.may(Right.CREATE) or owner_id == profile.owner_id:
             offered_to = None if owner_id == profile.owner_id else owner_id
-            return records.revise(transaction, profile, {"offered_to": offered_to})
-    # The old owner's consent to share tastes is not the new one's.
-    return records.revise(transaction, profile, {"owner_id": owner_id, "share_user_tastes": False})
+            return await records.revise(transaction, profile, {"offered_to": offered_to})
+    return await records.revise(transaction, profile, {"owner_id": owner_id})

@@ -6,6 +6,7 @@ from mien.models import Adoption, Agent, Feature, FeaturedAgent, Ownership, Page
 from mien_agent.personas import hands
 from mien_agent.personas.hands import FEATURED, Featuring
 from mien_agent.profiles.collections import PROFILES, reached
+from mien_agent.profiles.reuse import run_creation
 from mien_agent.profiles.showing import Showing
 from mien_shared.auth.callers import Right
 from mien_shared.problems import Problem
@@ -60,7 +61,7 @@ def router(writer: Writer, showing: Showing) -> APIRouter:
         caller.require(Right.ADOPT)
         adoption = validated(Adoption, body.value)
         return await showing.one(
-            await writer.run(lambda work: hands.adopt(work, caller, agent_id, adoption))
+            await run_creation(writer, lambda work: hands.adopt(work, caller, agent_id, adoption))
         )
 
     @routes.post("/agents/{agentId}/transfer", openapi_extra=takes(Transfer))

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query
 from mien.models import Agent, AgentSettings, NewAgent, Page, Preview, PreviewRequest
 from mien_agent.profiles import records
 from mien_agent.profiles.collections import PROFILES, reached
+from mien_agent.profiles.reuse import run_creation
 from mien_agent.profiles.showing import Showing
 from mien_shared.auth.callers import Right
 from mien_shared.events.states import AgentState
@@ -29,9 +30,10 @@ def router(writer: Writer, showing: Showing) -> APIRouter:
 
     @routes.post("", status_code=201, openapi_extra=takes(NewAgent))
     async def create_agent(caller: Authenticated, body: JsonBody) -> Agent:
+        """Reusing a deleted agent's id removes all that was kept of that agent."""
         caller.require(Right.CREATE)
         new = validated(NewAgent, body.value)
-        profile = await writer.run(lambda transaction: records.create(transaction, new))
+        profile = await run_creation(writer, lambda transaction: records.create(transaction, new))
         return await showing.one(profile)
 
     @routes.get("")
@@ -66,7 +68,7 @@ def router(writer: Writer, showing: Showing) -> APIRouter:
 
     @routes.delete("/{agentId}", status_code=204)
     async def delete_agent(caller: Authenticated, agent_id: AgentPath) -> None:
-        """Stops serving the agent. Its feedback and interactions stay, until it is erased."""
+        """Stops serving it, and ends its tokens and keys. Its data stays until the id is reused."""
         caller.require(Right.ADMINISTER)
         await writer.run(lambda transaction: records.delete(transaction, caller, agent_id))
 

@@ -7,10 +7,13 @@ from pydantic.alias_generators import to_camel
 
 from mien.ids import new_id
 from mien.models import AgentSettings, NewAgent, Tuning
+from mien_agent.profiles import reuse
 from mien_agent.profiles.collections import PROFILES, reached
 from mien_agent.profiles.patching import patched
+from mien_agent.providers.references import check_new_routes
 from mien_agent.rules.collections import claim_rules
 from mien_shared.auth.callers import Caller, Right
+from mien_shared.auth.grants import end_grants, note_reuse
 from mien_shared.erasure.tombstones import ErasedProblem, is_erased
 from mien_shared.events.states import AgentState
 from mien_shared.events.topics import AGENT_UPDATED
@@ -38,15 +41,21 @@ async def create(transaction: Transaction, new: NewAgent, **origin: Any) -> Agen
     earlier = await transaction.get(PROFILES, agent_id)
     if earlier and not earlier.deleted:
         raise Problem(409, f"id: the agent {agent_id} exists. PATCH it, or choose another id")
+    await check_new_routes(transaction, new, AgentSettings())
+    if earlier:
+        await reuse.claim_id(transaction, agent_id)
     profile = AgentState(
         **await _governed(transaction, new),
         **origin,
         id=agent_id,
         revision=earlier.revision + 1 if earlier else 1,
         generation=earlier.generation + 1 if earlier else 1,
+        epoch=earlier.epoch if earlier else 0,
         created_at=now,
         updated_at=now,
     )
+    if earlier:
+        await note_reuse(transaction, profile)
     return _publish(transaction, profile)
 
 
@@ -59,12 +68,14 @@ async def update(transaction: Transaction, caller: Caller, agent_id: str, patch:
                 raise Problem(403, f"{name}: only an admin or a creating app can change it")
     if _settings_of(settings) == _settings_of(profile):
         return profile
-    return revise(transaction, profile, await _governed(transaction, settings))
+    await check_new_routes(transaction, settings, profile)
+    return await revise(transaction, profile, await _governed(transaction, settings))
 
 
 async def delete(transaction: Transaction, caller: Caller, agent_id: str) -> None:
     profile = reached(caller, agent_id, await transaction.get(PROFILES, agent_id))
-    revise(transaction, profile, await _governed(transaction, AgentSettings()) | {"deleted": True})
+    emptied = await _governed(transaction, AgentSettings())
+    await revise(transaction, profile, emptied | {"deleted": True})
 
 
 def _settings_of(agent: AgentSettings) -> dict[str, Any]:
@@ -76,14 +87,23 @@ async def _governed(transaction: Transaction, agent: AgentSettings) -> dict[str,
     return _settings_of(agent) | {"platform_bounds": bounds}
 
 
-def revise(transaction: Transaction, profile: AgentState, changes: dict[str, Any]) -> AgentState:
-    stamp: dict[str, Any] = {"revision": profile.revision + 1, "updated_at": transaction.now()}
-    if changes.get("deleted") or changes.get("owner_id", profile.owner_id) != profile.owner_id:
-        # Consent to pool its chats is the owner's, and does not pass to the next.
-        training = changes.get("training", profile.training)
-        stamp["training"] = training.model_copy(update={"pools_with_archetype": False})
-        stamp["offered_to"] = None
-    return _publish(transaction, profile.model_copy(update=changes | stamp))
+async def revise(
+    transaction: Transaction, profile: AgentState, changes: dict[str, Any]
+) -> AgentState:
+    """A new owner, or deletion, also ends all that the last owner had granted."""
+    revised = profile.model_copy(update=changes)
+    if revised.deleted or revised.owner_id != profile.owner_id:
+        revised.training = revised.training.model_copy(update={"pools_with_archetype": False})
+        # The same edit may give the new owner's consent.
+        revised.share_user_tastes &= not profile.share_user_tastes
+        revised.offered_to, revised.epoch = None, profile.epoch + 1
+        await end_grants(transaction, revised, profile.owner_id)
+    return publish_revision(transaction, revised)
+
+
+def publish_revision(transaction: Transaction, profile: AgentState) -> AgentState:
+    profile.revision, profile.updated_at = profile.revision + 1, transaction.now()
+    return _publish(transaction, profile)
 
 
 def _publish(transaction: Transaction, profile: AgentState) -> AgentState:

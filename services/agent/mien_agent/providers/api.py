@@ -4,12 +4,14 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path
 
-from mien.models import HostSettings, NewProvider, Page, Provider, ProviderSettings
+from mien.models import HostSettings, NewProvider, Page, Provider, ProviderSettings, Route
 from mien.models.base import Id
 from mien.models.providers import DEFAULT_PROVIDER
 from mien_agent.providers.directory import PROVIDERS, Directory, StoredProvider
+from mien_agent.providers.references import referrers_of
 from mien_shared.auth.callers import Caller, Right
 from mien_shared.auth.signing import Signer
+from mien_shared.lookups import PinsInUse, still_in_use
 from mien_shared.problems import Problem
 from mien_shared.store import Transaction, Writer
 from mien_shared.validation import validated
@@ -18,7 +20,9 @@ from mien_shared.web import Authenticated, JsonBody, Paged, api_router, takes
 ProviderPath = Annotated[Id, Path(alias="providerId")]
 
 
-def router(writer: Writer, directory: Directory, signer: Signer) -> APIRouter:
+def router(
+    writer: Writer, directory: Directory, signer: Signer, pins_in_use: PinsInUse
+) -> APIRouter:
     routes = api_router("/api/providers", "providers")
 
     @routes.get("")
@@ -42,17 +46,36 @@ def router(writer: Writer, directory: Directory, signer: Signer) -> APIRouter:
             id=provider_id,
             locked_key=signer.lock(new.key) if new.key else None,
         )
-        await writer.run(lambda work: work.replace(PROVIDERS, provider))
+
+        def needs_its_model(route: Route) -> bool:
+            return route.provider == provider_id and not route.model
+
+        async def replace(transaction: Transaction) -> None:
+            before = await transaction.get(PROVIDERS, provider_id)
+            drops_model = before and before.model and not provider.model
+            if drops_model and (
+                users := await referrers_of(writer.store, pins_in_use, needs_its_model)
+            ):
+                raise still_in_use("model", users, "Name a model here, or in their routes")
+            transaction.put(PROVIDERS, provider)
+
+        await writer.run(replace)
         return _shown(provider, caller)
 
     @routes.delete("/{providerId}", status_code=204)
     async def delete_provider(caller: Authenticated, provider_id: ProviderPath) -> None:
-        """Its agents go to their fallback, or get a 503."""
+        """Refused while an agent, a pin or an experiment names it."""
         caller.require(Right.ADMINISTER)
 
         async def delete(transaction: Transaction) -> None:
             if (provider := await transaction.get(PROVIDERS, provider_id)) is None:
                 raise Problem(404, f"providerId: there is no stored provider {provider_id}")
+            is_replaced = provider_id == DEFAULT_PROVIDER and directory.from_environment
+            users = await referrers_of(
+                writer.store, pins_in_use, lambda route: route.provider == provider_id
+            )
+            if users and not is_replaced:
+                raise still_in_use("providerId", users, "Route them elsewhere first")
             transaction.delete(PROVIDERS, provider)
 
         await writer.run(delete)

@@ -26,7 +26,7 @@ async def spread(writer: Writer, archetype: str) -> None:
                 and profile.archetype == archetype
                 and profile.platform_bounds != rules.bounds
             ):
-                revise(transaction, profile, {"platform_bounds": rules.bounds})
+                await revise(transaction, profile, {"platform_bounds": rules.bounds})
         if is_last and before and rules.bounds == before.bounds:
             rules.is_spreading = False
 

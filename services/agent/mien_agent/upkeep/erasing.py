@@ -7,33 +7,31 @@ from mien_agent.adapters.berths import BERTHS, Berth
 from mien_agent.choices.collections import CHOICES
 from mien_agent.decisions.episodes import EPISODES
 from mien_agent.gateway.threads import THREADS
-from mien_agent.interactions.collections import INTERACTIONS, record
 from mien_agent.memories.collections import ACQUAINTANCES, SAVED, TASTES, Acquaintance
-from mien_agent.profiles.collections import PROFILES
+from mien_agent.profiles.collections import POLICIES, PROFILES
+from mien_agent.profiles.records import publish_revision
+from mien_agent.upkeep.transcripts import erase_transcripts
+from mien_shared.auth.grants import AGENT_ACCESS, FORMER_OWNERS
+from mien_shared.auth.keys import KEYS, StoredKey
 from mien_shared.clock import EPOCH
-from mien_shared.erasure.sweep import Sweep, delete_all
-from mien_shared.events.states import AgentState, InteractionState
+from mien_shared.erasure.sweep import Sweep
+from mien_shared.erasure.tombstones import tombstone_of
+from mien_shared.events.states import AgentState
 from mien_shared.events.topics import AGENT_UPDATED
+from mien_shared.lookups import FeedbackBy
 from mien_shared.store import Collection, Transaction
 
 
-async def erase(collections: Sequence[Collection[Any]], sweep: Sweep) -> None:
+async def erase(
+    collections: Sequence[Collection[Any]], feedback_by: FeedbackBy, sweep: Sweep
+) -> None:
     if sweep.erased.has_any("agent"):
         await _erase_agents(collections, sweep)
     if sweep.erased.has_any("user"):
-        await sweep.of_users(INTERACTIONS, _make_anonymous)
+        await erase_transcripts(sweep, feedback_by)
         await sweep.delete_users_from(CHOICES, EPISODES, THREADS, SAVED, TASTES, ACQUAINTANCES)
-
-
-async def _make_anonymous(transaction: Transaction, interactions: list[InteractionState]) -> None:
-    """The fact of a reply stays, since others may have rated it and it counts as traffic."""
-    for one in interactions:
-        keys = [(one.agent_id, one.interaction_id, id_) for id_ in one.choices or ()]
-        await transaction.load(CHOICES, keys)
-        choices = [await transaction.get(CHOICES, *key) for key in keys]
-        await delete_all(CHOICES, transaction, list(filter(None, choices)))
-        one.revision, one.redaction = one.revision + 1, "erasure"
-        record(transaction, one)
+        await _erase_owners(sweep)
+    await _erase_from_keys(sweep)
 
 
 async def _erase_agents(collections: Sequence[Collection[Any]], sweep: Sweep) -> None:
@@ -46,9 +44,16 @@ async def _erase_agents(collections: Sequence[Collection[Any]], sweep: Sweep) ->
         for met in rows:
             met.agent_ids = [id_ for id_ in met.agent_ids if not erased.agent(id_)]
             transaction.put(ACQUAINTANCES, met)
+            if not met.agent_ids:
+                transaction.delete(ACQUAINTANCES, met)
 
-    await sweep.of_agents(PROFILES, _delete_profiles)  # first, which closes every route to it
-    await sweep.delete_agents_from(each for each in collections if each is not BERTHS)
+    # A purge keeps the emptied profile and its last policy, so that their numbers go on rising.
+    if not sweep.is_purge:
+        await sweep.of_agents(PROFILES, _delete_profiles)  # first, which closes every route to it
+        await sweep.delete_agents_from([POLICIES, AGENT_ACCESS, FORMER_OWNERS])
+    await sweep.delete_agents_from(
+        each for each in collections if each not in (BERTHS, PROFILES, POLICIES)
+    )
     await sweep.each(BERTHS, is_wanted, _have_unloaded)
     await sweep.each(
         ACQUAINTANCES, lambda met: any(map(erased.agent, met.agent_ids)), strike_from_lists
@@ -66,3 +71,41 @@ async def _have_unloaded(transaction: Transaction, berths: list[Berth]) -> None:
     for berth in berths:
         berth.wanted_at = berth.check_at = EPOCH
         transaction.put(BERTHS, berth)
+
+
+async def _erase_owners(sweep: Sweep) -> None:
+    """Their agents go on serving under the tombstone's name. With no owner, they would be open."""
+    erased = sweep.erased
+
+    async def rename(transaction: Transaction, profiles: list[AgentState]) -> None:
+        for profile in profiles:
+            if profile.owner_id and erased.user(profile.owner_id):
+                profile.owner_id = tombstone_of("user", profile.owner_id)
+            profile.offered_to = None
+            publish_revision(transaction, profile)
+
+    await sweep.each(
+        PROFILES, lambda one: erased.user(one.owner_id) or erased.user(one.offered_to), rename
+    )
+    await sweep.each(ACQUAINTANCES, lambda met: erased.user(met.owner_id))
+    await sweep.delete_users_from(FORMER_OWNERS)
+
+
+async def _erase_from_keys(sweep: Sweep) -> None:
+    erased = sweep.erased
+
+    def is_named_after_them(key: StoredKey) -> bool:
+        return erased.user(key.name) or erased.agent(key.name)
+
+    def agents_in(key: StoredKey) -> set[str]:
+        return set(filter(erased.agent, key.agent_ids or ()))
+
+    async def strike(transaction: Transaction, keys: list[StoredKey]) -> None:
+        for key in keys:
+            key.name = None if is_named_after_them(key) else key.name
+            if agent_ids := agents_in(key):
+                key.drop_agents(agent_ids, transaction.now())
+            transaction.put(KEYS, key)
+
+    await sweep.each(KEYS, lambda key: erased.user(key.owner_id) or erased.user(key.reviewer_id))
+    await sweep.each(KEYS, lambda key: is_named_after_them(key) or agents_in(key), strike)

@@ -7,6 +7,7 @@ from mien.models import Ask, AskRequest
 from mien_feedback.asking import manners
 from mien_feedback.asking.activity import CHATS, PEOPLE, Chat, Person
 from mien_feedback.intake.agents import agent_for
+from mien_feedback.intake.submissions import check_is_undamaged
 from mien_feedback.turns.turns import TURNS
 from mien_shared.auth.callers import Caller, Right
 from mien_shared.erasure.tombstones import is_erased
@@ -25,6 +26,7 @@ def router(writer: Writer) -> APIRouter:
         if caller.token is None:
             caller.require(Right.SERVE)
         request = validated(AskRequest, body.value)
+        await check_is_undamaged(writer.store, "interactionId", request.interaction_id or "")
         conversation_id, user_id = _conversation_and_user(request, caller)
         named_agent = request.agent_id or issuing_agent(request.interaction_id)
         agent = await agent_for(writer.store, caller, named_agent)

@@ -24,15 +24,15 @@ def router(writer: Writer, signer: Signer) -> APIRouter:
     store = writer.store
     commits = SharedCommit(writer, records.accept)
 
-    def prepare(caller: Caller, trace: str | None, value: Any) -> Submission:
-        return submission_of(validated(Feedback, value), caller, signer, trace)
+    async def prepare(caller: Caller, trace: str | None, value: Any) -> Submission:
+        return await submission_of(store, validated(Feedback, value), caller, signer, trace)
 
     @routes.post("", status_code=202, openapi_extra=takes(Feedback))
     @express
     async def send_feedback(caller: Authenticated, body: JsonBody, request: Request) -> Accepted:
         """Answers once the record is durable. The same id and content again changes nothing."""
         caller.require(Right.RATE)
-        submission = prepare(caller, request.headers.get("traceparent"), body.value)
+        submission = await prepare(caller, request.headers.get("traceparent"), body.value)
         return Accepted(id=await commits.submit(submission, body.size))
 
     @routes.post("/batch", openapi_extra=takes(Batch[Feedback]), response_model_exclude_none=True)

@@ -1,9 +1,12 @@
 """What the feedback service stores."""
 
 from datetime import datetime
+from typing import Self
 
-from mien.models.base import Time
+from mien.models.base import Model, Time
+from mien_feedback.intake.worth import as_number
 from mien_shared.events.states import FeedbackState
+from mien_shared.policy.tags import notes_in
 from mien_shared.store import Collection
 
 
@@ -18,6 +21,24 @@ class StoredFeedback(FeedbackState):
     """When its signal was accepted, and so which of its agent's weights hold for it."""
 
     @property
+    def target_key(self) -> tuple[str, str]:
+        return self.agent_id, self.target_id or ""
+
+    def without_words(self) -> Self:
+        """All that could quote someone is gone, and the judgement counts as before."""
+        kept = {
+            name: value for name, value in (self.metadata or {}).items() if name in ("by", "from")
+        }
+        wordless = {
+            "comment": None,
+            "correction": None,
+            "tags": [tag for tag in self.tags if notes_in([tag])],
+            "metadata": kept if self.is_derived else None,
+            "signal": self.signal and as_number(self.signal),
+        }
+        return self.model_copy(update=wordless)
+
+    @property
     def listed_at(self) -> datetime | None:
         return None if self.deleted else self.created_at
 
@@ -30,6 +51,27 @@ class StoredFeedback(FeedbackState):
         return self.user_id if self.source_is_assumed else None
 
 
+class TargetId(Model):
+    agent_id: str
+    id: str
+
+
+UNCHECKED_IDS = Collection(
+    "feedback_unchecked_ids",
+    TargetId,
+    key=("agent_id", "id"),
+    holds="records",
+    agent_field="agent_id",
+)
+"""The interaction and episode ids of format 1, which have no checksum to vouch for them."""
+ERASED_TARGETS = Collection(
+    "feedback_erased_targets",
+    TargetId,
+    key=("agent_id", "id"),
+    holds="projection",
+    agent_field="agent_id",
+)
+"""The replies, episodes and conversations that held an erased user's words."""
 FEEDBACK = Collection(
     "feedback_records",
     StoredFeedback,

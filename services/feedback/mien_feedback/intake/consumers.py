@@ -24,7 +24,9 @@ async def take_submitted(signer: Signer, transaction: Transaction, inbox: Inbox)
         try:
             feedback = validated(Feedback, parse_json(body_of(delivery)))
             feedback.id = feedback.id or _id_of(delivery)
-            sound.append((delivery, submission_of(feedback, _PRODUCER, signer)))
+            sound.append(
+                (delivery, await submission_of(transaction.store, feedback, _PRODUCER, signer))
+            )
         except Problem as problem:
             inbox.refuse(delivery, problem)
     outcomes = await records.accept(transaction, [submission for _, submission in sound])

@@ -4,17 +4,20 @@ from functools import cache
 
 from prometheus_client import Counter
 
-from mien.models import Source
+from mien.ids import issued_at, issuing_agent
+from mien.models import Feedback, Source
+from mien_feedback.intake import allowances
 from mien_feedback.intake.agents import AGENTS, known_agent
-from mien_feedback.intake.collections import FEEDBACK, StoredFeedback
-from mien_feedback.intake.submissions import CONTENT_FIELDS, Submission
+from mien_feedback.intake.collections import ERASED_TARGETS, FEEDBACK, StoredFeedback
+from mien_feedback.intake.submissions import CONTENT_FIELDS, Submission, issued_ids
 from mien_feedback.intake.trust import REVIEWERS
 from mien_feedback.intake.worth import worth_of
 from mien_shared import tracing
 from mien_shared.auth.callers import Caller, no_such_agent
+from mien_shared.auth.grants import AGENT_ACCESS, AgentAccess
 from mien_shared.erasure.tombstones import ErasedProblem, Tombstones, tombstones_among
 from mien_shared.events.topics import FEEDBACK_CREATED
-from mien_shared.problems import Problem
+from mien_shared.problems import Problem, of_deleted_agent
 from mien_shared.store import Transaction
 
 _ACCEPTED = Counter("mien_feedback", "Feedback records accepted.", ["source", "sentiment"])
@@ -22,7 +25,9 @@ _ACCEPTED = Counter("mien_feedback", "Feedback records accepted.", ["source", "s
 
 async def accept(transaction: Transaction, submissions: list[Submission]) -> list[str | Problem]:
     await transaction.load(AGENTS, [(each.agent_id,) for each in submissions])
+    await transaction.load(AGENT_ACCESS, [(each.agent_id,) for each in submissions])
     await transaction.load(FEEDBACK, [(each.id,) for each in submissions])
+    await transaction.load(ERASED_TARGETS, [each.target_key for each in submissions])
     erased = await tombstones_among(
         transaction,
         agents=[each.agent_id for each in submissions],
@@ -40,6 +45,8 @@ async def _accept_one(
         return no_such_agent(agent_id)
     if erased.agent(agent_id) or erased.user(feedback.user_id):
         return ErasedProblem("agentId" if erased.agent(agent_id) else "userId")
+    if problem := _is_for_deleted_agent(feedback, await transaction.get(AGENT_ACCESS, agent_id)):
+        return problem
     if stored := await transaction.get(FEEDBACK, submission.id):
         if _repeats(submission, stored):
             return stored.id
@@ -63,6 +70,10 @@ async def _accept_one(
         stated_at=stated if stated and stated > now else None,
         source_is_assumed=bool(feedback.user_id and not feedback.source and not agent.revision),
     )
+    if await transaction.get(ERASED_TARGETS, *record.target_key):
+        record = record.without_words()
+    if submission.caller.token and (problem := await allowances.spend(transaction, record)):
+        return problem
     if record.source_is_assumed:
         # Written so that a replica which is taking the agent in right now conflicts with us.
         transaction.put(AGENTS, agent)
@@ -72,6 +83,15 @@ async def _accept_one(
     _publish(transaction, record, trace)
     transaction.on_commit(_counter_of(record.source, _sentiment_of(record.value)).inc)
     return record.id
+
+
+def _is_for_deleted_agent(feedback: Feedback, access: AgentAccess | None) -> Problem | None:
+    if access and access.is_deleted:
+        return of_deleted_agent("agentId")
+    for field, id_ in issued_ids(feedback).items():
+        if access and access.reused_at and issuing_agent(id_) and issued_at(id_) < access.reused_at:
+            return of_deleted_agent(field)
+    return None
 
 
 @cache

@@ -4,13 +4,15 @@ import hashlib
 import json
 from dataclasses import dataclass
 
-from mien.ids import issuing_agent, new_id
+from mien.ids import fails_checksum, issuing_agent, new_id
 from mien.models import Feedback, Source
 from mien.models.feedback import FeedbackContent
+from mien_feedback.intake.collections import UNCHECKED_IDS
 from mien_feedback.intake.worth import check_signal
 from mien_shared.auth.callers import Caller
 from mien_shared.auth.signing import Signer, TokenClaims
-from mien_shared.problems import Problem
+from mien_shared.problems import Problem, damaged_id
+from mien_shared.store import Store, fetch
 
 CONTENT_FIELDS = frozenset(FeedbackContent.model_fields)
 _CANONICAL = json.JSONEncoder(sort_keys=True)
@@ -18,7 +20,7 @@ _CANONICAL = json.JSONEncoder(sort_keys=True)
 
 @dataclass(frozen=True, slots=True)
 class Submission:
-    """Feedback that has passed every check that needs no look-up."""
+    """Feedback that has passed every check that needs no transaction."""
 
     id: str
     agent_id: str
@@ -37,6 +39,10 @@ class Submission:
         return token.conversation_id if token and token.user_id is None else None
 
     @property
+    def target_key(self) -> tuple[str, str]:
+        return self.agent_id, self.feedback.target_id or ""
+
+    @property
     def fingerprint(self) -> str:
         """The same for any spelling of the same content. Source and time are compared apart."""
         content = self.feedback.model_dump(include=set(CONTENT_FIELDS), exclude_defaults=True)
@@ -44,9 +50,22 @@ class Submission:
         return hashlib.blake2b(canonical.encode(), digest_size=16).hexdigest()
 
 
-def submission_of(
-    feedback: Feedback, caller: Caller, signer: Signer, trace: str | None = None
+def issued_ids(feedback: Feedback) -> dict[str, str]:
+    """By field, the ids that may be Mien's own."""
+    named = {"interactionId": feedback.interaction_id, "episodeId": feedback.episode_id}
+    return {field: id_ for field, id_ in named.items() if id_}
+
+
+async def check_is_undamaged(store: Store, field: str, id_: str) -> None:
+    if fails_checksum(id_) and not await fetch(store, UNCHECKED_IDS, issuing_agent(id_) or "", id_):
+        raise damaged_id(field)
+
+
+async def submission_of(
+    store: Store, feedback: Feedback, caller: Caller, signer: Signer, trace: str | None = None
 ) -> Submission:
+    for field, id_ in issued_ids(feedback).items():
+        await check_is_undamaged(store, field, id_)
     agent_id = _agent_of(feedback, caller)
     if caller.token:
         _sign_as(feedback, caller.token.user_id, caller.token.source, "token")
@@ -63,9 +82,8 @@ def submission_of(
 
 
 def _agent_of(feedback: Feedback, caller: Caller) -> str:
-    issued = {"interactionId": feedback.interaction_id, "episodeId": feedback.episode_id}
     agent_id = feedback.agent_id
-    for field, target_id in issued.items():
+    for field, target_id in issued_ids(feedback).items():
         if issuer := issuing_agent(target_id):
             caller.require_scope(issuer)
             if agent_id not in (None, issuer):
@@ -87,8 +105,7 @@ def _sign_as(feedback: Feedback, user_id: str | None, source: Source, credential
 def _keep_to_conversation(feedback: Feedback, token: TokenClaims, signer: Signer) -> None:
     if feedback.conversation_id not in (None, token.conversation_id):
         raise Problem(403, "conversationId: this token is for another conversation")
-    issued = {"interactionId": feedback.interaction_id, "episodeId": feedback.episode_id}
-    for field, target_id in issued.items():
-        if target_id and not signer.issued_in(target_id, token.agent_id, token.conversation_id):
+    for field, target_id in issued_ids(feedback).items():
+        if not signer.issued_in(target_id, token.agent_id, token.conversation_id):
             raise Problem(403, f"{field}: not from a decision in this token's conversation")
     feedback.conversation_id = token.conversation_id

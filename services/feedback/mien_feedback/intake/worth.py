@@ -52,6 +52,16 @@ def worth_of(signal: Signal, own_weights: Mapping[str, float]) -> float | None:
     return round(weight * max(-1, min(1, _strength(name, signal.value))), 6) or None
 
 
+def as_number(signal: Signal) -> Signal:
+    """Worth the same, with no text in its value."""
+    if not isinstance(signal.value, str):
+        return signal
+    number = _number_in(signal.value)
+    if number is None:
+        number = float(_strength(signal_name(signal.name), signal.value))
+    return Signal(name=signal.name, value=number)
+
+
 def _strength(name: str, value: bool | float | str | None) -> float:
     number = _number_in(value)
     if name in _MEASURES:

@@ -9,11 +9,11 @@ from mien_feedback.intake.derived import derived
 from mien_feedback.intake.trust import JUDGES, Standing
 from mien_feedback.judge import verdicts
 from mien_feedback.judge.sampling import DOCKETS, PURPOSE
-from mien_feedback.turns.errands import Errand, OverBudgetError
+from mien_feedback.turns.errands import Errand
 from mien_feedback.turns.turns import TURNS
 from mien_shared.budgets import EVERY_AGENT
 from mien_shared.llm import questions
-from mien_shared.llm.client import Endpoint
+from mien_shared.llm.client import Endpoint, LlmError
 from mien_shared.runtime import Runtime
 from mien_shared.store import Transaction
 
@@ -62,11 +62,11 @@ class Judge:
         self, transaction: Transaction, errand: Errand, error: Exception, *, is_final: bool
     ) -> None:
         docket = await transaction.edit(DOCKETS, errand.agent_id)
-        if isinstance(error, OverBudgetError):
+        if not isinstance(error, LlmError):
             docket.over_budget += 1
         else:
             docket.failed += is_final
-            docket.last_failure = f"The model {error}".encode(errors="replace").decode()
+            docket.last_failure = f"The model {error.unquoted}".encode(errors="replace").decode()
 
     async def drop(self, transaction: Transaction, errand: Errand) -> None:
         if docket := await transaction.get(DOCKETS, errand.agent_id):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from mien_feedback.intake.collections import ERASED_TARGETS
 from mien_feedback.turns.interest import FAMILIAR
 from mien_feedback.turns.turns import TURNS, Turn
 from mien_shared.events.states import FeedbackState, InteractionState
@@ -31,12 +32,20 @@ async def take_in(
         if interaction.revision > turn.revision:
             is_first = not turn.revision
             turn.update(interaction)
+            if interaction.is_erased:
+                await note_erased(transaction, interaction)
             is_due = turn.can_be_rated and not turn.is_weighed
             if is_due:
                 await _weigh(transaction, turn, interaction)
             if not interaction.redaction:
                 arrivals.append(Arrival(turn, interaction, is_first, is_due))
     return arrivals
+
+
+async def note_erased(transaction: Transaction, one: InteractionState) -> None:
+    for id_ in (one.interaction_id, one.draw and one.draw.episode_id, one.conversation_id):
+        if id_:
+            await transaction.edit(ERASED_TARGETS, one.agent_id, id_)
 
 
 async def _weigh(transaction: Transaction, turn: Turn, interaction: InteractionState) -> None:

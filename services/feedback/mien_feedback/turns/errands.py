@@ -119,7 +119,7 @@ class Runner(Generic[Answer]):
         try:
             settle = partial(self._succeed, errand, await self._purpose.ask(reading, errand))
         except LlmError as error:
-            log.warning("%s: the model %s", self._name, error)
+            log.warning("%s: the model %s", self._name, error.unquoted)
             settle = partial(self._fail, errand, error)
         await persist(self._name, partial(self._writer.run, settle))
 

@@ -93,7 +93,6 @@ class Turn(Model):
     is_sampled: bool = False
     puzzled_judge: bool = False
     reviewers: list[str] = Field(default_factory=list)
-    is_erased: bool = False
 
     def update(self, interaction: InteractionState) -> None:
         self.revision, self.created_at = interaction.revision, interaction.created_at
@@ -117,7 +116,7 @@ class Turn(Model):
         self.history = self.reply = self.reply_digest = None
         self.steps, self.items = [], []
         if why == "erasure":
-            self.user_id, self.is_erased = None, True
+            self.user_id = None
 
     @property
     def can_be_rated(self) -> bool:

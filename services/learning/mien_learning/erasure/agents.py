@@ -7,10 +7,11 @@ from mien_learning.erasure.users import drop_raters
 from mien_learning.evidence.ledger import LEDGERS, Ledger
 from mien_learning.offline.catalog import SERIES, Series
 from mien_learning.offline.jobs.collections import JOBS, StoredJob
-from mien_learning.online.archetypes import MEMBERS, Member, leave
+from mien_learning.online.archetypes import MEMBERS, leave_archetypes
 from mien_learning.online.choices.standings import SCORERS
 from mien_learning.online.learner import LEARNERS
 from mien_learning.online.raters import RATERS
+from mien_learning.policies.collections import TRACKS
 from mien_shared.erasure.sweep import Sweep
 from mien_shared.events.states import ScorerState
 from mien_shared.events.topics import (
@@ -26,19 +27,31 @@ async def erase_agents(collections: Sequence[Collection[Any]], sweep: Sweep) -> 
     def is_theirs(series: Series) -> bool:
         return bool(series.agent_ids) and all(map(sweep.erased.agent, series.agent_ids or ()))
 
+    def has_totals(ledger: Ledger) -> bool:
+        return sweep.erased.agent(ledger.agent_id) and ledger != _emptied(ledger)
+
     await sweep.of_agents(LEARNERS)  # or it would join its archetype again
-    await sweep.of_agents(MEMBERS, _leave_archetypes)
+    await sweep.of_agents(MEMBERS, leave_archetypes)
     await sweep.of_agents(RATERS, drop_raters)
     await sweep.of_agents(SCORERS, _retract_scorers)
     await sweep.of_agents(JOBS, _retract_jobs)
     await sweep.each(SERIES, is_theirs)
-    await sweep.delete_agents_from(each for each in collections if each is not LEDGERS)
-    await sweep.of_agents(LEDGERS, _retract_policies)
+    # A purge keeps the last policy, so that a new agent's versions go on rising.
+    kept = (LEDGERS, TRACKS) if sweep.is_purge else (LEDGERS,)
+    await sweep.delete_agents_from(each for each in collections if each not in kept)
+    if sweep.is_purge:
+        await sweep.each(LEDGERS, has_totals, _empty_ledgers)
+    else:
+        await sweep.of_agents(LEDGERS, _retract_policies)
 
 
-async def _leave_archetypes(transaction: Transaction, members: list[Member]) -> None:
-    for member in members:
-        await leave(transaction, member)
+def _emptied(ledger: Ledger) -> Ledger:
+    return Ledger(agent_id=ledger.agent_id, profile=ledger.profile)
+
+
+async def _empty_ledgers(transaction: Transaction, ledgers: list[Ledger]) -> None:
+    for ledger in ledgers:
+        transaction.put(LEDGERS, _emptied(ledger))
 
 
 async def _retract_scorers(transaction: Transaction, scorers: list[ScorerState]) -> None:

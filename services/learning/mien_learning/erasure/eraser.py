@@ -6,11 +6,11 @@ from typing import Any
 
 from mien_learning.erasure import agents, datasets, mentions, models, users
 from mien_learning.offline.datasets.library import Library
-from mien_shared.artifacts import ArtifactError, Artifacts
+from mien_shared.artifacts import Artifacts
 from mien_shared.budgets import SPENDING
 from mien_shared.bus.dead_letters import erase_dead_letters
 from mien_shared.erasure.sweep import Sweep
-from mien_shared.faults import UnavailableError
+from mien_shared.settings import Settings
 from mien_shared.store import Collection, Writer
 
 
@@ -19,6 +19,7 @@ class Eraser:
     writer: Writer
     library: Library
     artifacts: Artifacts
+    settings: Settings
     collections: Sequence[Collection[Any]]
 
     async def erase(self, sweep: Sweep) -> None:
@@ -26,18 +27,13 @@ class Eraser:
         if sweep.erased.has_any("user"):
             await users.erase_users(sweep)
         if sweep.erased.has_any("agent"):
+            await models.remove_agents_job_files(sweep, self.artifacts, self.settings)
             await agents.erase_agents([*self.collections, SPENDING], sweep)
             await models.condemn_agents_models(sweep)
         await erase_dead_letters(sweep)
-        try:
-            await datasets.erase_rows(sweep, self.library, self.artifacts)
-        except ArtifactError as error:
-            raise UnavailableError(str(error)) from error
-        await self.retire_models()
         await mentions.remove_mentions(sweep)
+        await datasets.erase_rows(sweep, self.library, self.artifacts, self.settings)
+        await models.retire_idle(self.writer, self.artifacts, sweep.erased)
 
     async def retire_models(self) -> None:
-        try:
-            await models.retire_idle(self.writer, self.artifacts)
-        except ArtifactError as error:
-            raise UnavailableError(str(error)) from error
+        await models.retire_idle(self.writer, self.artifacts)

@@ -4,23 +4,30 @@ One that is being served is trained again without the rows. Its successor must p
 canary like any other, so an erasure never leaves an agent worse off unasked.
 """
 
+import asyncio
+import logging
+import shutil
 from collections.abc import Set
 from functools import partial
 
 from pydantic import Field
 
-from mien.models import Dataset, ModelVersion, TrainedOn
+from mien.models import Erasure, ModelVersion
 from mien.models.base import Model
 from mien_learning.offline.jobs import line
 from mien_learning.offline.jobs.collections import DESKS, JOBS, StoredJob
+from mien_learning.offline.lineage import is_from
 from mien_learning.offline.registry.registry import MODELS, folder_of, strike_off
 from mien_learning.policies.collections import TRACKS
-from mien_shared.artifacts import Artifacts
+from mien_shared.artifacts import ArtifactError, Artifacts
 from mien_shared.erasure import progress
 from mien_shared.erasure.sweep import Sweep
-from mien_shared.erasure.tombstones import ERASURES
+from mien_shared.erasure.tombstones import ERASURES, PURGES, Tombstones
+from mien_shared.settings import Settings
 from mien_shared.store import Collection, Store, Transaction, Writer, fetch_pages
 from mien_shared.store.collection import BY_KEY
+
+log = logging.getLogger(__name__)
 
 _TRIGGER = "an erasure"
 
@@ -29,6 +36,7 @@ class Condemned(Model):
     name: str
     version: int
     erasure_ids: list[str] = Field(default_factory=list)
+    purge_ids: list[str] = Field(default_factory=list)
 
     @property
     def reference(self) -> str:
@@ -38,18 +46,35 @@ class Condemned(Model):
 CONDEMNED = Collection("learning_condemned", Condemned, key=("name", "version"), holds="records")
 
 
-async def condemn(sweep: Sweep, artifacts: Artifacts, dataset: Dataset, by: Set[str]) -> None:
-    """The dataset's models, and all that its jobs have kept of its rows."""
+async def condemn(
+    sweep: Sweep, artifacts: Artifacts, settings: Settings, name: str, version: int, by: Set[str]
+) -> None:
+    """A dataset's models, and all that its jobs have kept of its rows."""
 
-    def is_it(used: TrainedOn | None) -> bool:
-        return used is not None and (used.name, used.hash) == (dataset.name, dataset.hash)
+    is_it = partial(is_from, name=name, version=version)
 
-    folders: list[str] = []
-    await sweep.each(JOBS, lambda job: is_it(job.dataset), partial(_stop_jobs, folders))
-    await sweep.each(MODELS, lambda model: is_it(model.dataset), partial(_enter, by))
-    for folder in folders:
+    jobs: list[StoredJob] = []
+    await sweep.each(JOBS, lambda job: is_it(job.dataset), partial(_stop_jobs, jobs))
+    await sweep.each(MODELS, lambda model: is_it(model.dataset), partial(_enter, sweep, by))
+    for job in jobs:
+        await _remove_files_of(job, artifacts, settings)
+
+
+async def remove_agents_job_files(sweep: Sweep, artifacts: Artifacts, settings: Settings) -> None:
+    async for page in fetch_pages(sweep.writer.store, JOBS, BY_KEY, ()):
+        for job in page:
+            if sweep.erased.agent(job.agent_id):
+                await _remove_files_of(job, artifacts, settings)
+
+
+async def _remove_files_of(job: StoredJob, artifacts: Artifacts, settings: Settings) -> None:
+    """A trainer in the same data folder has a copy, and may not be running to remove it."""
+    await asyncio.to_thread(shutil.rmtree, settings.jobs_dir / job.id, ignore_errors=True)
+    if job.order and not job.model:  # whatever it uploaded belongs to no model that could retire
+        await artifacts.remove_folder(job.order.folder)
+    elif job.order:
         for name in ("evidence.json", "synthetic.jsonl"):
-            await artifacts.remove(f"{folder}/{name}")
+            await artifacts.remove(f"{job.order.folder}/{name}")
 
 
 async def condemn_agents_models(sweep: Sweep) -> None:
@@ -57,12 +82,14 @@ async def condemn_agents_models(sweep: Sweep) -> None:
     async for page in fetch_pages(sweep.writer.store, MODELS, BY_KEY, ()):
         for model in page:
             if by := sweep.erased.among(agents=model.agent_ids):
-                await sweep.writer.run(partial(_enter, by, models=[model]))
+                await sweep.writer.run(partial(_enter, sweep, by, models=[model]))
 
 
-async def _stop_jobs(folders: list[str], transaction: Transaction, jobs: list[StoredJob]) -> None:
+async def _stop_jobs(
+    stopped: list[StoredJob], transaction: Transaction, jobs: list[StoredJob]
+) -> None:
     for job in jobs:
-        folders += [job.order.folder] if job.order else []
+        stopped.append(job)
         if job.gates:
             job.gates.samples = []
         transaction.put(JOBS, job)
@@ -81,18 +108,24 @@ async def _train_again(transaction: Transaction, job: StoredJob) -> None:
         await line.join(transaction, desk, job.method, job.tuning, _TRIGGER)
 
 
-async def _enter(by: Set[str], transaction: Transaction, models: list[ModelVersion]) -> None:
+async def _enter(
+    sweep: Sweep, by: Set[str], transaction: Transaction, models: list[ModelVersion]
+) -> None:
     for model in models:
         condemned = await transaction.edit(CONDEMNED, model.name, model.version)
         job_id = model.settings.get("job") if model.origin == "trained" else None
         job = await transaction.get(JOBS, model.agent_ids[0], job_id) if job_id else None
-        if job and not condemned.erasure_ids and await _is_in_use(transaction, model):
+        is_new = not (condemned.erasure_ids or condemned.purge_ids)
+        if job and is_new and await _is_in_use(transaction, model):
             await _train_again(transaction, job)
-        for erasure_id in sorted(by - set(condemned.erasure_ids)):
-            condemned.erasure_ids.append(erasure_id)
-            erasure = await transaction.edit(ERASURES, erasure_id)
+        records, listed = (
+            (PURGES, condemned.purge_ids) if sweep.is_purge else (ERASURES, condemned.erasure_ids)
+        )
+        for erasure_id in sorted(by - set(listed)):
+            listed.append(erasure_id)
+            erasure = await transaction.edit(records, erasure_id)
             erasure.serving_models.append(condemned.reference)
-            progress.save(transaction, erasure)
+            progress.save(transaction, erasure, records)
 
 
 async def _is_in_use(transaction: Transaction, model: ModelVersion) -> bool:
@@ -115,13 +148,36 @@ async def _served(store: Store) -> set[tuple[str, int]]:
     return served
 
 
-async def retire_idle(writer: Writer, artifacts: Artifacts) -> None:
+async def retire_idle(writer: Writer, artifacts: Artifacts, only: Tombstones | None = None) -> None:
+    """A file that can't be removed fails the erasures that wait for it, and no other."""
     async for page in fetch_pages(writer.store, CONDEMNED, BY_KEY, ()):
         served = await _served(writer.store) if page else set()
         for one in page:
-            if (one.name, one.version) not in served:
+            is_wanted = only is None or only.ids & {*one.erasure_ids, *one.purge_ids}
+            if not is_wanted or (one.name, one.version) in served:
+                continue
+            try:
                 await artifacts.remove_folder(folder_of(one.name, one.version))
+            except ArtifactError as error:
+                if only:
+                    raise
+                log.warning("%s can't be retired: %s", one.reference, error)
+                await writer.run(partial(_sweep_again, one))
+            else:
                 await writer.run(partial(_retire, one))
+
+
+async def _sweep_again(condemned: Condemned, transaction: Transaction) -> None:
+    """That gives its erasures a failure to show, and so an alert."""
+    for records, erasure_id in _waiting_for(condemned):
+        erasure = await transaction.edit(records, erasure_id)
+        if not erasure.waits_for:
+            await progress.begin(transaction, erasure, records)
+
+
+def _waiting_for(condemned: Condemned) -> list[tuple[Collection[Erasure], str]]:
+    erasures = [(ERASURES, id_) for id_ in condemned.erasure_ids]
+    return erasures + [(PURGES, id_) for id_ in condemned.purge_ids]
 
 
 async def _retire(seen: Condemned, transaction: Transaction) -> None:
@@ -129,10 +185,10 @@ async def _retire(seen: Condemned, transaction: Transaction) -> None:
         transaction.delete(CONDEMNED, condemned)
         if model := await transaction.get(MODELS, seen.name, seen.version):
             strike_off(transaction, model)
-        for erasure_id in condemned.erasure_ids:
-            erasure = await transaction.edit(ERASURES, erasure_id)
+        for records, erasure_id in _waiting_for(condemned):
+            erasure = await transaction.edit(records, erasure_id)
             erasure.serving_models = [
                 each for each in erasure.serving_models if each != seen.reference
             ]
             erasure.retired_models.append(seen.reference)
-            progress.save(transaction, erasure)
+            progress.save(transaction, erasure, records)

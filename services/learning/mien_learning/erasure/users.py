@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
+from mien_learning.activity.alerts import ALERTS
 from mien_learning.consumers import digest
 from mien_learning.evidence.books import Books
 from mien_learning.evidence.exclusions import EXCLUSIONS
@@ -13,6 +14,7 @@ from mien_learning.evidence.targets import EPISODES, REPLIES, Episode, Reply
 from mien_learning.evidence.transcripts import TRANSCRIPTS
 from mien_learning.experiments.collections import ENROLMENTS, RUNS, Enrolment
 from mien_learning.insights.projections import TIES
+from mien_learning.online.archetypes import MEMBERS, leave_archetypes
 from mien_learning.online.choices.standings import STANDINGS
 from mien_learning.online.raters import RATERS, Rater
 from mien_shared.erasure.sweep import Sweep
@@ -34,11 +36,15 @@ async def erase_users(sweep: Sweep) -> None:
         await sweep.each(RECEIPTS, lambda r: (r.agent_id, r.kind, r.target_id, r.slot) in slots)
         await sweep.of_users(JUDGEMENTS, _strike)
     await sweep.of_users(REPLIES, _make_anonymous)
+    await sweep.each(REPLIES, lambda reply: reply.is_erased and reply.choice_ids, _drop_all_choices)
     await sweep.of_users(OUTCOMES, _drop_choices)
     await sweep.each(EPISODES, naming.is_in, naming.blot_out)
     await sweep.of_users(ENROLMENTS, _disenrol)
     await sweep.each(RATERS, lambda rater: erased.user(person_in(rater.name)), drop_raters)
     await sweep.delete_users_from(TRANSCRIPTS, TIES, EXCLUSIONS)
+    await sweep.each(ALERTS, lambda alert: erased.user(alert.owner_id))
+    # Each joins its archetype again, under its owner's new name.
+    await sweep.each(MEMBERS, lambda member: erased.user(member.counted_owner), leave_archetypes)
 
 
 async def _strike(transaction: Transaction, judgements: list[Judgement]) -> None:
@@ -53,11 +59,16 @@ async def _strike(transaction: Transaction, judgements: list[Judgement]) -> None
 
 async def _make_anonymous(transaction: Transaction, replies: list[Reply]) -> None:
     for reply in replies:
-        reply.user_id = None
+        reply.user_id, reply.is_erased = None, True
         transaction.put(REPLIES, reply)
+
+
+async def _drop_all_choices(transaction: Transaction, replies: list[Reply]) -> None:
+    for reply in replies:
         keys = [(reply.agent_id, reply.id, id_) for id_ in reply.choice_ids]
         outcomes = [await transaction.get(OUTCOMES, *key) for key in keys]
         await _drop_choices(transaction, list(filter(None, outcomes)))
+        (await transaction.edit(REPLIES, reply.agent_id, reply.id)).choice_ids = []
 
 
 async def _drop_choices(transaction: Transaction, outcomes: list[Outcome]) -> None:

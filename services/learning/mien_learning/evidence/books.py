@@ -12,6 +12,7 @@ from mien_learning.evidence import rewards
 from mien_learning.evidence.counts import Count
 from mien_learning.evidence.crediting import credit, episodes_of
 from mien_learning.evidence.exclusions import is_excluded
+from mien_learning.evidence.extras import counted_changes
 from mien_learning.evidence.judgements import JUDGEMENTS, RECEIPTS, Judgement, Kind, Receipt
 from mien_learning.evidence.ledger import Ledger, Profile, open_ledger
 from mien_learning.evidence.news import News
@@ -192,10 +193,14 @@ class Books:
         if not judgement.is_in_force:
             return
         self.news.entries.append((judgement, sign))
-        if count := judgement.count:
+        for counted, direction in await counted_changes(self._transaction, judgement, sign):
+            assert counted.count
+            self.news.counted.append((counted, direction))
             counts = self._ledger.counts
-            counts[judgement.level] = counts.get(judgement.level, Count()).plus(count, sign)
-            await self._count(count, target, sign)
+            counts[counted.level] = counts.get(counted.level, Count()).plus(
+                counted.count, direction
+            )
+            await self._count(counted.count, target, direction)
         if tally := judgement.tally:
             rewards.add(target.tallies, judgement.level, judgement.weighs_as, tally, sign)
         if judgement.part_id:

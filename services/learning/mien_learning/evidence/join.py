@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from mien_learning.evidence.books import Books
 from mien_learning.evidence.choices import note_choice
 from mien_learning.evidence.exclusions import EXCLUSIONS, exclusion_keys
+from mien_learning.evidence.extras import EXTRAS, extras_key
 from mien_learning.evidence.judgements import JUDGEMENTS, RECEIPTS, Judgement
 from mien_learning.evidence.ledger import LEDGERS
 from mien_learning.evidence.news import News
@@ -66,6 +67,7 @@ async def _load_ahead(
     await transaction.load(TRANSCRIPTS, said)
     await transaction.load(RECEIPTS, [(one.agent_id, one.feedback_id) for one in judgements])
     await transaction.load(JUDGEMENTS, [one.key for one in judgements])
+    await transaction.load(EXTRAS, filter(None, map(extras_key, judgements)))
     await transaction.load(REPLIES, keys["reply"])
     await transaction.load(
         EXCLUSIONS, [key for one in judgements for key in exclusion_keys(one.agent_id, one.user_id)]

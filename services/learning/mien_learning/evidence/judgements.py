@@ -9,9 +9,9 @@ from mien.models import Level, Source
 from mien.models.base import Model, Time
 from mien.models.listening import signal_name
 from mien_learning.evidence.counts import Count
-from mien_learning.evidence.notes import notes_in
 from mien_learning.evidence.rewards import PEOPLE, Tally, tally_of
 from mien_shared.events.states import FeedbackState
+from mien_shared.policy.tags import notes_in
 from mien_shared.store import Collection, Store, fetch_pages
 from mien_shared.store.collection import BY_KEY
 
@@ -20,6 +20,8 @@ Kind = Literal["reply", "episode", "conversation"]
 # A rater's name starts with what it is.
 OWNER = "owner:"
 USER = "user:"
+NAMELESS = "record:"
+"""A record that names no one is a rater of its own."""
 
 
 class Judgement(Model):
@@ -173,4 +175,4 @@ def _rater_of(feedback: FeedbackState) -> str:
         return f"judge:{feedback.user_id or ''}"
     if feedback.user_id:
         return USER + feedback.user_id
-    return f"visitor:{feedback.visitor}" if feedback.visitor else f"record:{feedback.id}"
+    return f"visitor:{feedback.visitor}" if feedback.visitor else NAMELESS + feedback.id

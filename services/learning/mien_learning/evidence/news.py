@@ -18,6 +18,8 @@ class News:
     lessons: list[Lesson] = field(default_factory=list)
     entries: list[tuple[Judgement, int]] = field(default_factory=list)
     """Judgements that came into force (1) or left it (-1)."""
+    counted: list[tuple[Judgement, int]] = field(default_factory=list)
+    """People's judgements that entered the counts (1) or left them (-1)."""
     arrivals: list[datetime] = field(default_factory=list)
     """The time of each new interaction."""
     meetings: list[tuple[str, datetime]] = field(default_factory=list)

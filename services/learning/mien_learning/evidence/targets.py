@@ -5,13 +5,14 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from mien.models import Draw, Interaction, Occasion
+from mien.models import Draw, Occasion
 from mien.models.base import Model, Time
 from mien.models.listening import MOST_PARTS_JUDGED
 from mien_learning.evidence.counts import Count
 from mien_learning.evidence.judgements import OWNER, Kind
 from mien_learning.evidence.opinions import Opinion
 from mien_learning.evidence.rewards import Tallies
+from mien_shared.events.states import InteractionState
 from mien_shared.store import Collection
 
 MOST_NAMED_RATERS = 8
@@ -52,6 +53,8 @@ class Reply(Target):
     revision: int = 0
     is_spoiled: bool = False
     """It was cut, failed or truncated, so what people make of it says nothing of its traits."""
+    is_erased: bool = False
+    """It held the words of a user who has been erased."""
     item_ids: list[str] | None = None
     """What it was reported to have shown."""
     choice_ids: list[str] = Field(default_factory=list)
@@ -60,9 +63,9 @@ class Reply(Target):
     parts: int = 0
     """The steps and items that a judge should score."""
 
-    def note_report(self, report: Interaction) -> None:
+    def note_report(self, report: InteractionState) -> None:
         steps, items = report.steps or [], report.items or []
-        self.is_spoiled = report.is_spoiled
+        self.is_spoiled, self.is_erased = report.is_spoiled, report.is_erased
         self.item_ids = None if report.items is None else [item.id for item in items]
         self.parts = len(steps[:MOST_PARTS_JUDGED]) + len(items[:MOST_PARTS_JUDGED])
         if report.redaction:

@@ -25,6 +25,7 @@ from mien_learning.experiments.showing import shown
 from mien_learning.policies import steering
 from mien_learning.policies.publisher import Publisher
 from mien_shared.auth.callers import Caller, Right
+from mien_shared.lookups import CheckPins
 from mien_shared.problems import Problem
 from mien_shared.store import Writer, fetch
 from mien_shared.validation import validated
@@ -36,7 +37,9 @@ FindAdapter = Callable[[Caller, str, str], Awaitable[Pins]]
 ExperimentPath = Annotated[Name, Path(alias="experimentId")]
 
 
-def router(writer: Writer, find_model: FindModel, find_adapter: FindAdapter) -> APIRouter:
+def router(
+    writer: Writer, find_model: FindModel, find_adapter: FindAdapter, check_pins: CheckPins
+) -> APIRouter:
     routes = api_router("/api/learning/agents/{agentId}", "experiments")
     store, steer = writer.store, partial(steering.steer, writer)
 
@@ -65,7 +68,14 @@ def router(writer: Writer, find_model: FindModel, find_adapter: FindAdapter) -> 
             name: await pins_of(caller, agent_id, each)
             for name, each in conduct.changes_in(plan).items()
         }
-        return shown(await steer(caller, agent_id, lambda agent: conduct.start(agent, plan, pins)))
+
+        async def act(agent: Publisher) -> Run:
+            run = await conduct.start(agent, plan, pins)
+            for branch in run.branches.values() if run.state == "running" else ():
+                await check_pins(agent.transaction, branch.pins)
+            return run
+
+        return shown(await steer(caller, agent_id, act))
 
     @routes.get("/experiments")
     async def list_experiments(
@@ -99,6 +109,7 @@ def router(writer: Writer, find_model: FindModel, find_adapter: FindAdapter) -> 
             side = named or (run.plan.variants[0].name if len(run.plan.variants) == 1 else None)
             if side is None or side not in run.branches:
                 raise Problem(422, f"variant: name one of {', '.join(run.branches)}")
+            await check_pins(agent.transaction, run.branches[side].pins)
             conduct.promote(agent, run, side, "it was asked for")
             return run
 
@@ -126,6 +137,7 @@ def router(writer: Writer, find_model: FindModel, find_adapter: FindAdapter) -> 
 
         async def act(agent: Publisher) -> PolicyVersion:
             conduct.check_is_free(agent)
+            await check_pins(agent.transaction, pins)
             agent.pins = pins
             return agent.republish("pins", "The pinned rule set, route or models were set")
 

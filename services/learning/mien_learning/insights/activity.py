@@ -36,7 +36,7 @@ async def keep_pulses(transaction: Transaction, news: Sequence[News]) -> None:
 
 def _beats_in(news: News) -> dict[datetime, list[Beat]]:
     beats = defaultdict(list)
-    for judgement, sign in news.entries:
+    for judgement, sign in news.counted:
         if count := judgement.count:
             beat = Beat(sign * count.positive, sign * count.negative, sign * count.neutral)
             beats[_minute(judgement.created_at)].append(beat)

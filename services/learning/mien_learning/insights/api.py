@@ -44,7 +44,7 @@ def router(runtime: Runtime) -> APIRouter:
     async def status(caller: Authenticated) -> Status:
         """Each tier's state, what it waits for, and the events still on their way."""
         caller.require(Right.READ)
-        return await status_of(runtime)
+        return await status_of(runtime, caller)
 
     @routes.get("/agents")
     async def list_summaries(caller: Authenticated, paging: Paged) -> Page[AgentSummary]:

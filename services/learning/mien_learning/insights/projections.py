@@ -59,7 +59,7 @@ TIES = Collection(
 async def project(transaction: Transaction, news: Sequence[News]) -> None:
     days, ties = [], []
     for each in news:
-        agent_id, judgements = each.ledger.agent_id, [one for one, _ in each.entries if one.count]
+        agent_id, judgements = each.ledger.agent_id, [one for one, _ in each.counted]
         days += [
             (agent_id, _day(at)) for at in (*each.arrivals, *(one.created_at for one in judgements))
         ]
@@ -80,7 +80,7 @@ async def _project(transaction: Transaction, news: News) -> None:
         tie.add(1, moment)
         tie.interactions += 1
         tie.last_seen_at = max(tie.last_seen_at or moment, moment)
-    for judgement, sign in news.entries:
+    for judgement, sign in news.counted:
         if (count := judgement.count) is None:
             continue
         day = await transaction.edit(DAYS, agent_id, _day(judgement.created_at))

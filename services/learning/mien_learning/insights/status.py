@@ -3,20 +3,24 @@
 from mien.models import Backlog, Status, Tier
 from mien_learning.evidence.ledger import LEDGERS
 from mien_learning.offline.jobs.collections import DESKS, JOBS
+from mien_shared.auth.callers import Caller
+from mien_shared.erasure.progress import stuck_erasures
 from mien_shared.runtime import Runtime
 from mien_shared.store import Store, fetch_page
 
 _NO_TRAINER = "a trainer to take its job: pip install 'mien[train]', or `mien serve trainer`"
 
 
-async def status_of(runtime: Runtime) -> Status:
-    backlog = await runtime.backend.bus.backlog()
+async def status_of(runtime: Runtime, caller: Caller) -> Status:
+    backlog, problems = await runtime.backend.bus.backlog(), await runtime.problems()
     tiers = [
-        await _online_tier(runtime, backlog),
+        await _online_tier(runtime, backlog, problems),
         await _tuning_tier(runtime.store, 2, "Preference tuning"),
         await _tuning_tier(runtime.store, 3, "Supervised fine-tuning"),
     ]
-    return Status(mode=runtime.settings.mode, tiers=tiers, backlog=backlog)
+    if caller.reaches_every_agent:
+        problems += (await stuck_erasures(runtime.store, runtime.clock())).values()
+    return Status(mode=runtime.settings.mode, problems=problems, tiers=tiers, backlog=backlog)
 
 
 async def _tuning_tier(store: Store, number: int, name: str) -> Tier:
@@ -36,11 +40,13 @@ async def _tuning_tier(store: Store, number: int, name: str) -> Tier:
     return Tier(tier=number, name=name, state="off", waits_for="an agent with training.baseModel")
 
 
-async def _online_tier(runtime: Runtime, backlog: Backlog) -> Tier:
+async def _online_tier(runtime: Runtime, backlog: Backlog, problems: list[str]) -> Tier:
     tier = Tier(tier=1, name="Online policy", state="learning")
     if runtime.failed_workers:
         stopped = ", ".join(sorted(runtime.failed_workers))
         tier.state, tier.waits_for = "stopped", f"a restart: a bug stopped the {stopped}"
+    elif problems:
+        tier.state, tier.waits_for = "stopped", f"an operator. {problems[0]}"
     elif backlog.lag is None:
         tier.state, tier.waits_for = "waiting", "Kafka, which can't be reached"
     elif not (await fetch_page(runtime.store, LEDGERS, "learning", limit=1))[0]:

@@ -98,9 +98,9 @@ class Catalog(Generic[E]):
         await self._writer.run(lambda transaction: transaction.replace(self._collection, entry))
         return entry
 
-    async def remove(self, entry: E) -> None:
+    async def remove(self, name: str, version: int) -> None:
         async def work(transaction: Transaction) -> None:
-            if stored := await transaction.get(self._collection, entry.name, entry.version):
+            if stored := await transaction.get(self._collection, name, version):
                 transaction.delete(self._collection, stored)
 
         await self._writer.run(work)

@@ -3,10 +3,16 @@
 from collections import Counter
 from collections.abc import AsyncIterator
 
+from pydantic import Field
+
 from mien.models import Answered, ChoiceLog, Period
 from mien_learning.evidence.judgements import judgements_of
 from mien_learning.evidence.outcomes import CHOICES, OUTCOMES
 from mien_shared.store import Store, fetch_many, fetch_pages
+
+
+class RatedChoice(ChoiceLog):
+    reply_id: str = Field(exclude=True)
 
 
 async def choice_logs(
@@ -16,7 +22,7 @@ async def choice_logs(
     period: Period,
     left_out: Counter[str],
     least_confidence: float = 0.0,
-) -> AsyncIterator[ChoiceLog]:
+) -> AsyncIterator[RatedChoice]:
     """Newest first. A correction that is a candidate's id gives the label."""
     async for page in fetch_pages(
         store,
@@ -39,9 +45,10 @@ async def choice_logs(
                 left_out["below the least confidence"] += 1
                 continue
             ids = {candidate.id for candidate in choice.candidates}
-            yield ChoiceLog(
+            yield RatedChoice(
                 **{field: getattr(choice, field) for field in Answered.model_fields},
                 name=name,
+                reply_id=choice.interaction_id,
                 reward=round(reward, 9),
                 item_rewards=outcome.item_rewards,
                 label=next((one.correction for one in judgements if one.correction in ids), None),

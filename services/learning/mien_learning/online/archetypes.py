@@ -147,3 +147,8 @@ async def sum_afresh(transaction: Transaction) -> None:
     for member in await transaction.find(MEMBERS, BY_KEY):
         owner_id, member.counted_owner = member.counted_owner, None
         (await transaction.edit(ARCHETYPES, member.archetype)).admit(member, owner_id)
+
+
+async def leave_archetypes(transaction: Transaction, members: list[Member]) -> None:
+    for member in members:
+        await leave(transaction, member)

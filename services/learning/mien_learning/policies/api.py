@@ -12,13 +12,14 @@ from mien_learning.policies import history, steering
 from mien_learning.policies.collections import VERSIONS
 from mien_learning.policies.publisher import Publisher
 from mien_shared.auth.callers import Right
+from mien_shared.lookups import CheckPins
 from mien_shared.store import Writer
 from mien_shared.store.collection import BY_KEY
 from mien_shared.validation import validated
 from mien_shared.web import AgentPath, Authenticated, JsonBody, Paged, api_router, takes
 
 
-def router(writer: Writer) -> APIRouter:
+def router(writer: Writer, check_pins: CheckPins) -> APIRouter:
     routes = api_router("/api/learning/agents/{agentId}", "learning")
     store = writer.store
 
@@ -70,7 +71,7 @@ def router(writer: Writer) -> APIRouter:
         """Serves that version's best guess to everyone, as a new version, until it is resumed."""
         caller.require(Right.STEER)
         version = validated(Rollback, body.value).version
-        return await steer(caller, agent_id, lambda agent: agent.roll_back(version))
+        return await steer(caller, agent_id, lambda agent: agent.roll_back(version, check_pins))
 
     @routes.post("/resume")
     async def resume(caller: Authenticated, agent_id: AgentPath) -> PolicyVersion:

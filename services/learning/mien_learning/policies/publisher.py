@@ -18,9 +18,11 @@ from mien_learning.policies import contents, history, reasons
 from mien_learning.policies.collections import TRACKS, VERSIONS, Seen, Track, Version
 from mien_learning.policies.contents import Guess
 from mien_learning.policies.past_day import PastDay
+from mien_learning.policies.pins import still_servable
 from mien_shared import tracing
 from mien_shared.events.states import PolicyState
 from mien_shared.events.topics import POLICY_UPDATED
+from mien_shared.lookups import CheckPins
 from mien_shared.policy.bounds import Governed
 from mien_shared.policy.policy import LEARNED
 from mien_shared.problems import Problem
@@ -86,12 +88,15 @@ class Publisher:
         elif rated_by_owner or self._has_news_for(track):
             self._publish_when_due(track, interval, rated_by_owner)
 
-    async def roll_back(self, version: int) -> PolicyState:
+    async def roll_back(self, version: int, check_pins: CheckPins) -> PolicyState:
+        """A pin that can no longer be served is left out, since a rollback must always work."""
         if self.profile.autonomy == "off":
             raise Problem(409, "autonomy: it is off, so only the owner's settings can be served")
-        held, self.pins = await self.recall(version)
+        held, pins = await self.recall(version)
+        self.pins, reasons = await still_servable(self.transaction, check_pins, pins)
+        left_out = "".join(f", without one of its pins ({reason})" for reason in reasons)
         self.split = None
-        return self.republish("rollback", f"Rolled back to version {version}", held)
+        return self.republish("rollback", f"Rolled back to version {version}{left_out}", held)
 
     async def recall(self, version: int) -> tuple[Guess, Pins]:
         """What a version served. Version 0 is the owner's settings."""

@@ -18,7 +18,11 @@ async def steer(
 
     async def work(transaction: Transaction) -> T:
         publisher = await Publisher.of(transaction, agent_id)
-        if publisher is None or publisher.profile.deleted:
+        if (
+            publisher is None
+            or publisher.profile.deleted
+            or not caller.reaches(agent_id, publisher.ledger.owner_id)
+        ):
             raise no_such_agent(agent_id)
         return await act(publisher)
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Generic
 
 from mien_learning.activity.pulse import PULSES, Pulse
+from mien_learning.evidence.extras import EXTRAS
 from mien_learning.evidence.judgements import JUDGEMENTS, RECEIPTS, Receipt
 from mien_learning.evidence.ledger import LEDGERS, Ledger
 from mien_learning.evidence.outcomes import CHOICES, OUTCOMES
@@ -102,6 +103,7 @@ TWINS: tuple[Twin[Any], ...] = (
     Twin(EPISODES, f"{_JUDGED} has_spoken", _target),
     Twin(CONVERSATIONS, f"{_JUDGED} count_within episodes", _target),
     Twin(PARTS, "count tallies"),
+    Twin(EXTRAS, ""),
     Twin(TRANSCRIPTS, "user_id messages reply steps"),
     Twin(VOICES, "persona sample_dialogues"),
     Twin(CHOICES, "name chosen candidates"),

@@ -1,10 +1,14 @@
 """Bringing a job's inputs from the artifacts, and taking its outputs there."""
 
+import asyncio
+import shutil
 from pathlib import Path
 
 from mien.models import ModelFile
 from mien_shared.artifacts import Artifacts
 from mien_shared.events.jobs import FILE_NAMES, JobOrder, JobReport
+from mien_shared.store import Store, fetch
+from mien_trainer.jobs.queue import TICKETS
 from mien_trainer.workspace import Workspace
 
 
@@ -42,3 +46,11 @@ async def store_outputs(
     report.evidence_sha256 = await artifacts.put(
         f"{order.folder}/evidence.json", workspace / "evidence.json"
     )
+
+
+async def remove_ended_workspaces(store: Store, jobs_dir: Path) -> None:
+    """A job that ended while its trainer was down has left its dataset here."""
+    for folder in jobs_dir.glob("job_*"):
+        ticket = await fetch(store, TICKETS, folder.name)
+        if ticket is None or ticket.report.has_ended:
+            await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)

@@ -34,7 +34,7 @@ class Runner:
         due = await fetch_due(self._writer.store, TICKETS, "free", self._writer.clock(), limit=1)
         if not due or not (ticket := await self._writer.run(partial(self._claim, due[0].id))):
             return
-        workspace = Workspace(self._runtime.settings.data_dir.resolve() / "jobs" / ticket.id)
+        workspace = Workspace(self._runtime.settings.jobs_dir / ticket.id)
         work = asyncio.create_task(self._work(ticket, workspace))
         try:
             while await self._renew(ticket, workspace) and not work.done():

@@ -26,9 +26,13 @@ def router(writer: Writer, courier: Courier) -> APIRouter:
 
     async def reached(caller: Caller, alerts: list[StoredAlert]) -> list[StoredAlert]:
         """By who has each agent now, since it may have changed hands."""
-        pulses = await fetch_many(store, PULSES, {alert.agent_id for alert in alerts})
+        pulses = await fetch_many(store, PULSES, {one.agent_id for one in alerts if one.agent_id})
         ids = {id_ for id_, pulse in pulses.items() if caller.reaches(id_, pulse.owner_id)}
-        return [alert for alert in alerts if alert.agent_id in ids]
+        return [
+            alert
+            for alert in alerts
+            if (alert.agent_id in ids if alert.agent_id else caller.reaches_every_agent)
+        ]
 
     @routes.get("/alerts")
     async def list_alerts(
@@ -42,7 +46,7 @@ def router(writer: Writer, courier: Courier) -> APIRouter:
 
         def is_wanted(alert: StoredAlert) -> bool:
             is_seen = query.open and alert.acknowledged_at
-            return caller.reaches(alert.agent_id, alert.owner_id) and not is_seen
+            return caller.reaches(alert.agent_id or "", alert.owner_id) and not is_seen
 
         alerts, cursor = await query.sift(store, ALERTS, *where, keep=is_wanted, descending=True)
         return Page[Alert](items=list(await reached(caller, alerts)), next_cursor=cursor)

@@ -28,6 +28,7 @@ def router(runtime: Runtime) -> APIRouter:
             findings += [each async for each in platform.check_flow(runtime)]
             if caller.reaches_every_agent:  # their reasons may quote anyone's records
                 findings += [each async for each in platform.check_dead_letters(store)]
+                findings += [each async for each in platform.check_erasures(store, runtime.clock())]
         ledgers, cursor = await paging.read_agents(store, LEDGERS, caller)
         ledgers = [ledger for ledger in ledgers if not ledger.is_deleted]
         for ledger in ledgers:

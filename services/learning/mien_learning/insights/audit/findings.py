@@ -10,6 +10,9 @@ GRACE = timedelta(minutes=1)
 _EXAMPLES_SHOWN = 5
 
 _REMEDIES: dict[AuditCheck, str] = {
+    "store_unwritable": "Free some space on the store's disk, or mend the store. Until then, "
+    "votes and decisions get a 503",
+    "erasure_stuck": "Mend the cause. Mien keeps trying, and `mien erasures list` shows its state",
     "stalled": "Run `mien status`, and read the log of the service that is behind. Nothing is lost",
     "lagging": "If it does not catch up, run another replica of that service",
     "dead_letters": "Read their reasons with `mien dead-letters list`, mend their producer, "

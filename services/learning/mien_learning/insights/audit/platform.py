@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from mien.models import Backlog, Finding, Lag
 from mien_learning.insights.audit.findings import finding
 from mien_shared.bus.dead_letters import DEAD_LETTERS
+from mien_shared.erasure.progress import stuck_erasures
 from mien_shared.runtime import Runtime
 from mien_shared.store import Store, fetch_page
 from mien_shared.wording import counted
@@ -17,6 +18,10 @@ _MOST_COUNTED = 1000
 
 
 async def check_flow(runtime: Runtime) -> AsyncIterator[Finding]:
+    if fault := await runtime.write_probe.fault():
+        yield finding("store_unwritable", fault, [], count=1, is_serious=True)
+    if stalled := runtime.stalls.longer_than(runtime.settings.stall_seconds):
+        yield finding("stalled", "Part of Mien is making no progress", stalled, is_serious=True)
     if stopped := sorted(runtime.failed_workers):
         yield finding("stalled", "A bug has stopped part of Mien", stopped, is_serious=True)
     now, bus = runtime.clock(), runtime.backend.bus
@@ -40,6 +45,12 @@ async def check_flow(runtime: Runtime) -> AsyncIterator[Finding]:
 def _behind(backlog: Backlog) -> list[Lag]:
     """An install need not have a trainer, and one that needs it has a check of its own."""
     return [lag for lag in backlog.lag or () if lag.events and lag.consumer != "trainer"]
+
+
+async def check_erasures(store: Store, now: datetime) -> AsyncIterator[Finding]:
+    if stuck := await stuck_erasures(store, now):
+        summary = f"{counted(len(stuck), 'erasure')} can't finish"
+        yield finding("erasure_stuck", summary, list(stuck.values()), is_serious=True)
 
 
 async def check_dead_letters(store: Store) -> AsyncIterator[Finding]:

@@ -4,12 +4,15 @@ from fastapi import APIRouter, Response
 
 from mien.models import Dataset, DatasetSplit, NewDataset, Page
 from mien_learning.offline.datasets.library import Library
+from mien_learning.offline.lineage import jobs_on, models_from
 from mien_shared.auth.callers import Right
+from mien_shared.lookups import still_in_use
+from mien_shared.store import Store
 from mien_shared.validation import validated
 from mien_shared.web import Authenticated, JsonBody, Paged, api_router, takes
 
 
-def router(library: Library) -> APIRouter:
+def router(store: Store, library: Library) -> APIRouter:
     routes, catalog = api_router("/api/learning/datasets", "datasets"), library.catalog
 
     @routes.post("", status_code=201, openapi_extra=takes(NewDataset))
@@ -41,8 +44,12 @@ def router(library: Library) -> APIRouter:
 
     @routes.delete("/{dataset}", status_code=204)
     async def delete_dataset(caller: Authenticated, dataset: str) -> None:
-        """Removes one version and its files."""
+        """Removes one version and its examples. Refused while a job is to be trained on it."""
         caller.require(Right.STEER)
-        await library.delete(await catalog.find(caller, dataset))
+        found = await catalog.find(caller, dataset)
+        jobs, models = await jobs_on(store, found), await models_from(store, found)
+        if running := [f"the job {job.id}" for job in jobs if not job.has_ended]:
+            raise still_in_use("dataset", running, "Wait for that, or cancel it")
+        await library.delete(found, was_trained_on=bool(jobs or models))
 
     return routes

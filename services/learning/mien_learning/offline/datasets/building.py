@@ -14,7 +14,7 @@ from mien_learning.offline.datasets.examples import Example, demonstrations, lab
 from mien_learning.offline.datasets.exchanges import ExchangeReader
 from mien_learning.offline.datasets.masking import Masker
 from mien_learning.offline.datasets.pairs import pairs
-from mien_learning.offline.datasets.sources import Sources
+from mien_learning.offline.datasets.sources import Sources, reply_mark
 from mien_learning.offline.datasets.splitting import held_out, ties_of
 from mien_learning.online.choices.standings import STANDINGS
 from mien_shared.erasure.tombstones import tombstone_of
@@ -79,7 +79,9 @@ async def _choices(
                 row = log.model_dump(mode="json", exclude_defaults=True)
                 conversation = f"{agent_id}/{log.conversation_id or taken}"
                 people = {log.user_id} if log.user_id else set()
-                examples.append(Example(row, "ratings", log.created_at, (conversation,), people))
+                examples.append(
+                    Example(row, "ratings", log.created_at, (conversation,), people, {log.reply_id})
+                )
     return examples
 
 
@@ -106,6 +108,7 @@ def _finish(built: Built, examples: list[Example], recipe: Recipe) -> None:
         (built.eval if place in for_eval else built.train).append(line)
         whose = [tombstone_of("agent", example.agent_id)]
         whose += [tombstone_of("user", person) for person in example.people]
+        whose += [reply_mark(example.agent_id, id_) for id_ in example.reply_ids]
         (built.whose.eval if place in for_eval else built.whose.train).append(frozenset(whose))
         built.sources[example.source] += 1
         built.times += [example.at] if example.at else []

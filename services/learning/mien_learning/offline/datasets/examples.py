@@ -20,6 +20,7 @@ class Example:
     at: datetime | None
     conversations: tuple[str, ...]
     people: Set[str] = frozenset()
+    reply_ids: Set[str] = frozenset()
     agent_id: str = ""
 
 
@@ -34,6 +35,7 @@ def example_of(exchange: Exchange, source: str, **columns: Any) -> Example:
         exchange.at,
         (exchange.conversation,),
         exchange.people,
+        {exchange.id},
     )
 
 

@@ -2,22 +2,27 @@
 
 import asyncio
 import io
+import re
 from collections import Counter
 
 from pydantic import ValidationError
 
 from mien.models import ChoiceLog, Dataset, DatasetFile, DatasetSplit, NewDataset, Recipe
+from mien.models.base import NAME
 from mien_learning.evidence.ledger import LEDGERS, ledger_for
 from mien_learning.offline.catalog import Catalog, name_from
 from mien_learning.offline.datasets.building import Built, build
 from mien_learning.offline.datasets.sources import Sources
 from mien_shared.artifacts import Artifacts, DamagedArtifactError, sha256_of
 from mien_shared.auth.callers import Caller
-from mien_shared.erasure.tombstones import Tombstones
+from mien_shared.erasure.tombstones import ERASURES, Tombstones
 from mien_shared.problems import Problem
 from mien_shared.store import Collection, Writer, fetch_pages
 
 DATASETS = Collection("learning_datasets", Dataset, key=("name", "version"), holds="records")
+
+
+_IN_A_VERSION = re.compile(rf"datasets/({NAME})/(\d+)/")
 
 
 class Library:
@@ -36,20 +41,37 @@ class Library:
 
     async def make(self, name: str, recipe: Recipe, agent_ids: list[str]) -> Dataset:
         """Where nothing has changed since the latest version, that version."""
+        started_at = self._writer.clock()
         built = await build(self._writer.store, recipe, agent_ids)
         if not built.train:
             raise _nothing_in(built)
-        return await self._keep(name, recipe, agent_ids, built)
+        dataset = await self._keep(name, recipe, agent_ids, built)
+        # An erasure that came while it was being built may have passed the datasets already.
+        reading, whose = self._writer.reading(), sorted(built.whose.tombstones)
+        if erased := await reading.existing(ERASURES, whose):
+            rest = await self.copy_without(dataset, built.whose, Tombstones(erased))
+            if dataset.created_at >= started_at:  # an older version is the erasure's to find
+                await self.erase(name, dataset.version)
+            if rest is None:
+                raise Problem(409, "There is no example left: their users have just been erased")
+            return rest
+        return dataset
 
-    async def sources_of(self, dataset: Dataset) -> Sources | None:
+    async def versions_with_files(self) -> set[tuple[str, int]]:
+        found = map(_IN_A_VERSION.match, await self._artifacts.paths_under("datasets"))
+        return {(match[1], int(match[2])) for match in found if match}
+
+    async def sources_of(self, name: str, version: int) -> Sources | None:
         """None if it is not known whose its rows are."""
         try:
-            await self._artifacts.copy_out(_sources_path(dataset), content := io.BytesIO())
+            await self._artifacts.copy_out(_sources_path(name, version), content := io.BytesIO())
             return Sources.model_validate_json(content.getvalue())
         except (DamagedArtifactError, ValidationError):
             return None
 
-    async def copy_without(self, dataset: Dataset, sources: Sources, erased: Tombstones) -> None:
+    async def copy_without(
+        self, dataset: Dataset, sources: Sources, erased: Tombstones
+    ) -> Dataset | None:
         """A new version that lacks the erased rows, if any are left to train on."""
         built = Built(times=list(filter(None, (dataset.first_at, dataset.last_at))))
         built.left_out, built.masked = Counter(dataset.left_out), Counter(dataset.masked)
@@ -60,17 +82,18 @@ class Library:
             try:
                 content = await self._artifacts.read(file.path, file.sha256)
             except DamagedArtifactError:
-                return
+                return None
             for line, tombstones in zip(content.splitlines(), whose, strict=True):
                 if tombstones & erased.ids:
                     built.left_out["erased"] += 1
                 else:
                     lines.append(line.decode())
                     kept.append(tombstones)
-        if built.train:
-            built.sources[f"version {dataset.version}"] = len(built.train) + len(built.eval)
-            agent_ids = [id_ for id_ in dataset.agent_ids if not erased.agent(id_)]
-            await self._keep(dataset.name, dataset.recipe, agent_ids, built)
+        if not built.train:
+            return None
+        built.sources[f"version {dataset.version}"] = len(built.train) + len(built.eval)
+        agent_ids = [id_ for id_ in dataset.agent_ids if not erased.agent(id_)]
+        return await self._keep(dataset.name, dataset.recipe, agent_ids, built)
 
     async def _keep(self, name: str, recipe: Recipe, agent_ids: list[str], built: Built) -> Dataset:
         lines = {"train": built.train, "eval": built.eval}
@@ -87,6 +110,10 @@ class Library:
         )
         version = (
             latest.version if latest and is_same else await self.catalog.reserve(name, agent_ids)
+        )
+        # First, so that an erasure can tell whose the files are even if no record follows them.
+        await self._artifacts.write(
+            _sources_path(name, version), built.whose.model_dump_json().encode()
         )
         files = {}
         for split, content in contents.items():  # written even so, which mends a lost file
@@ -108,7 +135,6 @@ class Library:
             left_out=dict((+built.left_out).most_common()),
             masked=dict(built.masked),
         )
-        await self._artifacts.write(_sources_path(dataset), built.whose.model_dump_json().encode())
         return await self.catalog.keep(dataset)
 
     async def read(self, dataset: Dataset, split: DatasetSplit) -> bytes:
@@ -135,9 +161,22 @@ class Library:
             )
         return [log for log in logs if name in (None, log.name)]
 
-    async def delete(self, dataset: Dataset) -> None:
-        await self._artifacts.remove_folder(f"datasets/{dataset.name}/{dataset.version}")
-        await self.catalog.remove(dataset)
+    async def delete(self, dataset: Dataset, *, was_trained_on: bool) -> None:
+        """Its sources stay while an erasure may need them to find the models made from it."""
+        if was_trained_on:
+            await self._remove_examples(dataset.name, dataset.version)
+        else:
+            await self.erase(dataset.name, dataset.version)
+
+    async def erase(self, name: str, version: int) -> None:
+        """Its sources go last: files without them would be every later erasure's to remove."""
+        await self._remove_examples(name, version)
+        await self._artifacts.remove_folder(f"datasets/{name}/{version}")
+
+    async def _remove_examples(self, name: str, version: int) -> None:
+        for split in ("train", "eval"):
+            await self._artifacts.remove(f"datasets/{name}/{version}/{split}.jsonl")
+        await self.catalog.remove(name, version)
 
     async def _agents(self, caller: Caller, recipe: Recipe) -> list[str]:
         store = self._writer.store
@@ -154,8 +193,8 @@ class Library:
         return agent_ids
 
 
-def _sources_path(dataset: Dataset) -> str:
-    return f"datasets/{dataset.name}/{dataset.version}/sources.json"
+def _sources_path(name: str, version: int) -> str:
+    return f"datasets/{name}/{version}/sources.json"
 
 
 def _nothing_in(built: Built) -> Problem:

@@ -43,6 +43,7 @@ def pairs(exchanges: Sequence[Exchange], left_out: Counter[str]) -> Iterator[Exa
                     example,
                     conversations=(better.conversation, worse.conversation),
                     people=better.people | worse.people,
+                    reply_ids={better.id, worse.id},
                 )
     left_out["no reply to the same request is rated clearly otherwise"] += len(exchanges) - len(
         used

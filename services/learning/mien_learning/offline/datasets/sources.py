@@ -3,6 +3,12 @@
 from pydantic import Field
 
 from mien.models.base import Model
+from mien_shared.erasure.tombstones import tombstone_of
+
+
+def reply_mark(agent_id: str, interaction_id: str) -> str:
+    """For the rows of a reply that held a user's words without naming them."""
+    return tombstone_of("reply", f"{agent_id}/{interaction_id}")
 
 
 class Sources(Model):

@@ -12,6 +12,7 @@ const KINDS = {
   declining_trend: ["Declining trend", (id) => href(["agents", id], { span: "month" })],
   rollback: ["Rolled back", (id) => href(["agents", id, "versions"])],
   job_failed: ["Job failed", (id) => href(["training", id])],
+  erasure_stuck: ["Erasure stuck", () => href(["audit"])],
 };
 
 export function Alerts() {
@@ -30,7 +31,7 @@ export function Alerts() {
   return html`
     <${Page}
       title="Alerts"
-      about="A drop in sentiment, a declining trend, a rollback, or a failed job."
+      about="A drop in sentiment, a declining trend, a rollback, a failed job, or a stuck erasure."
     >
       <div class=${may("administer") ? "columns wide-first" : ""}>
         <${Card}><${Loaded} from=${usePages("api/learning/alerts?limit=30", SLOW)}>${list}<//><//>
@@ -54,7 +55,7 @@ export const AlertList = ({ alerts }) => html`
           <div class="stack tight">
             <div class="row">
               <span class="badge ${acknowledgedAt ? "" : "bad"}">${title}</span>
-              <a href=${link(agentId)}>${agentId}</a>
+              <a href=${link(agentId)}>${agentId ?? "Audit"}</a>
               <${Time} at=${createdAt} />
             </div>
             <p class="muted small">${summary}</p>

@@ -1,0 +1,65 @@
+"""Keeping routes and providers in step: no route may name a provider that can't serve it."""
+
+from collections.abc import Callable
+
+from mien.models import AgentSettings, Route
+from mien.models.providers import DEFAULT_PROVIDER
+from mien_agent.profiles.collections import PROFILES
+from mien_agent.providers.directory import PROVIDERS
+from mien_shared.lookups import PinsInUse
+from mien_shared.problems import Problem
+from mien_shared.store import Store, Transaction, fetch_pages
+from mien_shared.store.collection import BY_KEY
+
+
+def routes_in(settings: AgentSettings) -> dict[str, Route]:
+    """By the field that sets each."""
+    routing = settings.routing
+    routes: dict[str, Route] = {"routing": routing}
+    routes |= {f"routing.byTraits.{at}": route for at, route in enumerate(routing.by_traits)}
+    if routing.fallback:
+        routes["routing.fallback"] = routing.fallback
+    if settings.training.provider:  # its model is the adapter's name
+        routes["training"] = Route(provider=settings.training.provider, model="adapter")
+    return routes
+
+
+async def check_new_routes(
+    transaction: Transaction, settings: AgentSettings, before: AgentSettings
+) -> None:
+    known = {(route.provider, route.model) for route in routes_in(before).values()}
+    for field, route in routes_in(settings).items():
+        if (route.provider, route.model) not in known:
+            await check_route(transaction, field, route)
+
+
+async def check_route(transaction: Transaction, field: str, route: Route) -> None:
+    """`default` may always be named: it is what an agent has that never uses the gateway."""
+    if provider := await transaction.get(PROVIDERS, route.provider):
+        transaction.put(PROVIDERS, provider)  # so that deleting it just now is a conflict
+    if route.provider == DEFAULT_PROVIDER:
+        return
+    if provider is None:
+        raise Problem(
+            422,
+            f"{field}.provider: there is no provider {route.provider}. "
+            "GET /api/providers lists them",
+        )
+    if not (route.model or provider.model):
+        raise Problem(422, f"{field}.model: required, since {route.provider} names no model")
+
+
+async def referrers_of(
+    store: Store, pins_in_use: PinsInUse, is_affected: Callable[[Route], bool]
+) -> list[str]:
+    agents = [
+        f"the agent {profile.id}"
+        async for page in fetch_pages(store, PROFILES, BY_KEY, ())
+        for profile in page
+        if not profile.deleted and any(map(is_affected, routes_in(profile).values()))
+    ]
+    return agents + [
+        str(use)
+        async for use in pins_in_use(store)
+        if use.pins.route and is_affected(use.pins.route)
+    ]

@@ -1,0 +1,31 @@
+"""What has been made from a dataset."""
+
+from mien.models import Dataset, ModelVersion, TrainedOn
+from mien_learning.offline.jobs.collections import JOBS, StoredJob
+from mien_learning.offline.registry.registry import MODELS
+from mien_shared.store import Store, fetch_pages
+from mien_shared.store.collection import BY_KEY
+
+
+def is_from(used: TrainedOn | None, name: str, version: int) -> bool:
+    return used is not None and (used.name, used.version) == (name, version)
+
+
+async def jobs_on(store: Store, dataset: Dataset) -> list[StoredJob]:
+    pages = fetch_pages(store, JOBS, BY_KEY, ())
+    return [
+        job
+        async for page in pages
+        for job in page
+        if is_from(job.dataset, dataset.name, dataset.version)
+    ]
+
+
+async def models_from(store: Store, dataset: Dataset) -> list[ModelVersion]:
+    pages = fetch_pages(store, MODELS, BY_KEY, ())
+    return [
+        one
+        async for page in pages
+        for one in page
+        if is_from(one.dataset, dataset.name, dataset.version)
+    ]
