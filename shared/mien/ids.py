@@ -10,7 +10,8 @@ from datetime import UTC, datetime
 AGENT_ID = r"[A-Za-z0-9._:@-]{1,200}"
 _ISSUED = re.compile(rf"(?:ix|ep)_[0-9a-f]{{24}}_[0-9a-f]{{16}}_({AGENT_ID})")
 
-_ISSUED_OPENING = re.compile(r"\s*(?:ix|ep)_[0-9a-f]{24}_")
+_ISSUED_OPENING = re.compile(r"\s*(?:ix|ep)_(?:[0-9a-f]{24}_|0[67][0-9a-f]{4,22}$)", re.IGNORECASE)
+"""Or what is left of it. Mien's ids open with the time, whose first digits last a lifetime."""
 _lock = threading.Lock()
 _last_microsecond = 0
 

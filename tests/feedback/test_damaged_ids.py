@@ -9,7 +9,17 @@ from tests.support.waiting import eventually
 
 def damaged_forms(id_):
     changed = [id_[:at] + ("1" if id_[at] == "0" else "0") + id_[at + 1 :] for at in (10, 30, 40)]
-    return [id_[:-1], id_[:-3], id_[:-6], id_[:36], f"{id_} ", f"{id_}x", *changed]
+    return [
+        id_[:-1],
+        id_[:-3],
+        id_[:-6],
+        id_[:36],
+        id_[:20],
+        id_.upper(),
+        f"{id_} ",
+        f"{id_}x",
+        *changed,
+    ]
 
 
 async def test_a_damaged_id_is_refused_on_every_route_and_with_any_key(mien):

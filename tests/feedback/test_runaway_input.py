@@ -121,6 +121,7 @@ async def test_one_raters_votes_on_one_reply_count_a_few_times_and_raise_no_aler
     assert (await mien.counts())["negative"] == 5
     assert sum(one.negative for one in (await mien.api.get_overview("hour")).moments) == 5
     assert (await mien.api.list_days("tutor")).items[0].feedback.negative == 5
+    assert sum(part.count for part in (await mien.reward(decision.interaction_id)).parts) == 5
     assert drop_in(await fetch(mien.runtime.store, PULSES, "tutor"), mien.clock()) is None
     assert (await replayed(mien.api, check_only=True)).differences == {}
 

@@ -10,6 +10,7 @@ from random import Random
 import pytest
 
 from tests.support.chats import assistant, reply_to, user
+from tests.support.harness import refusal
 from tests.support.provider import says
 from tests.support.training import WITHOUT_TRAINER, PlayedTrainer
 from tests.support.upkeep import SECRET_USER, SECRET_WORD, erased, lived_in, replayed
@@ -89,6 +90,21 @@ async def test_a_chat_that_only_their_rating_ties_to_them_goes(mien, holding, ra
     assert not await holding(SECRET_WORD, SECRET_USER)
     assert (await api.get_interaction("tutor", strangers.interaction_id)).reply == "An answer."
     assert (await replayed(api)).differences == {}
+
+
+@pytest.mark.parametrize("owner_id", [None, SECRET_USER])
+async def test_every_turn_goes_though_each_was_a_conversation_of_its_own(mien, holding, owner_id):
+    await mien.create(owner_id=owner_id)
+    history, replies = [], []
+    for prompt in (QUESTION, "And then?", "Are you sure?"):
+        history.append(user(prompt))
+        replies.append(await reply_to(mien, history))
+        history.append(assistant("An answer."))
+    strangers = await reply_to(mien, [user("And then?")])
+    await mien.api.feedback(interaction_id=replies[1].interaction_id, user_id=SECRET_USER, score=5)
+    await erased(mien.api, user_id=SECRET_USER)
+    assert not await holding(SECRET_WORD)
+    assert (await mien.api.get_interaction("tutor", strangers.interaction_id)).reply == "An answer."
 
 
 async def test_what_others_quote_of_them_goes_and_their_votes_stay(mien, holding):
@@ -199,6 +215,8 @@ async def test_a_stuck_erasure_says_so_and_holds_up_no_other(mien, monkeypatch, 
         ).items == []
         assert "erasure_stuck" in [one.check for one in (await api.audit()).items]
         assert (await api.status()).problems == [alert.summary]
+        assert SECRET_WORD.encode() not in await api.download_dataset("tutor-unpaired")
+        refusal(await mien.call("GET", "/api/learning/datasets/tutor-unpaired@1/examples"), 404)
     mien.clock.advance(seconds=31)
     done = await eventually(lambda: api.get_erasure(stuck.id), lambda now: now.state == "done")
     assert (done.failure, files_holding(SECRET_WORD), (await api.status()).problems) == (

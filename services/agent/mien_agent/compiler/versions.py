@@ -73,7 +73,9 @@ async def revert(transaction: Transaction, version: int | None) -> int:
         shelf.served = shelf.served_before.pop()
         return shelf.served
     if version != BUILT_IN and (await _edit(transaction, version)).verdict != "approved":
-        raise Problem(409, f"version: {version} has never been served. Approve it instead")
+        raise Problem(
+            409, f"version: {version} is a draft, or was rejected. To serve it, approve it"
+        )
     return await approve(transaction, version)
 
 

@@ -30,8 +30,9 @@ class _NotPurgedError(Problem):
             )
         else:
             services = ", ".join(purge.waits_for if purge else IN_TURN)
+            cause = purge.failure if purge and purge.failure else f"waiting for {services}"
             detail = (
-                f"id: a deleted agent had it, and its data is still being removed (by {services}). "
+                f"id: a deleted agent had it, and its data is still being removed ({cause}). "
                 "Try again, or choose another id"
             )
             super().__init__(503, detail, retry_after=5)

@@ -8,7 +8,6 @@ from typing import Self, TypeVar
 
 from mien.ids import issuing_agent
 from mien.models import Draw
-from mien_learning.evidence import rewards
 from mien_learning.evidence.counts import Count
 from mien_learning.evidence.crediting import credit, episodes_of
 from mien_learning.evidence.exclusions import is_excluded
@@ -201,8 +200,9 @@ class Books:
                 counted.count, direction
             )
             await self._count(counted.count, target, direction)
-        if tally := judgement.tally:
-            rewards.add(target.tallies, judgement.level, judgement.weighs_as, tally, sign)
+            counted.add_to(target.tallies, direction)
+        if not judgement.count:
+            judgement.add_to(target.tallies, sign)
         if judgement.part_id:
             await enter_part(self._transaction, judgement, judgement.part_id, sign)
         if isinstance(target, Conversation):

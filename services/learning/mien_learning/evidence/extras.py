@@ -1,11 +1,14 @@
 """A bound on how often one rater is counted for one reply, episode or conversation.
 
 A rater has one judgement of the target as a whole, and may have any number of extras: one for
-each step, item and signal name. Only a few extras enter counts, charts and alerts. Which ones goes
-by a hash, so it is a fair sample and does not depend on the order of events.
+each step, item and signal name. Only a few extras enter counts, charts, alerts and the target's
+reward. Which ones goes by a hash, so it is a fair sample whatever the order of events.
 """
 
 import bisect
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
 
 from pydantic import Field
 
@@ -40,6 +43,15 @@ def extras_key(judgement: Judgement) -> tuple[str, str, str, str] | None:
     if not is_extra or judgement.rater.startswith(NAMELESS):
         return None
     return *judgement.key[:3], digest_of([judgement.rater])
+
+
+def within_bound(judgements: Iterable[Judgement]) -> Iterator[Judgement]:
+    """Of all that are in force on one target, those that enter its reward."""
+    seen = Counter[object]()
+    for judgement in sorted(judgements, key=attrgetter("slot")):
+        seen[key := extras_key(judgement)] += 1
+        if key is None or seen[key] <= MOST_EXTRAS_COUNTED:
+            yield judgement
 
 
 async def counted_changes(

@@ -8,6 +8,7 @@ from pydantic import Field
 from mien.models import Level, Source
 from mien.models.base import Model, Time
 from mien.models.listening import signal_name
+from mien_learning.evidence import rewards
 from mien_learning.evidence.counts import Count
 from mien_learning.evidence.rewards import PEOPLE, Tally, tally_of
 from mien_shared.events.states import FeedbackState
@@ -110,6 +111,10 @@ class Judgement(Model):
     def weighs_as(self) -> Source:
         """What someone did is weaker evidence than what they said, whoever sends it."""
         return "implicit" if self.value is None and self.signal else self.source
+
+    def add_to(self, tallies: rewards.Tallies, sign: int) -> None:
+        if tally := self.tally:
+            rewards.add(tallies, self.level, self.weighs_as, tally, sign)
 
     def supersedes(self, other: "Judgement") -> bool:
         """A record's later revision supersedes its earlier one."""

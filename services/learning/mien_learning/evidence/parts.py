@@ -32,5 +32,4 @@ async def enter_part(transaction: Transaction, judgement: Judgement, id_: str, s
     key = (judgement.agent_id, judgement.target_id, judgement.level, id_)
     part = await transaction.edit(PARTS, *key)
     part.count = part.count.plus(judgement.count or Count(), sign)
-    if tally := judgement.tally:
-        rewards.add(part.tallies, judgement.level, judgement.weighs_as, tally, sign)
+    judgement.add_to(part.tallies, sign)

@@ -60,7 +60,7 @@ class Catalog(Generic[E]):
         if found is None or not await self._reaches(caller, found.agent_ids):
             noun = self._noun
             raise Problem(
-                404, f"{noun}: there is no {reference}. GET /api/learning/{noun}s lists them"
+                404, f"{noun}: there is no {noun} {reference}. GET /api/learning/{noun}s lists them"
             )
         return found
 

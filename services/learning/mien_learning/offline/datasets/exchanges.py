@@ -7,6 +7,7 @@ from typing import Any
 
 from mien.models import Recipe, Step
 from mien_learning.evidence import rewards
+from mien_learning.evidence.extras import within_bound
 from mien_learning.evidence.judgements import Judgement, judgements_of
 from mien_learning.evidence.targets import REPLIES, Reply
 from mien_learning.evidence.transcripts import TRANSCRIPTS, Transcript
@@ -146,9 +147,8 @@ def _plain(message: dict[str, Any]) -> Message:
 
 def _judge(exchange: Exchange, judgements: list[Judgement]) -> None:
     tallies: rewards.Tallies = {}
-    for one in judgements:
-        if tally := one.tally:
-            rewards.add(tallies, one.level, one.weighs_as, tally, +1)
+    for one in within_bound(judgements):
+        one.add_to(tallies, +1)
     reward, weight = rewards.blend(tallies)
     exchange.reward = reward if weight else None
     written = [one.correction for one in judgements if one.level == "reply" and one.correction]

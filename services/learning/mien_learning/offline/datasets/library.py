@@ -165,18 +165,22 @@ class Library:
         """Its sources stay while an erasure may need them to find the models made from it."""
         if was_trained_on:
             await self._remove_examples(dataset.name, dataset.version)
+            await self.catalog.remove(dataset.name, dataset.version)
         else:
             await self.erase(dataset.name, dataset.version)
 
     async def erase(self, name: str, version: int) -> None:
-        """Its sources go last: files without them would be every later erasure's to remove."""
+        """Its record goes first, so that it is never served again, and its sources last.
+
+        Files without sources would be every later erasure's to remove.
+        """
+        await self.catalog.remove(name, version)
         await self._remove_examples(name, version)
         await self._artifacts.remove_folder(f"datasets/{name}/{version}")
 
     async def _remove_examples(self, name: str, version: int) -> None:
         for split in ("train", "eval"):
             await self._artifacts.remove(f"datasets/{name}/{version}/{split}.jsonl")
-        await self.catalog.remove(name, version)
 
     async def _agents(self, caller: Caller, recipe: Recipe) -> list[str]:
         store = self._writer.store
