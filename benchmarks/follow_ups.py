@@ -12,7 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import get_args
 
-from mien_feedback.intake.worth import DEFAULT_WEIGHTS
+from mien.models.signals import DEFAULT_WEIGHTS
 from mien_feedback.signals.follow_ups import FollowUp, class_of
 from mien_shared.llm.messages import text_of
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from random import Random
 
 from mien.models import ExplorationSettings
-from mien_learning.online.holdout import HarmTest, LiftEstimate, Trial
+from mien_learning.evidence.basis import Trial
+from mien_learning.online.holdout import HarmTest, LiftEstimate
 from mien_learning.policies.contents import holdout_share
 
 _VOTES_A_VERSION = 20
@@ -21,7 +22,7 @@ def votes_until_fallback(
             share = holdout_share(_HOLDOUT, test)
         is_held_out = random.random() < share
         is_up = random.random() < satisfaction + (0 if is_held_out else lift(vote))
-        test.count(1.0 if is_up else -1.0, is_held_out, share)
+        test.count(1.0 if is_up else -1.0, is_held_out, share, {})
         if test.has_fallen_back:
             return vote + 1
     return None
@@ -34,7 +35,7 @@ def interval_ever_misses(seed: int, votes: int, satisfaction: float, lift: float
         is_held_out = random.random() < _HOLDOUT
         reward = 1.0 if random.random() < satisfaction + (0 if is_held_out else lift) else -1.0
         estimate.add(Trial("", is_held_out, _HOLDOUT, test.baseline, reward), +1)
-        test.count(reward, is_held_out, _HOLDOUT)
+        test.count(reward, is_held_out, _HOLDOUT, {})
         interval = estimate.interval() if vote % _VOTES_A_VERSION == 0 else None
         if interval and not interval.low <= lift <= interval.high:
             return True

@@ -8,6 +8,7 @@ from benchmarks.learning.audiences import OWNER, Traits
 from mien.ids import new_id
 from mien.models import Draw, Level, Source
 from mien_learning.evidence import judgements, rewards
+from mien_learning.evidence.basis import Basis
 from mien_learning.evidence.opinions import Lesson, Opinion, observe
 from mien_learning.online.archetypes import Archetype, Member
 from mien_learning.online.learner import Learner
@@ -78,7 +79,8 @@ class MienLearner:
         if user not in own.raters:
             own.raters[user] = Rater(agent_id=agent, name=name, generation=1)
         opinion = Opinion(tallies={level: {source: rewards.tally_of(reward, level, source, None)}})
-        lesson = Lesson(receipt, {}, 0, observe({name: opinion}), own.learner.age.tick + 1)
+        tick = own.learner.age.tick + 1
+        lesson = Lesson(receipt, {}, 0, observe({name: opinion}), tick, Basis())
         own.learner.study(lesson, {name: own.raters[user]}, own.settings.traits)
         own.server = None
         own.tastes.pop(user, None)

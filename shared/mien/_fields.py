@@ -45,10 +45,12 @@ class AgentFields(TypedDict, total=False):
     action_bounds: Mapping[Occasion, Bounds | Mapping[str, float | None] | None] | None
     autonomy: Autonomy | None
     exploration: ExplorationSettings | Mapping[str, Any] | None
+    goal: str | None
     share_with_archetype: bool | None
     share_user_tastes: bool | None
     sample_dialogues: Sequence[SampleDialogue | Mapping[str, str]] | None
     routing: Routing | Mapping[str, Any] | None
+    apply_params: bool | None
     limit_length: bool | None
     training: TrainingSettings | Mapping[str, Any] | None
     choices: Mapping[str, ChoiceSettings | Mapping[str, Any] | None] | None

@@ -7,8 +7,12 @@ from functools import partial
 from mien.ids import fails_checksum, issuing_agent
 from mien_agent.interactions.collections import INTERACTIONS
 from mien_agent.profiles.collections import PROFILES
+from mien_cli import learner_migration as learners
 from mien_feedback.intake.collections import UNCHECKED_IDS
 from mien_feedback.turns.consumers import note_erased
+from mien_learning.evidence.ledger import LEDGERS
+from mien_learning.evidence.targets import EPISODES
+from mien_learning.policies.collections import TRACKS
 from mien_shared.auth.grants import end_grants, note_reuse
 from mien_shared.auth.keys import KEYS, StoredKey
 from mien_shared.events.states import AgentState, InteractionState
@@ -41,6 +45,12 @@ async def _from_format_1(writer: Writer) -> None:
     await _for_each(writer, KEYS, _index_key)
     await _for_each(writer, PROFILES, _end_deleted_agents_grants)
     await _for_each(writer, INTERACTIONS, _list_ids)
+    await _for_each(writer, PROFILES, _copy_signal_settings)
+    await _for_each(writer, TRACKS, learners.upgrade_track)
+    # Learners go last, since the other two read when their evidence went stale.
+    await _for_each(writer, EPISODES, learners.upgrade_episode)
+    await _for_each(writer, learners.OLD_RATERS, learners.upgrade_rater)
+    await _for_each(writer, learners.OLD_LEARNERS, learners.upgrade_learner)
 
 
 _MIGRATIONS = {1: _from_format_1}
@@ -73,6 +83,13 @@ async def _end_deleted_agents_grants(transaction: Transaction, agent: AgentState
     )
     if not agent.deleted:
         await note_reuse(transaction, agent)
+
+
+async def _copy_signal_settings(transaction: Transaction, agent: AgentState) -> None:
+    ledger = await transaction.get(LEDGERS, agent.id)
+    if ledger and ledger.profile:
+        ledger.profile.signals = agent.signals
+        transaction.put(LEDGERS, ledger)
 
 
 async def _list_ids(transaction: Transaction, reply: InteractionState) -> None:

@@ -5,6 +5,8 @@ from typing import TypeVar
 
 from mien import ApiError, every_item
 from mien.models import AgentSummary, Backlog, JudgeStatus, Status, TrainingStatus
+from mien.models.learning import Lift
+from mien.models.signals import RATINGS
 from mien_cli.local import connect
 from mien_cli.output import plain, print_json, print_table
 from mien_shared.wording import counted
@@ -109,8 +111,13 @@ def _row(agent: AgentSummary) -> tuple[str | int, ...]:
         counts.unmatched,
         agent.derived_signals,
         counted(agent.rated_episodes, "episode"),
-        f"{lift.estimate:+.0%} ({lift.low:+.0%} to {lift.high:+.0%})" if lift else "",
+        _describe_lift(lift) if lift else "",
     )
+
+
+def _describe_lift(lift: Lift) -> str:
+    measure = "" if lift.measure == RATINGS else f" in {lift.measure}"
+    return f"{lift.estimate:+.0%} ({lift.low:+.0%} to {lift.high:+.0%}){measure}"
 
 
 def _training_row(agent_id: str, training: TrainingStatus) -> tuple[str, ...]:
@@ -134,5 +141,12 @@ def _describe_policy(agent: AgentSummary) -> str:
         "frozen": policy.frozen,
         "fallen back": policy.fallen_back,
         "awaits approval": policy.suggestion is not None,
+        "no preference found yet": not (
+            agent.has_preference
+            or agent.autonomy == "off"
+            or policy.frozen
+            or policy.fallen_back
+            or policy.suggestion
+        ),
     }
     return ", ".join(state for state, holds in states.items() if holds)

@@ -12,7 +12,7 @@ async def episode(mien, conversation_id="c"):
 
 async def test_the_persona_comes_first_and_untouched_and_the_draw_is_logged(mien):
     persona = "  You teach {algebra}.\n%s $x \\n  "
-    await mien.create(persona=persona)
+    await mien.create(persona=persona, traits={"humor": 0.2})
     decision = await mien.api.decide("tutor", user_id="u1")
     assert decision.system_prompt == f"{persona}\n\n{decision.style_prompt}"
     assert (decision.policy_version, set(decision.params)) == (1, {"temperature", "max_tokens"})

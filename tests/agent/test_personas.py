@@ -78,6 +78,8 @@ async def test_a_copy_has_what_was_learned_and_nothing_of_any_user(mien):
     assert (copy.persona, copy.traits) == ("You teach algebra.", learned.traits)
     await mien.policy(copy.id, lambda policy: policy.version)
     await mien.create("guess", traits=learned.traits)
+    for id_ in (copy.id, "guess"):
+        await teach(mien, 20, lambda _: True, id_)
     served = [await decide_many(mien, 200, id_) for id_ in (copy.id, "guess")]
     surely, unsurely = (pstdev(one.traits["verbosity"] for one in some) for some in served)
     assert surely < unsurely

@@ -30,7 +30,7 @@ async def test_an_edit_is_served_only_once_approved_and_can_be_reverted(mien, st
     assert (edit.version, edit.state, edit.author) == (1, "draft", "admin")
     assert edit.diff.splitlines()[3:] == [f"-humor 0.5: {HUMOR[5]!r}", "+humor 0.5: 'Be droll.'"]
     assert not await is_droll(replica)
-    with pytest.raises(ApiError, match="never been served"):
+    with pytest.raises(ApiError, match="is a draft"):
         await mien.api.revert_rules(1)
 
     assert (await mien.api.approve_rules(1)).diff == ""

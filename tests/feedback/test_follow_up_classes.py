@@ -4,6 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mien.models import Signal
+from mien.models.signals import DEFAULT_WEIGHTS
+from mien_feedback.intake.worth import worth_of
 from mien_feedback.signals.follow_ups import class_of, wishes_in
 
 PROMPT, REPLY = "What is the capital of France?", "Paris is the capital, on the Seine."
@@ -99,7 +102,13 @@ def test_a_closing_question_leaves_room_for_a_verdict():
 
 
 def test_only_a_wish_about_the_agents_manner_is_a_tag():
-    assert wishes_in(REPLY, "Too long. And stop joking.") == ["too_long", "too_silly"]
+    assert wishes_in(REPLY * 9, "Too long. And stop joking.") == ["too_long", "too_silly"]
+    assert wishes_in("Your refund takes 14 days.", "Too long.") == []
+    assert wishes_in("Your refund takes 14 days. " * 9, "Too long. I need the money now") == []
+    assert wishes_in("Try this gown.", "It's too formal, I need a dress for a beach party") == []
+    assert wishes_in("Try this gown.", "It's too formal") == []
+    follow_up = class_of(PROMPT, REPLY, "How do I delete my account?")
+    assert worth_of(Signal(name=follow_up), DEFAULT_WEIGHTS) is None
     assert wishes_in(REPLY, "Make it shorter") == []  # which may be about the user's own letter
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from mien import ApiError
 from mien.models import Signal
+from mien.models.signals import DEFAULT_WEIGHTS
 from mien_feedback.intake.worth import worth_of
 from tests.support.chats import assistant, chat, reply_to, user
 from tests.support.provider import says
@@ -33,7 +34,7 @@ from tests.support.waiting import eventually
     ],
 )
 def test_what_a_signal_is_worth(name, value, worth):
-    assert worth_of(Signal(name=name, value=value), {}) == worth
+    assert worth_of(Signal(name=name, value=value), DEFAULT_WEIGHTS) == worth
 
 
 @pytest.mark.both_modes
@@ -46,8 +47,8 @@ async def test_each_class_of_follow_up_has_its_reward_and_is_not_counted_as_a_ra
     )
     await mien.derived(5)
     rewards = [await mien.reward(id_) for id_ in ids]
-    assert [one.reward for one in rewards] == [1, 0.3, -0.1, -0.8, -1, 0, 0]
-    assert [one.weight for one in rewards] == [0.3] * 5 + [0, 0]
+    assert [one.reward for one in rewards] == [1, 0, -0.1, -0.8, -1, 0, 0]
+    assert [one.weight for one in rewards] == [0.3, 0, 0.3, 0.3, 0.3, 0, 0]
     summary = await mien.api.get_summary("tutor")
     assert (summary.feedback.total, summary.policy.feedback_count) == (0, 0)
     assert summary.derived_signals == 5

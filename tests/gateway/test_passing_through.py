@@ -21,7 +21,7 @@ async def test_one_call_decides_answers_records_and_can_be_rated(gateway, provid
     (call,) = provider.calls
     assert call.headers["authorization"] == f"Bearer {PROVIDER_KEY}"
     assert call.body["model"] == "small"
-    assert call.body["messages"][0]["content"].startswith("You teach algebra.\n\n")
+    assert call.body["messages"][0]["content"] == "You teach algebra."
 
     browser = gateway.mien.client(headers["Mien-Feedback-Token"])
     await browser.feedback(interaction_id=answer.id, rating="up")
@@ -30,7 +30,7 @@ async def test_one_call_decides_answers_records_and_can_be_rated(gateway, provid
 
 
 async def test_the_style_goes_after_the_callers_own_instructions(gateway, provider):
-    await gateway.mien.api.update_agent("tutor", persona=None, autonomy="off")
+    await gateway.mien.api.update_agent("tutor", persona=None, autonomy="off", traits={"humor": 0})
     style = (await gateway.mien.api.decide("tutor")).style_prompt
     own, part = "Today is Monday.", {"type": "text", "text": "Today is Monday."}
     cases = [
@@ -80,7 +80,7 @@ async def test_what_mien_adds_yields_to_the_caller_and_to_the_provider(gateway, 
         body = provider.calls[-1].body
         return {name: body[name] for name in body.keys() - {"model", "messages"}}
 
-    await gateway.mien.api.update_agent("tutor", autonomy="off")
+    await gateway.mien.api.update_agent("tutor", autonomy="off", apply_params=True)
     assert await sampling() == {"temperature": 0.6}
     assert await sampling(temperature=0) == {"temperature": 0}
 

@@ -58,7 +58,9 @@ def test_the_logged_probability_is_the_true_one_and_epsilon_is_a_floor(doubt):
 def test_switching_exploring_off_ends_an_explored_episode_before_learning_hears_of_it():
     now = system_clock()
     agent = AgentState(id="tutor", created_at=now, updated_at=now)
-    arm = Arm(name="learned", share=1, beliefs={"humor": belief(1)}, is_personal=True)
+    arm = Arm(
+        name="learned", share=1, beliefs={"humor": belief(1)}, explored_share=1, is_personal=True
+    )
     explored = Draw(
         episode_id="e",
         started_at=now,

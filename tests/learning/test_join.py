@@ -66,7 +66,10 @@ async def test_a_vote_on_a_decision_counts_once_it_is_joined(mien):
 async def test_a_crowd_on_one_episode_has_a_capped_weight_and_a_bounded_row(mien):
     await mien.create()
     decision = await mien.api.decide("tutor")
-    await mien.api.feedback_batch([{"interactionId": decision.interaction_id, "rating": 1}] * 300)
+    await mien.api.feedback_batch(
+        {"interactionId": decision.interaction_id, "rating": 1, "userId": f"u{n}"}
+        for n in range(300)
+    )
     await mien.learned_from(300)
     episode = await fetch(mien.runtime.store, EPISODES, "tutor", decision.episode_id)
     assert sum(one.weight for one in observe(episode.opinions).values()) == pytest.approx(

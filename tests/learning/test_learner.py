@@ -8,6 +8,8 @@ import pytest
 from benchmarks.learning import harm
 from benchmarks.learning.audiences import MIDDLE, score
 from benchmarks.learning.mien_learner import MienLearner
+from benchmarks.learning.noise import under_noise, votes_until_loss
+from mien_learning.evidence.basis import Basis
 from mien_learning.evidence.opinions import Lesson, Observation
 from mien_learning.online.holdout import HarmTest
 from mien_learning.online.raters import Rater
@@ -43,8 +45,31 @@ def test_one_rater_can_neither_turn_an_agent_nor_wipe_it():
     for _ in range(1000):
         draw, traits = mien.decide("a", "troll")
         mien.learn("a", "troll", draw, 1 if traits["humor"] > 0.6 else -1, False)
-    assert learner.beliefs(MIDDLE)["humor"].peak < 0.25
-    assert learner.age.stale_before == 0
+    assert learner.findings(MIDDLE).beliefs["humor"].peak < 0.25
+    assert learner.best.traits["humor"] < 0.25
+    assert len(learner.epochs) == 1
+
+
+def test_ratings_that_ignore_style_move_almost_nothing():
+    moved, strayed, plain = under_noise(seed=7, agents=12)
+    assert moved <= 0.05
+    assert strayed <= 0.05
+    assert plain >= 0.7
+
+
+def test_a_steady_audience_never_loses_what_it_taught():
+    assert votes_until_loss(seed=7, votes=12_000) is None
+
+
+@pytest.mark.parametrize("share_up", [0, 0.2])
+def test_a_fall_that_has_nothing_to_do_with_style_changes_no_trait(share_up):
+    mien, learner = trained()
+    before, random = mien.agents["a"].publish().main.best, Random(3)
+    for number in range(200):
+        draw, _ = mien.decide("a", f"v{number}")
+        mien.learn("a", f"v{number}", draw, 1 if random.random() < share_up else -1, False)
+    assert len(learner.epochs) > 1
+    assert mien.agents["a"].publish().main.best == before != MIDDLE
 
 
 def test_withdrawing_old_votes_takes_out_just_what_is_left_of_them():
@@ -53,24 +78,26 @@ def test_withdrawing_old_votes_takes_out_just_what_is_left_of_them():
     random, cast = Random(2), []
     for tick in range(100, 5100, 100):
         seen = {random.choice(list(raters)): Observation(random.choice([-1, 1]), 1.0, True, {}, {})}
-        cast.append((mien.decide("a", "x")[0], seen, tick))
-        learner.study(Lesson(cast[-1][0], {}, 0, seen, tick), raters, MIDDLE)
-    assert np.abs(learner.evidence).max() > 1
+        mien.agents["a"].publish()
+        cast.append(Lesson(mien.decide("a", "x")[0], {}, 0, seen, tick, Basis()))
+        learner.study(cast[-1], raters, MIDDLE)
+    (epoch,) = learner.epochs
+    assert np.abs(epoch.evidence).max() > 1
     random.shuffle(cast)
-    for draw, seen, tick in cast:
-        learner.study(Lesson(draw, seen, tick, {}, tick), raters, MIDDLE)
-    assert np.abs(learner.evidence).max() < 1e-9
+    for draw, _, _, seen, tick, basis, _ in cast:
+        learner.study(Lesson(draw, seen, tick, {}, tick, basis), raters, MIDDLE)
+    assert np.abs(epoch.evidence).max() < 1e-9
     assert np.abs(learner.dissent).max() < 1e-9
-    assert (learner.rated_episodes, learner.lift.users) == (0, 0)
+    assert (learner.rated_episodes, learner.measures.by_ratings.users) == (0, 0)
 
 
-def test_the_harm_test_counts_a_user_once():
+def test_one_user_has_a_bounded_part_in_the_harm_test():
     mien, learner = trained(0)
     for _ in range(2000):
         draw, traits = mien.decide("a", "loud")
         mien.learn("a", "loud", draw, 1 if traits == MIDDLE else -1, False)
-    assert (learner.lift.users, learner.harm.has_fallen_back) == (1, False)
-    assert learner.harm.evidence < 1
+        assert not learner.measures.harm.is_suspicious
+    assert (learner.measures.by_ratings.users, learner.measures.harm.has_fallen_back) == (1, False)
 
 
 def test_harmless_runs_rarely_fall_back():
@@ -100,6 +127,6 @@ def test_a_fallback_ends_only_when_learning_is_safe(lift, recovers):
         is_held_out = random.random() < 0.9
         if test.has_fallen_back:
             test.count(
-                1 if random.random() < 0.6 + lift * (not is_held_out) else -1, is_held_out, 0.9
+                1 if random.random() < 0.6 + lift * (not is_held_out) else -1, is_held_out, 0.9, {}
             )
     assert test.has_fallen_back != recovers

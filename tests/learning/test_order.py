@@ -8,12 +8,15 @@ import pytest
 
 from mien.models import TRAITS, Draw
 from mien_learning import app, consumers
+from mien_learning.evidence.basis import Baseline
 from mien_learning.evidence.ledger import LEDGERS
 from mien_learning.evidence.parts import PARTS
 from mien_learning.evidence.targets import CONVERSATIONS, REPLIES
 from mien_learning.insights.projections import DAYS, TIES
 from mien_learning.insights.replies import summarize_reply
 from mien_learning.online import diversity, forgetting
+from mien_learning.online.baselines import RunningMean
+from mien_learning.online.drift import DriftDetector
 from mien_learning.online.learner import LEARNERS
 from mien_shared.artifacts import Artifacts
 from mien_shared.auth.signing import Signer
@@ -108,7 +111,9 @@ def no_adapting(monkeypatch):
     """What adapts over time depends on order, by design. Without it, the learner must not."""
     monkeypatch.setattr(forgetting, "KEPT_EACH_VOTE", 1.0)
     monkeypatch.setattr(diversity, "refit", lambda rater, say, mean, *_: mean * 0)
-    monkeypatch.setattr("mien_learning.online.drift._ALARM_AT", 1e9)
+    monkeypatch.setattr(DriftDetector, "is_alarmed_by", lambda *_: False)
+    monkeypatch.setattr(RunningMean, "baseline", lambda *_: Baseline(0.1, 1.5, [0.1]))
+    monkeypatch.setattr("mien_learning.evidence.anonymous._AN_AUDIENCE", 1e9)
     monkeypatch.setattr("mien_learning.evidence.targets.MOST_NAMED_RATERS", 100)
 
 
@@ -147,7 +152,7 @@ async def outcome(settings, backend):
             "steps": [(one.id, one.count) for one in await rows(PARTS) if one.count.total],
         }
         strengths = [tie.strength(minute(100)) for tie in await rows(TIES)]
-        return ledger, exact, np.append(learner.evidence, strengths)
+        return ledger, exact, np.append(learner.epochs[-1].evidence, strengths)
 
     return outcome
 

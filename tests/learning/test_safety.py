@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mien.models import TRAITS, Bounds, Draw
+from mien_learning.evidence.basis import Basis
 from mien_learning.evidence.opinions import Lesson, Observation
 from mien_learning.online.learner import Learner
 from mien_learning.online.raters import Rater
@@ -73,7 +74,9 @@ def test_no_feedback_takes_a_served_value_past_the_rules_in_force_now(learned_un
             probability=0.1,
             traits=traits,
         )
-        learner.study(Lesson(draw, {}, 0, {name: seen}, tick), raters, learned_under.traits)
+        learner.study(
+            Lesson(draw, {}, 0, {name: seen}, tick, Basis()), raters, learned_under.traits
+        )
     yesterday = contents.Guess.owners(learned_under)
     served = contents.learned(learned_under, learner, 0, yesterday, as_ranges(yesterday.traits))
     policy = Policy.model_construct(**served._asdict(), past_day=as_ranges(yesterday.traits))
@@ -92,7 +95,7 @@ def test_no_feedback_takes_a_served_value_past_the_rules_in_force_now(learned_un
                 if (
                     agent.max_daily_change is not None
                     and draw.arm != HOLDOUT
-                    and served.arms[-1].reach is None
+                    and learned_under.autonomy != "suggest"
                 ):
                     start = min(high, max(low, yesterday.traits[trait]))
                     assert abs(value - start) <= agent.max_daily_change + 1e-8
@@ -131,9 +134,7 @@ async def test_harm_falls_back_says_why_and_keeps_learning_until_the_owner_resum
         assert policy.feedback_count < 1000
     assert (policy.traits, policy.frozen) == (first.traits, False)
     versions = (await mien.api.list_policies("tutor")).items
-    assert "rated them clearly higher" in next(
-        one.reason for one in versions if one.cause == "fallback"
-    )
+    assert "did clearly better" in next(one.reason for one in versions if one.cause == "fallback")
     assert 1 <= sum(one.traits != first.traits for one in await decide_many(mien, 100)) <= 20
     await teach(mien, 60, lambda traits: traits == first.traits)
     assert (await mien.api.get_summary("tutor")).lift.estimate < -0.5
@@ -156,7 +157,8 @@ async def test_excluding_a_rater_leaves_a_history_without_them(mien):
     vote = {"interaction_id": shared.interaction_id}
     await mien.api.feedback(**vote, user_id="troll", rating="down", tags=["too_silly"])
     await mien.api.feedback(**vote, user_id="honest", score=4)
-    assert (await mien.learned_from(62)).traits != first.traits
+    await mien.learned_from(62)
+    assert await mean_served(mien, "verbosity", user_id="troll") < 0.45
 
     await mien.api.exclude_rater("troll", "tutor")
     await mien.api.feedback(agent_id="tutor", conversation_id="c", user_id="troll", score=1)
@@ -168,7 +170,7 @@ async def test_excluding_a_rater_leaves_a_history_without_them(mien):
         1,
     )
     assert (await mien.api.get_reward("tutor", shared.interaction_id)).reward == 0.5
-    assert policy.traits == pytest.approx(first.traits, abs=0.11)
+    assert policy.traits == first.traits
     await eventually(
         lambda: mien.api.list_preferences("tutor", "troll"), lambda now: now.taste is None
     )
@@ -179,4 +181,5 @@ async def test_excluding_a_rater_leaves_a_history_without_them(mien):
     assert len((await mien.api.list_exclusions()).items) == 2
     await asyncio.gather(mien.api.readmit_rater("troll"), mien.api.readmit_rater("troll", "tutor"))
     await mien.counts(total=63)
-    assert await mean_served(mien, "verbosity") < 0.45
+    await mien.drained()
+    assert await mean_served(mien, "verbosity", user_id="troll") < 0.45

@@ -41,9 +41,9 @@ async def test_an_owners_notes_weigh_more_than_a_users_and_the_latest_win(mien):
         await mien.create(agent_id, owner_id="boss", exploration={"enabled": False, "holdout": 0})
         await note(mien, user_id, "more_humor", 2, agent_id)
         moved[user_id] = (await mien.api.get_agent(agent_id)).behavior_policy.traits["humor"]
-    assert 0.5 < moved["u1"] < moved["boss"]
+    assert moved == {"u1": 0.5, "boss": 0.9}
     await note(mien, "boss", "more_humor", 8)
-    await note(mien, "boss", "too_silly")
+    await note(mien, "boss", "too_silly", 2)
     assert (await mien.api.get_agent("tutor")).behavior_policy.traits["humor"] <= 0.8
     await mien.api.update_agent("tutor", traits={"humor": 0.1})
     await mien.policy("tutor", lambda policy: policy.traits["humor"] == 0.1)
@@ -98,7 +98,7 @@ async def test_how_often_to_speak_is_learned_and_silence_teaches_no_trait(mien):
     )
 
     learner = await fetch(mien.runtime.store, LEARNERS, "tutor")
-    assert learner.lift.users == spoken
+    assert learner.measures.by_ratings.users == spoken
     records = {one.action: one for one in (await mien.api.get_summary("tutor")).actions}
     assert [
         records[name].success_rate for name in ("group:spoke", "post:spoke", "group:silent")

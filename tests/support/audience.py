@@ -10,13 +10,17 @@ def brief(traits):
 
 
 async def teach(mien, votes, likes, agent_id="tutor", user_id=None):
-    """Rounds of strangers, or of one user, who approve of whatever `likes` is true of."""
+    """Rounds of new users, or of one, who approve of whatever `likes` is true of."""
     seen = (await mien.api.get_agent(agent_id)).behavior_policy.feedback_count
     for _ in range(votes // 20):
         decisions = await decide_many(mien, 20, agent_id, user_id=user_id)
         await mien.api.feedback_batch(
-            {"interactionId": one.interaction_id, "rating": likes(one.traits), "userId": user_id}
-            for one in decisions
+            {
+                "interactionId": one.interaction_id,
+                "rating": likes(one.traits),
+                "userId": user_id or f"voter{seen + at}",
+            }
+            for at, one in enumerate(decisions)
         )
         seen += 20
         policy = await mien.learned_from(seen, agent_id)

@@ -41,8 +41,10 @@ def as_far_as(saved, now):
 
 
 def expected_of(facts):
-    """The one change is that the key for a deleted agent has ended."""
+    """The key for a deleted agent has ended. A style is not stored, and its wording is today's."""
     expected = facts["answers"]
+    for agent in AGENTS:
+        del expected[f"/api/agents/{agent}"]["behaviorPolicy"]["stylePrompt"]
     (ended,) = [key for key in expected["/api/keys"]["items"] if key["agentIds"] == ["gone"]]
     del ended["agentIds"], ended["revokedAt"]
     return expected
@@ -107,7 +109,7 @@ async def test_a_backup_opens_whole(release, facts, settings, start):
         served = now[f"/api/agents/{agent}"]["behaviorPolicy"]
         assert served["version"] > policy.pop("version")
         assert served["traits"] == pytest.approx(policy.pop("traits"), abs=0.11)
-        del policy["stylePrompt"], summary["policy"], summary["tone"]
+        del summary["policy"], summary["tone"]
     for path in (path for path in expected if "/preferences" in path):
         assert now[path]["taste"] == pytest.approx(expected[path].pop("taste"), abs=0.11)
     assert as_far_as(expected, now) == expected

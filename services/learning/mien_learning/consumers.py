@@ -13,6 +13,7 @@ from mien_learning.evidence.news import News
 from mien_learning.evidence.opinions import mean_reward
 from mien_learning.experiments.enrolment import enrol
 from mien_learning.insights.activity import keep_pulses
+from mien_learning.insights.alerts.sentiment import alert_of_fall
 from mien_learning.insights.projections import project
 from mien_learning.offline.jobs import consumers as jobs
 from mien_learning.online.choices.standings import keep_score
@@ -58,6 +59,7 @@ async def digest(transaction: Transaction, news: Sequence[News], interval: timed
     await draw_conclusions(transaction, news)
     for each in news:
         await enrol(transaction, each)
+        await alert_of_fall(transaction, each)
     moved = {each.ledger.agent_id: each.rated_by_owner for each in news if each.bears_on_policy}
     await catch_up(transaction, moved, interval)
     await jobs.note_news(transaction, news)

@@ -42,6 +42,8 @@ class AgentSettings(Listening, Steering):
     sample_dialogues: SampleDialogues = Field(default_factory=list)
     """Examples of its voice, kept as training data. They are not put in prompts."""
     routing: Routing = Field(default_factory=Routing)
+    apply_params: bool = False
+    """Whether the gateway sends the policy's sampling settings where the caller has not."""
     limit_length: bool = False
     """Whether the gateway sets `max_tokens` where the caller has not."""
     choices: dict[Name, ChoiceSettings] = Field(default_factory=dict, max_length=100)

@@ -60,6 +60,14 @@ class Signal(Model):
     name: Id
     value: bool | int | float | str | None = None
 
+    @property
+    def has_occurred(self) -> bool:
+        """Not where its value is false, no, or a number that is not above 0."""
+        try:
+            return self.value is None or float(self.value) > 0
+        except ValueError:
+            return _spelling(self.value) not in ("false", "no")
+
 
 class FeedbackContent(Model):
     """The fields that feedback has both as it is sent and as it is stored."""
@@ -101,6 +109,10 @@ class FeedbackContent(Model):
             return by_score
         sign = 1.0 if self.rating == "up" else -1.0
         return sign if by_score is None else sign * max(sign * by_score, 0.5)
+
+    @property
+    def is_bare_signal(self) -> bool:
+        return self.signal is not None and self.value is None
 
     @property
     def has_judgement(self) -> bool:

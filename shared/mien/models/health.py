@@ -21,6 +21,7 @@ AuditCheck = Literal[
     "no_items",
     "judge_parts_missing",
     "unmatched_feedback",
+    "unweighted_signal",
     "low_feedback_coverage",
     "low_judge_coverage",
     "model_differs",

@@ -106,6 +106,8 @@ class Draw(Model):
     holdout_share: Unit = 0
     """The chance that this episode had of being in the holdout."""
     traits: dict[str, Unit] = Field(max_length=50)
+    best_guess: dict[str, Unit] = Field(default_factory=dict, max_length=50)
+    """Of the traits that were explored, and so served at another value."""
     assignment: Assignment | None = None
 
 

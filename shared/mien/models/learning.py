@@ -82,6 +82,9 @@ class Lift(Model):
     """With `low`, a 95% interval that holds however often it is looked at."""
     users: int
     holdout_users: int
+    """These two count episodes where the measure is not ratings."""
+    measure: str = "ratings"
+    """Or `signals`, or the name of the agent's goal, whose rate then stands for satisfaction."""
 
 
 class ActionRecord(Model):
@@ -113,8 +116,11 @@ class AgentSummary(Model):
     autonomy: Autonomy | None
     tone: str | None
     """The best guess in a few words."""
+    has_preference: bool = False
+    """Whether learning has moved any trait from the owner's setting."""
+    goal: str = "ratings"
     lift: Lift | None
-    """None until both the holdout and the learned policy have ten raters."""
+    """None until both the holdout and the learned policy have ten raters, or ten episodes."""
     training: TrainingStatus | None
     """None while the agent has named no base model and has had no job."""
 

@@ -1,31 +1,17 @@
 """Every way of hearing users besides their ratings: signals, the judge, reviewers, and asking."""
 
-import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
 from mien.models.base import AgentId, Id, Model, Signed, Time, Unit, Whole
 from mien.models.interactions import Item, Step
+from mien.models.signals import DEFAULT_WEIGHTS, RATINGS, signal_name
 
 Asking = Literal["high", "moderate", "low", "off"]
 Form = Literal["thumbs", "survey", "check_in"]
 MOST_PARTS_JUDGED = 20
 """Of a reply's steps, and again of its items."""
-
-_SYNONYMS = {
-    "regenerated": "regenerate",
-    "copied": "copy",
-    "edited": "edit",
-    "dwell": "dwell_time",
-    "return": "return_visit",
-}
-
-
-def signal_name(spelling: str) -> str:
-    """`dwellTime`, `Dwell time` and `dwell` are all `dwell_time`."""
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s-]+", "_", spelling.strip()).lower()
-    return _SYNONYMS.get(name, name)
 
 
 class SignalSettings(Model):
@@ -35,6 +21,9 @@ class SignalSettings(Model):
         default_factory=dict, max_length=100
     )
     """What a signal is worth, where not the default. 0 ignores it."""
+
+    def in_force(self, goal: str) -> dict[str, float]:
+        return DEFAULT_WEIGHTS | ({} if goal == RATINGS else {goal: 1.0}) | self.weights
 
 
 class JudgeSettings(Model):

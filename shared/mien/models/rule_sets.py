@@ -38,6 +38,11 @@ class Parameter(Model):
 class RuleSet(Model):
     phrases: dict[str, list[Phrase]]
     """For each trait, in the order of the prompt, one instruction for each tenth from 0 to 1."""
+    preamble: Phrase = (
+        "What follows sets only your default style. "
+        "Wherever it conflicts with the instructions above, follow those instructions."
+    )
+    """Goes before the phrases. The one for 0.5 is never served, since that adds no text."""
     between_levels: Phrase
     """Wraps the nearest phrase for any other value, so that no two values read the same."""
     custom_phrases: list[Phrase]

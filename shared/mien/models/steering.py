@@ -2,13 +2,15 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from mien.models.base import Model, Unit, Whole
+from mien.models.base import Id, Model, Unit, Whole
+from mien.models.signals import RATINGS, signal_name
 
 TRAITS = ("humor", "empathy", "formality", "verbosity", "directness", "curiosity")
 DEFAULT_TRAIT_VALUE = 0.5
 MOST_CUSTOM_TRAITS = 6
+
 
 Autonomy = Literal["off", "suggest", "auto"]
 Occasion = Literal["direct", "group", "post"]
@@ -99,6 +101,8 @@ class Steering(Model):
     action_bounds: dict[Occasion, Bounds] = Field(default_factory=dict)
     autonomy: Autonomy = "auto"
     exploration: ExplorationSettings = Field(default_factory=ExplorationSettings)
+    goal: Annotated[Id, AfterValidator(signal_name)] = RATINGS
+    """What learning is measured by: `ratings`, or the name of a signal such as `resolved`."""
     share_with_archetype: bool = True
     """Whether it starts from, and adds to, what its archetype has learned."""
     share_user_tastes: bool = False

@@ -93,6 +93,13 @@ class FeedbackState(FeedbackRecord, State):
     """Multiplies its weight: a reviewer's or the judge's agreement with people, when it came."""
     is_derived: bool = False
     """Mien made it, from a follow-up or by its judge."""
+    was_addition: bool = False
+    """What `is_addition` was before it was withdrawn."""
+
+    @property
+    def is_addition(self) -> bool:
+        """It has only words or tags, which it adds to its rater's current judgement."""
+        return self.was_addition if self.deleted else self.value is None and self.signal is None
 
     @property
     def subject(self) -> str:

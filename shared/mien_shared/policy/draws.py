@@ -10,8 +10,7 @@ from mien_shared.policy.thompson import Belief, chances
 
 
 class TraitDistribution:
-    """Thompson sampling for each trait, mixed with just enough nudges to honour epsilon.
-
+    """The best guess, Thompson sampling near it, and just enough nudges to honour epsilon.
     A nudge is the best guess with one trait moved by one level.
     """
 
@@ -22,8 +21,9 @@ class TraitDistribution:
         beliefs: Mapping[str, Belief],
         spread: float,
         epsilon: float,
+        explored_share: float = 1.0,
     ) -> None:
-        self.best = best
+        self.best, self._explored_share = best, explored_share
         self._chances: dict[str, dict[float, float]] = {}
         self._nudges: list[tuple[str, float]] = []
         for name, value in best.items():
@@ -38,7 +38,7 @@ class TraitDistribution:
                 ]
             else:
                 self._chances[name] = {value: 1.0}
-        unexplored = self._thompson_probability(best)
+        unexplored = self._unnudged_probability(best)
         falls_short = self._nudges and unexplored > 1 - epsilon
         self._nudge_share = 1 - (1 - epsilon) / unexplored if falls_short else 0.0
 
@@ -46,6 +46,8 @@ class TraitDistribution:
         if random.random() < self._nudge_share:
             name, level = random.choice(self._nudges)
             return self.best | {name: level}
+        if random.random() >= self._explored_share:
+            return dict(self.best)
         return {
             name: random.choices(list(shares), list(shares.values()))[0]
             for name, shares in self._chances.items()
@@ -55,7 +57,8 @@ class TraitDistribution:
         moved = [(name, value) for name, value in traits.items() if value != self.best[name]]
         is_nudge = len(moved) == 1 and moved[0] in self._nudges
         as_nudge = self._nudge_share / len(self._nudges) if is_nudge else 0.0
-        return (1 - self._nudge_share) * self._thompson_probability(traits) + as_nudge
+        return (1 - self._nudge_share) * self._unnudged_probability(traits) + as_nudge
 
-    def _thompson_probability(self, traits: Traits) -> float:
-        return math.prod(self._chances[name].get(value, 0.0) for name, value in traits.items())
+    def _unnudged_probability(self, traits: Traits) -> float:
+        sampled = math.prod(self._chances[name].get(value, 0.0) for name, value in traits.items())
+        return self._explored_share * sampled + (1 - self._explored_share) * (traits == self.best)

@@ -10,6 +10,8 @@ from mien_shared.policy.thompson import Belief
 
 HOLDOUT = "holdout"
 LEARNED = "learned"
+UNSTYLED = "unstyled"
+"""The arm of a call that got no style, such as one whose answer a program reads."""
 
 
 class Arm(Model):
@@ -23,8 +25,12 @@ class Arm(Model):
     beliefs: dict[str, Belief] = Field(default_factory=dict)
     """What it explores by."""
     spread: float = Field(default=1.0, ge=0.01, le=10)
-    reach: Unit | None = None
-    """How far from its best guess it may explore."""
+    explored_share: Unit = 0.0
+    """Of its episodes. The rest get the best guess."""
+    asked: dict[str, int] = Field(default_factory=dict)
+    """The way that the owner's tags last moved a trait. Exploring never goes back on that."""
+    caution: float = Field(default=2.5, ge=0, le=10)
+    """How many standard deviations clear a user's ratings must be to move their own best guess."""
     is_personal: bool = False
     """Whether a user's own taste applies."""
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from random import Random
+from types import MappingProxyType
 from typing import NamedTuple
 
 from mien.models import ActionPolicy, Assignment, Draw, Pins
@@ -17,13 +18,18 @@ from mien_shared.policy.bounds import (
     within,
 )
 from mien_shared.policy.draws import TraitDistribution
-from mien_shared.policy.levels import level_nearest
+from mien_shared.policy.levels import around
 from mien_shared.policy.policy import HOLDOUT, Arm, Policy
-from mien_shared.policy.tastes import Taste, personal_belief
+from mien_shared.policy.tastes import Taste, personal_belief, personal_best
+from mien_shared.policy.thompson import Belief
 
 Tastes = Sequence[tuple[Mapping[str, Taste], float]]
 """What is known of a user, each with its weight."""
 
+Notes = Mapping[str, int]
+"""By trait: tags that ask for more, less those that ask for less."""
+
+_NO_NOTES: Notes = MappingProxyType({})
 _SETTINGS_ONLY = [Arm(name=HOLDOUT, share=1)]
 
 
@@ -32,6 +38,7 @@ class Drawn(NamedTuple):
     probability: float
     """Of these traits, given the arm."""
     holdout_share: float
+    best_guess: Traits
 
 
 class ServedArm:
@@ -43,27 +50,38 @@ class ServedArm:
         if policy and arm.traits:
             past_day = as_ranges(agent.traits | arm.traits) | policy.past_day
             self.bounds = near(self.bounds, past_day, agent.max_daily_change)
-            self.bounds = near(self.bounds, as_ranges(arm.traits), arm.reach)
+
         self.best = within(self.bounds, arm.traits or {}, agent.traits)
         self._arm = arm
-        self._explores = agent.exploration.enabled
+        self._explores = agent.exploration.enabled and arm.explored_share > 0
         self._epsilon = policy.exploration.epsilon if policy else 0.0
 
-    def distribution(self, tastes: Tastes = ()) -> TraitDistribution:
+    def distribution(self, tastes: Tastes = (), notes: Notes = _NO_NOTES) -> TraitDistribution:
         if not (tastes and self.is_personal):
             return self._for_strangers
         beliefs, best = {}, dict(self.best)
         for name in best.keys() & self._arm.beliefs.keys():
             known = [(taste[name], weight) for taste, weight in tastes if name in taste]
-            beliefs[name] = personal_belief(self._arm.beliefs[name], known)
-            best[name] = level_nearest(beliefs[name].peak, best[name], self.bounds[name])
-        explored = beliefs if self._explores else {}
-        return TraitDistribution(best, self.bounds, explored, self._arm.spread, self._epsilon)
+            shared = self._arm.beliefs[name]
+            beliefs[name] = personal_belief(shared, known)
+            own, tags = beliefs[name], notes.get(name, 0)
+            if tags:  # a tag is a step from what is served, whatever the agent suspects
+                own = personal_belief(shared.peaking_at(best[name]), known)
+            best[name] = personal_best(own, best[name], self.bounds[name], tags, self._arm.caution)
+        return self._around(best, beliefs, self._arm.asked | dict(notes))
 
     @cached_property
     def _for_strangers(self) -> TraitDistribution:
-        explored = self._arm.beliefs if self._explores else {}
-        return TraitDistribution(self.best, self.bounds, explored, self._arm.spread, self._epsilon)
+        return self._around(self.best, self._arm.beliefs, self._arm.asked)
+
+    def _around(self, best: Traits, beliefs: dict[str, Belief], asked: Notes) -> TraitDistribution:
+        arm, explored = self._arm, beliefs if self._explores else {}
+        bounds = {
+            name: around(best[name], self.bounds[name], direction=asked.get(name, 0))
+            for name in explored.keys() & best.keys()
+        }
+        share = arm.explored_share if explored else 0.0
+        return TraitDistribution(best, bounds, explored, arm.spread, self._epsilon, share)
 
     def allows(self, draw: Draw) -> bool:
         traits = draw.traits
@@ -117,6 +135,7 @@ class Server:
         self,
         random: Random,
         tastes: Tastes = (),
+        notes: Notes = _NO_NOTES,
         *,
         is_owner: bool = False,
         only: ServedArm | None = None,
@@ -124,14 +143,17 @@ class Server:
         """The owner is never in the holdout, or their notes might seem to do nothing."""
         arms = [only or self.main] if only or is_owner else list(self._arms.values())
         (arm,) = random.choices(arms, [each.share for each in arms])
-        distribution = arm.distribution(tastes)
+        distribution = arm.distribution(tastes, notes)
         traits = distribution.sample(random)
         held_out = sum(each.share for each in arms if each.name == HOLDOUT)
         holdout_share = held_out / sum(each.share for each in arms)
-        return arm, Drawn(traits, min(distribution.probability(traits), 1.0), holdout_share)
+        probability = min(distribution.probability(traits), 1.0)
+        departed = {name: best for name, best in distribution.best.items() if best != traits[name]}
+        return arm, Drawn(traits, probability, holdout_share, departed)
 
     def arm_of(self, draw: Draw) -> ServedArm | None:
         """The arm that goes on serving a running episode, if its traits are still allowed."""
+
         arm = self._settings if draw.arm == HOLDOUT else self._arms.get(draw.arm)
         if draw.assignment:
             arm = self._branch_arms.get(draw.assignment.variant, arm)

@@ -23,11 +23,15 @@ _NAMED: dict[str, tuple[str, int]] = {
 _MORE_OR_LESS = re.compile(r"(more|less)_([a-z][a-z0-9_]{0,39})")
 
 
+def tag_name(spelling: str) -> str:
+    """`Too long` and `too-long` are both `too_long`."""
+    return re.sub(r"[\s-]+", "_", spelling.strip().casefold())
+
+
 def notes_in(tags: Iterable[str]) -> dict[str, int]:
     """For each trait named, 1 for more or -1 for less. Tags that disagree cancel."""
     asked: dict[str, set[int]] = {}
-    for tag in tags:
-        spelling = re.sub(r"[\s-]+", "_", tag.strip().lower())
+    for spelling in map(tag_name, tags):
         if match := _MORE_OR_LESS.fullmatch(spelling):
             asked.setdefault(match[2], set()).add(1 if match[1] == "more" else -1)
         elif spelling in _NAMED:

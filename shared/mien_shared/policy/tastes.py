@@ -9,6 +9,8 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
+from mien.models.steering import Bounds
+from mien_shared.policy.levels import STEP, levels_through
 from mien_shared.policy.thompson import Belief, Coefficient, hill
 
 _Variance = Annotated[float, Field(ge=1e-6, le=1e6)]
@@ -33,6 +35,17 @@ def _inverse(a: float, b: float, d: float) -> tuple[float, float, float]:
     if a <= 0 or determinant < 1e-12:
         raise ArithmeticError
     return d / determinant, -b / determinant, a / determinant
+
+
+def personal_best(belief: Belief, best: float, bounds: Bounds, notes: int, caution: float) -> float:
+    """A user's own value of a trait. `notes` is their tags for more, less those for less."""
+    levels = levels_through(best, bounds)
+    rated = belief.clearly_best(best, levels, caution)
+    if not notes:
+        return rated
+    asked = [level for level in levels if 0 < (level - best) * notes <= STEP * notes**2 + 1e-9]
+    tagged = min(asked, key=lambda level: abs(level - belief.peak), default=best)
+    return max(rated, tagged) if notes > 0 else min(rated, tagged)
 
 
 def personal_belief(belief: Belief, weighted: Iterable[tuple[Taste, float]]) -> Belief:

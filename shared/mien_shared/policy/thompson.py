@@ -7,7 +7,7 @@ and so an exact probability to log with each draw.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Annotated
 
@@ -38,6 +38,23 @@ class Belief(Model):
     def peaking_at(self, value: float) -> "Belief":
         """As unsure as before, about another top."""
         return self.model_copy(update={"slope": -2 * self.curvature * (value - CENTRE)})
+
+    def gain(self, start: float, end: float) -> tuple[float, float]:
+        """The reward expected from moving the trait, and the standard deviation of that."""
+        linear, square = end - start, (end - CENTRE) ** 2 - (start - CENTRE) ** 2
+        variance = linear**2 * self.slope_variance + square * (
+            2 * linear * self.covariance + square * self.curvature_variance
+        )
+        return linear * self.slope + square * self.curvature, math.sqrt(max(variance, 1e-12))
+
+    def clearly_best(self, held: float, levels: Iterable[float], caution: float) -> float:
+        """The level that gains most, less `caution` standard deviations. If none does, `held`."""
+        best, most = held, 0.0
+        for level in levels:
+            gain, doubt = self.gain(held, level)
+            if gain - caution * doubt > most:
+                best, most = level, gain - caution * doubt
+        return best
 
     def chance_peak_is_below(self, value: float, spread: float) -> float:
         lever = 2 * (value - CENTRE)

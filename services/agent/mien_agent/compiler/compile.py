@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from types import MappingProxyType
 
 from mien.models import CustomTrait, Parameter, RuleSet
+from mien.models.steering import DEFAULT_TRAIT_VALUE
 from mien_shared.llm.quoting import quoted
+from mien_shared.policy.bounds import Governed
 from mien_shared.policy.levels import LEVELS, tenths_in
 
 CustomTraits = Mapping[str, CustomTrait]
@@ -18,7 +20,7 @@ class Behavior:
 
     def system_prompt(self, persona: str | None) -> str:
         """The persona goes first and unchanged, so that providers' prefix caches keep working."""
-        return f"{persona}\n\n{self.style_prompt}" if persona else self.style_prompt
+        return _paragraphs(persona, self.style_prompt)
 
 
 def compile_behavior(
@@ -26,15 +28,36 @@ def compile_behavior(
     traits: Mapping[str, float],
     custom_traits: CustomTraits = MappingProxyType({}),
     preferences: Sequence[str] = (),
+    unset: Mapping[str, float] = MappingProxyType({}),
 ) -> Behavior:
+    """A trait adds no text at 0.5, or at the value that `unset` has in place of that."""
     instructions = [
         _instruction(rules, name, traits[name], custom_traits.get(name))
         for name in (*rules.phrases, *custom_traits)
+        if traits[name] not in (DEFAULT_TRAIT_VALUE, unset.get(name))
     ]
-    style = " ".join(instructions)
-    if preferences:
-        style += f"\n\n{rules.preferences} {quoted(list(preferences))}"
+    style = _paragraphs(
+        " ".join([rules.preamble, *instructions]) if instructions else None,
+        f"{rules.preferences} {quoted(list(preferences))}" if preferences else None,
+    )
     return Behavior(style, {name: _setting(rule, traits) for name, rule in rules.params.items()})
+
+
+def behavior_of(
+    agent: Governed, rules: RuleSet, traits: Mapping[str, float], preferences: Sequence[str] = ()
+) -> Behavior:
+    """A platform's rule that only just excludes 0.5 is no reason to speak of an unset trait."""
+    unset = {
+        name: value
+        for name, bounds in agent.platform_bounds.items()
+        if agent.traits.get(name) == DEFAULT_TRAIT_VALUE
+        and abs((value := bounds.clip(DEFAULT_TRAIT_VALUE)) - DEFAULT_TRAIT_VALUE) < 0.101
+    }
+    return compile_behavior(rules, traits, agent.custom_traits, preferences, unset)
+
+
+def _paragraphs(*texts: str | None) -> str:
+    return "\n\n".join(filter(None, texts))
 
 
 def describe_liking(rules: RuleSet, custom_traits: CustomTraits, trait: str, *, more: bool) -> str:

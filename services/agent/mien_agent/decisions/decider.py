@@ -7,8 +7,9 @@ from datetime import datetime, timedelta
 from prometheus_client import Counter
 
 from mien.models import Action, Decision, Draw, Occasion, Pins, Route, Source
+from mien.models.steering import DEFAULT_TRAIT_VALUE
 from mien_agent.adapters.routing import as_hosted
-from mien_agent.compiler.compile import compile_behavior
+from mien_agent.compiler.compile import Behavior, behavior_of
 from mien_agent.compiler.rules import RuleBook, StoredRuleSet
 from mien_agent.decisions.episodes import EPISODES, Episode
 from mien_agent.decisions.lineup import Lineup, Ready
@@ -20,6 +21,7 @@ from mien_shared.auth.callers import Caller
 from mien_shared.auth.signing import TokenClaims
 from mien_shared.erasure.tombstones import is_erased, tombstones_among
 from mien_shared.events.states import AgentState, InteractionState
+from mien_shared.policy.policy import UNSTYLED
 from mien_shared.policy.serving import ServedArm, unit_of
 from mien_shared.problems import Problem
 from mien_shared.runtime import Runtime
@@ -36,6 +38,7 @@ class Turn:
     user_id: str | None
     occasion: Occasion | None
     stands_for_owner: bool = False
+    is_styled: bool = True
 
     def is_by_owner_of(self, agent: Ready) -> bool:
         is_owner = self.user_id is not None and self.user_id == agent.profile.owner_id
@@ -97,6 +100,7 @@ class Decider:
             turn = replace(turn, user_id=None)
         known = await recall(transaction, profile, turn.user_id) if turn.user_id else None
         episode, arm, pins = await self._episode(transaction, turn, agent, known)
+        draw = episode.draw if turn.is_styled else self._unstyled(turn, episode.draw, agent, now)
         rule_set = await self._book.wording(pins.rule_set) or rule_set
         action = self._action(turn.occasion, arm)
         interaction = InteractionState(
@@ -105,7 +109,7 @@ class Decider:
             conversation_id=turn.conversation_id,
             user_id=turn.user_id,
             created_at=now,
-            draw=episode.draw,
+            draw=draw,
             action=action,
             rule_set=rule_set.version,
             redaction="erasure" if is_anonymous else None,
@@ -114,27 +118,38 @@ class Decider:
         preferences = known.saved_preferences() if known else []
         if known and not episode.is_shared:
             preferences += known.implied_preferences(rule_set.rules, arm)
-        behavior = compile_behavior(
-            rule_set.rules,
-            episode.draw.traits,
-            profile.custom_traits,
-            [one.text for one in preferences],
-        )
+        behavior = Behavior("", {})
+        if turn.is_styled:
+            texts = [one.text for one in preferences]
+            behavior = behavior_of(profile, rule_set.rules, draw.traits, texts)
         decision = Decision(
             interaction_id=interaction.interaction_id,
             conversation_id=turn.conversation_id,
-            episode_id=episode.draw.episode_id,
-            policy_version=episode.draw.policy_version,
+            episode_id=draw.episode_id,
+            policy_version=draw.policy_version,
             should_respond=action is None or action.spoke,
-            traits=episode.draw.traits,
+            traits=draw.traits,
             system_prompt=behavior.system_prompt(profile.persona),
             style_prompt=behavior.style_prompt,
             params=behavior.params,
             feedback_token=token,
             route=pins.route,
-            variant=episode.draw.assignment.variant if episode.draw.assignment else None,
+            variant=draw.assignment.variant if draw.assignment else None,
         )
         return Draft(decision, profile, episode, interaction)
+
+    def _unstyled(self, turn: Turn, styled: Draw, agent: Ready, now: datetime) -> Draw:
+        """An episode of its own, so that the conversation's style goes on after it."""
+        return Draw(
+            episode_id=self._signer.issue_id("ep", turn.agent_id, turn.conversation_id),
+            started_at=now,
+            generation=styled.generation,
+            policy_version=agent.policy.version if agent.policy else 0,
+            arm=UNSTYLED,
+            probability=1,
+            traits=dict.fromkeys(styled.traits, DEFAULT_TRAIT_VALUE),
+            assignment=styled.assignment,
+        )
 
     def token_for(self, turn: Turn, agent: Ready, now: datetime) -> str:
         source: Source = "owner" if turn.is_by_owner_of(agent) else "user"
@@ -148,7 +163,7 @@ class Decider:
         """The conversation's running episode, or else a new one."""
         now = transaction.now()
         last = await transaction.get(EPISODES, turn.agent_id, turn.conversation_id)
-        notes = known.taste.notes if known and known.taste else {}
+        notes = known.notes if known else {}
         is_shared = turn.occasion in ("group", "post")
         if last:
             is_shared |= last.is_shared or last.user_id not in (None, turn.user_id)
@@ -168,7 +183,7 @@ class Decider:
 
         tastes = await tastes_of(transaction, known) if known and not is_shared else ()
         arm, drawn = agent.server.draw(
-            self._random, tastes, is_owner=turn.is_by_owner_of(agent), only=treatment.arm
+            self._random, tastes, notes, is_owner=turn.is_by_owner_of(agent), only=treatment.arm
         )
         draw = Draw(
             **drawn._asdict(),

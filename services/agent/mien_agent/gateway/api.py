@@ -24,6 +24,7 @@ from mien_shared.store import Writer, fetch
 from mien_shared.web import AgentPath, Authenticated, Paging, api_router, express, takes
 from mien_shared.web.bodies import read_body
 
+_STYLE_HEADER = "Mien-Style"
 _MOST_BODY_BYTES = 32 * 1024 * 1024
 
 
@@ -55,7 +56,9 @@ def router(writer: Writer, runtime: Runtime, decider: Decider, directory: Direct
             conversation_id = await conversation_continued(
                 store, agent_id, chat.user_id, chat.messages
             )
-        turn = Turn(caller, agent_id, conversation_id or new_id("chat"), chat.user_id, None)
+        is_styled = _style_asked_for(request, chat)
+        conversation_id = conversation_id or new_id("chat")
+        turn = Turn(caller, agent_id, conversation_id, chat.user_id, None, is_styled=is_styled)
         # The relay journals the decision while the provider works.
         try:
             draft = await decider.draft(writer.reading(), turn)
@@ -95,6 +98,13 @@ def _agent_named(chat: ChatRequest) -> str:
 def _no_such_model(chat: ChatRequest) -> Problem:
     detail = f"model: there is no agent {chat.model[:200]}. Give an agent's id, from GET /v1/models"
     return Problem(404, detail)
+
+
+def _style_asked_for(request: Request, chat: ChatRequest) -> bool:
+    asked = request.headers.get(_STYLE_HEADER, "").strip().lower()
+    if asked not in ("on", "off", ""):
+        raise Problem(422, f"{_STYLE_HEADER}: must be on or off")
+    return asked == "on" if asked else not chat.is_for_a_program
 
 
 def _conversation_named(request: Request) -> str | None:

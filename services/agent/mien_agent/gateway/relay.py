@@ -92,10 +92,8 @@ class Relay(Response):
 
     async def _call(self) -> AsyncGenerator[Piece]:
         order, upstream = self._order, self._upstream
-        limit_length = order.draft.profile.limit_length
-        body = styled(
-            order.body, order.draft.decision, upstream.provider, limit_length=limit_length
-        )
+
+        body = styled(order.body, order.draft.decision, upstream.provider, order.draft.profile)
         if not body.get("stream"):
             completion = await self._llm.complete(upstream.endpoint, body)
             check_is_an_answer(completion)

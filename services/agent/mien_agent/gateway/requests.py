@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, 
 from mien.models import Decision, ProviderSettings
 from mien.models.base import MAX_LIST_ITEMS, Id
 from mien.models.interactions import ChatMessage
+from mien_shared.events.states import AgentState
 from mien_shared.llm.messages import INSTRUCTING_ROLES
 from mien_shared.problems import Problem
 from mien_shared.validation import describe_invalid
@@ -38,17 +39,35 @@ class ChatRequest(BaseModel):
     def user_id(self) -> str | None:
         return self.user or self.safety_identifier
 
+    @property
+    def is_for_a_program(self) -> bool:
+        """Its answer must be JSON, or a call to a tool."""
+        match self.model_extra:
+            case {"response_format": {"type": "json_object" | "json_schema"}}:
+                return True
+            case {"tool_choice": {"type": "allowed_tools", "allowed_tools": {"mode": mode}}}:
+                return bool(mode == "required")
+            case {"tool_choice": "required" | dict()} | {"function_call": dict()}:
+                return True
+        return False
+
 
 def styled(
-    body: dict[str, Any], decision: Decision, provider: ProviderSettings, *, limit_length: bool
+    body: dict[str, Any], decision: Decision, provider: ProviderSettings, agent: AgentState
 ) -> dict[str, Any]:
     sampling = dict(decision.params)
     most_tokens = sampling.pop("max_tokens", None)
-    added = sampling if provider.takes_sampling else {}
-    if limit_length and most_tokens and all(body.get(name) is None for name in _LENGTH_LIMITS):
+    added = sampling if agent.apply_params and provider.takes_sampling else {}
+    if (
+        agent.limit_length
+        and most_tokens
+        and all(body.get(name) is None for name in _LENGTH_LIMITS)
+    ):
         body = {name: value for name, value in body.items() if name not in _LENGTH_LIMITS}
         added[provider.length_parameter] = most_tokens
-    return added | body | {"messages": _instructed(body["messages"], decision.system_prompt)}
+    if decision.system_prompt:
+        body = body | {"messages": _instructed(body["messages"], decision.system_prompt)}
+    return added | body
 
 
 def _instructed(messages: list[dict[str, Any]], prompt: str) -> list[dict[str, Any]]:

@@ -64,7 +64,7 @@ def router(writer: Writer, book: RuleBook) -> APIRouter:
             arm, tastes = Server(known.agent, policy).main, await tastes_of(transaction, known)
             return Memory(
                 items=known.saved_preferences() + known.implied_preferences(rules),
-                taste=arm.distribution(tastes).best if tastes else None,
+                taste=arm.distribution(tastes, known.notes).best if tastes else None,
             )
 
         return await writer.run(work)

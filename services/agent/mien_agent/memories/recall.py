@@ -21,6 +21,10 @@ class Recollection:
     saved: Saved
     taste: TasteState | None
 
+    @property
+    def notes(self) -> dict[str, int]:
+        return self.taste.notes if self.taste else {}
+
     def saved_preferences(self) -> list[Preference]:
         return [
             Preference(id=id_, kind="saved", text=text) for id_, text in self.saved.texts.items()

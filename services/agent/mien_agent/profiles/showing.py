@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mien.models import Agent, BehaviorPolicy, Preview, RuleSet
-from mien_agent.compiler.compile import compile_behavior
+from mien_agent.compiler.compile import behavior_of
 from mien_agent.compiler.rules import RuleBook
 from mien_agent.profiles.collections import POLICIES, in_force
 from mien_shared.events.states import AgentState, PolicyState
@@ -37,7 +37,7 @@ class Showing:
             )
         pinned = (await self.one(profile)).behavior_policy.pins.rule_set
         rule_set = await self._book.wording(pinned) or await self._book.served()
-        behavior = compile_behavior(rule_set.rules, profile.traits | traits, profile.custom_traits)
+        behavior = behavior_of(profile, rule_set.rules, profile.traits | traits)
         return Preview(
             system_prompt=behavior.system_prompt(profile.persona),
             style_prompt=behavior.style_prompt,
@@ -60,6 +60,6 @@ def _as_agent(
         frozen=bool(policy and policy.frozen),
         pins=server.pins,
         experiment_id=server.split.experiment_id if server.split else None,
-        style_prompt=compile_behavior(rules, arm.best, profile.custom_traits).style_prompt,
+        style_prompt=behavior_of(profile, rules, arm.best).style_prompt,
     )
     return Agent.model_validate(dict(profile, behavior_policy=behavior), extra="ignore")

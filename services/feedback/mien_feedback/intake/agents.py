@@ -2,6 +2,7 @@
 
 from mien.models import Listening
 from mien.models.base import Time
+from mien.models.signals import RATINGS
 from mien_shared.auth.callers import Caller, no_such_agent
 from mien_shared.store import Collection, Store, Transaction, fetch, fetch_once
 
@@ -15,8 +16,13 @@ class KnownAgent(Listening):
     owner_id: str | None = None
     persona: str | None = None
     """Its opening, for the judge."""
+    goal: str = RATINGS
     weights_since: Time | None = None
     """Signals accepted before this keep the weights that they had."""
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return self.signals.in_force(self.goal)
 
     def exists_for(self, caller: Caller) -> bool:
         exists = self.revision > 0 and not self.deleted

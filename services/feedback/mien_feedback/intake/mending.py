@@ -24,7 +24,7 @@ async def note_agent(transaction: Transaction, state: AgentState) -> None:
         for record in await transaction.find(FEEDBACK, "possible_owner", state.id, agent.owner_id):
             record.source, record.source_is_assumed = "owner", False
             revise(transaction, record)
-    if agent.signals.weights != before.signals.weights:
+    if agent.weights != before.weights:
         since = agent.weights_since = state.updated_at if before.revision else None
         for record in await transaction.find(FEEDBACK, "signal", state.id, since=since):
             _reweigh(transaction, agent, record)
@@ -41,7 +41,7 @@ async def check_signals(transaction: Transaction, records: Sequence[FeedbackStat
 
 def _worth_to(agent: KnownAgent, record: FeedbackState) -> float | None:
     signal = None if record.deleted else record.signal
-    return worth_of(signal, agent.signals.weights) if signal else None
+    return worth_of(signal, agent.weights) if signal else None
 
 
 def _reweigh(transaction: Transaction, agent: KnownAgent, record: StoredFeedback) -> None:

@@ -54,7 +54,9 @@ async def _accept_one(
 
     now, stated = transaction.now(), feedback.created_at
     is_owner = feedback.user_id is not None and feedback.user_id == agent.owner_id
-    default_source: Source = "owner" if is_owner else "user"
+    default_source: Source = (
+        "implicit" if feedback.is_bare_signal else "owner" if is_owner else "user"
+    )
     record = StoredFeedback(
         **{name: getattr(feedback, name) for name in CONTENT_FIELDS & feedback.model_fields_set},
         id=submission.id,
@@ -62,13 +64,15 @@ async def _accept_one(
         source=feedback.source or default_source,
         created_at=min(stated or now, now),
         visitor=submission.visitor,
-        worth=worth_of(feedback.signal, agent.signals.weights) if feedback.signal else None,
+        worth=worth_of(feedback.signal, agent.weights) if feedback.signal else None,
         signalled_at=now if feedback.signal else None,
         trust=await _trust_in(transaction, submission),
         is_derived=submission.derived_trust is not None,
         fingerprint=submission.fingerprint,
         stated_at=stated if stated and stated > now else None,
-        source_is_assumed=bool(feedback.user_id and not feedback.source and not agent.revision),
+        source_is_assumed=bool(
+            feedback.user_id and not (feedback.source or feedback.is_bare_signal or agent.revision)
+        ),
     )
     if await transaction.get(ERASED_TARGETS, *record.target_key):
         record = record.without_words()
@@ -131,7 +135,7 @@ async def withdraw(transaction: Transaction, caller: Caller, feedback_id: str) -
     if not _may_withdraw(caller, record):
         raise Problem(403, "id: someone else's feedback. It takes an app or admin key to withdraw")
     if not record.deleted:
-        record.deleted = True
+        record.deleted, record.was_addition = True, record.is_addition
         record.rating = record.score = record.comment = record.correction = None
         record.confidence = record.metadata = record.worth = None
         record.tags = []
@@ -143,7 +147,9 @@ async def withdraw(transaction: Transaction, caller: Caller, feedback_id: str) -
 def _may_withdraw(caller: Caller, record: StoredFeedback) -> bool:
     if token := caller.token:
         return (
-            (record.conversation_id, record.source) == (token.conversation_id, token.source)
+            record.conversation_id == token.conversation_id
+            and record.source in (token.source, "implicit")
+            and not record.is_derived
             and record.user_id == token.user_id
             and (record.user_id is not None or record.visitor is not None)
         )

@@ -97,9 +97,10 @@ def _agent_of(feedback: Feedback, caller: Caller) -> str:
 def _sign_as(feedback: Feedback, user_id: str | None, source: Source, credential: str) -> None:
     if feedback.user_id not in (None, user_id):
         raise Problem(403, f"userId: this {credential} can't rate as another user; leave it out")
-    if feedback.source not in (None, source):
+    allowed: tuple[Source, ...] = ("implicit", source) if feedback.is_bare_signal else (source,)
+    if feedback.source not in (None, *allowed):
         raise Problem(403, f"source: this {credential} rates only as {source}; leave it out")
-    feedback.user_id, feedback.source = user_id, source
+    feedback.user_id, feedback.source = user_id, feedback.source or allowed[0]
 
 
 def _keep_to_conversation(feedback: Feedback, token: TokenClaims, signer: Signer) -> None:

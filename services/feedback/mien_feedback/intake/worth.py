@@ -5,26 +5,8 @@ from collections.abc import Callable, Mapping
 
 from mien.models import Signal
 from mien.models.feedback import read_rating
-from mien.models.listening import signal_name
+from mien.models.signals import signal_name
 from mien_shared.problems import Problem
-
-DEFAULT_WEIGHTS = {
-    "satisfied": 1.0,
-    "new_topic": 0.3,
-    "refinement": -0.1,
-    "correction": -0.8,
-    "repeat": -1.0,
-    "regenerate": -0.7,
-    "copy": 0.6,
-    "edit": -0.4,
-    "reaction": 0.8,
-    "dwell_time": 0.2,
-    "conversation_length": 0.3,
-    "return_visit": 0.5,
-    "resolved": 1.0,
-    "reward": 1.0,
-    "escalated": -0.8,
-}
 
 _WARM = {*"❤♥😍🥰😀😃😄😁😊🙂😂🤣🎉🙏👏💯🔥⭐✅🙌👌", "like", "love", "heart", "laugh"}
 _COLD = {*"😡😠🙁☹😞😒😕🙄🤦💩❌🤮", "dislike", "angry", "confused"}
@@ -45,10 +27,10 @@ def check_signal(signal: Signal) -> None:
         raise Problem(422, "signal.value: edit takes the share that was changed, from 0 to 1")
 
 
-def worth_of(signal: Signal, own_weights: Mapping[str, float]) -> float | None:
+def worth_of(signal: Signal, weights: Mapping[str, float]) -> float | None:
     """None where it says nothing, which is not the same as a neutral 0."""
     name = signal_name(signal.name)
-    weight = own_weights.get(name, DEFAULT_WEIGHTS.get(name, 0))
+    weight = weights.get(name, 0)
     return round(weight * max(-1, min(1, _strength(name, signal.value))), 6) or None
 
 

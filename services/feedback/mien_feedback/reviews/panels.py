@@ -67,6 +67,7 @@ async def current_votes(store: Store, agent_id: str, interaction_id: str) -> lis
     latest = {
         (one.source, one.user_id or one.visitor or one.id): one
         for one in sorted(found, key=lambda one: (one.created_at, one.id))
+        if not one.is_addition
     }
     return [one for one in latest.values() if one.value is not None]
 

@@ -1,6 +1,7 @@
 """Whether a record meets a filter."""
 
 from mien.models import FeedbackFilter, FeedbackRecord
+from mien_shared.policy.tags import tag_name
 
 
 def meets(wanted: FeedbackFilter, record: FeedbackRecord) -> bool:
@@ -8,7 +9,7 @@ def meets(wanted: FeedbackFilter, record: FeedbackRecord) -> bool:
     return (
         wanted.source in (None, record.source)
         and wanted.user_id in (None, record.user_id)
-        and wanted.tag in (None, *record.tags)
+        and (wanted.tag is None or tag_name(wanted.tag) in map(tag_name, record.tags))
         and wanted.has_text in (None, bool(record.comment or record.correction))
         and wanted.sentiment in (None, _sentiment_of(record))
         and (not wanted.q or wanted.q.casefold() in _words_of(record))

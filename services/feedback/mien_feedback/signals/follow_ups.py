@@ -14,6 +14,7 @@ FollowUp = Literal["satisfied", "new_topic", "refinement", "correction", "repeat
 
 _OPENING = 240
 """A reaction to the reply comes first. What is further on is the user's own material."""
+_WORDS_OF_A_LONG_REPLY = 40
 _FUNCTION_WORDS = {"what", "who", "where", "when", "why", "how", "which", "write", "explain"}
 
 
@@ -39,8 +40,18 @@ def class_of(prompt: str, reply: str, follow_up: str) -> FollowUp:
 def wishes_in(reply: str, follow_up: str) -> list[str]:
     """The tags that the user would have chosen, where they say outright what was amiss."""
     opening = _opening_of(follow_up)
-    wishes = phrasings.WISHES + ([] if _awaits_an_answer(reply) else phrasings.BARE_WISHES)
-    return sorted({tag for tag, phrasing in wishes if phrasing.search(opening)})
+    tags = {tag for tag, phrasing in phrasings.WISHES if phrasing.search(opening)}
+    return sorted(tags | _bare_wishes_in(reply, opening))
+
+
+def _bare_wishes_in(reply: str, opening: str) -> set[str]:
+    """ "Too long" may be about a delivery. It counts with nothing else said, and if it fits."""
+    tags = {tag for tag, phrasing in phrasings.BARE_WISHES if phrasing.search(opening)}
+    for _, phrasing in phrasings.BARE_WISHES + phrasings.WISHES:
+        opening = phrasing.sub(",", opening)
+    if _awaits_an_answer(reply) or not phrasings.NOTHING_ELSE.fullmatch(opening):
+        return set()
+    return tags - {"too_short" if len(reply.split()) > _WORDS_OF_A_LONG_REPLY else "too_long"}
 
 
 def _awaits_an_answer(reply: str) -> bool:

@@ -86,11 +86,9 @@ WISHES = [
 ]
 BARE_WISHES = [
     ("too_long", _clause_starting(rf"shorter{_ALONE}")),
-    *(
-        (tag, _clause_starting(rf"(?:{_IT}{_IS} )?{_TOO} (?:{how}){_ALONE}"))
-        for tag, how in _EXCESSES.items()
-    ),
+    *((tag, _clause_starting(rf"{_TOO} (?:{how}){_ALONE}")) for tag, how in _EXCESSES.items()),
 ]
+NOTHING_ELSE = re.compile(r"(?:\W|please|thanks|thank you)*")
 
 REFINEMENT = _clause_starting(
     rf"{_ASKING}make (?:{_IT}|them) (?:a bit |a little |much )?(?:more|less|\w+er)",
@@ -100,7 +98,8 @@ REFINEMENT = _clause_starting(
     rf"(?:what do you mean|i don'?t (?:understand|get it|follow))(?:\?|{_ALONE})",
 )
 BARE_REFINEMENT = _clause_starting(
-    rf"(?:(?:{_IT}{_IS} )?{_TOO} (?:complicated|complex|technical|generic)|simpler|longer){_ALONE}"
+    rf"thanks, but {_IT}{_IS} {_TOO} (?:{'|'.join(_EXCESSES.values())}){_ALONE}",
+    rf"(?:(?:{_IT}{_IS} )?{_TOO} (?:complicated|complex|technical|generic)|simpler|longer){_ALONE}",
 )
 
 SATISFIED = _clause_starting(

@@ -9,10 +9,10 @@ from typing import Self, TypeVar
 from mien.ids import issuing_agent
 from mien.models import Draw
 from mien_learning.evidence.counts import Count
-from mien_learning.evidence.crediting import credit, episodes_of
+from mien_learning.evidence.crediting import credit, due
 from mien_learning.evidence.exclusions import is_excluded
 from mien_learning.evidence.extras import counted_changes
-from mien_learning.evidence.judgements import JUDGEMENTS, RECEIPTS, Judgement, Kind, Receipt
+from mien_learning.evidence.judgements import JUDGEMENTS, RECEIPTS, Judgement, Kind, Receipt, merged
 from mien_learning.evidence.ledger import Ledger, Profile, open_ledger
 from mien_learning.evidence.news import News
 from mien_learning.evidence.parts import enter_part
@@ -22,6 +22,7 @@ from mien_learning.evidence.targets import (
     REPLIES,
     TARGETS,
     Conversation,
+    Episode,
     Reply,
     Target,
     action_name,
@@ -70,14 +71,32 @@ class Books:
             self.news.meetings.append((interaction.user_id, interaction.created_at))
 
     async def _revise(self, reply: Reply, interaction: InteractionState) -> None:
-        was_spoiled, reply.revision = reply.is_spoiled, interaction.revision
+        was_spoiled, was_truncated = reply.is_spoiled, reply.is_truncated
+        reply.revision = interaction.revision
         reply.note_report(interaction)
         self.news.reports.append(interaction)
         await keep_transcript(self._transaction, interaction)
         if not reply.replies:
             await self._receive(reply, interaction)
-        elif reply.is_judged and reply.is_spoiled != was_spoiled:
-            await self._credit_again("reply", reply)
+        elif (reply.is_spoiled, reply.is_truncated) != (was_spoiled, was_truncated):
+            if reply.is_judged:
+                await self._credit_again("reply", reply)
+            if reply.episode_id:
+                episode = await self._edit(EPISODES, reply.episode_id)
+                was_all_spoiled = episode.is_spoiled
+                episode.spoiled_replies += reply.is_spoiled - was_spoiled
+                await self._follow_spoiling(episode, was_all_spoiled)
+
+    async def _follow_spoiling(self, episode: Episode, was_spoiled: bool) -> None:
+        """A rating of a chat in which every reply failed says nothing of its traits."""
+        if episode.is_spoiled == was_spoiled:
+            return
+        if episode.is_judged:
+            await self._credit_again("episode", episode)
+        if episode.conversation_id:
+            conversation = await self._edit(CONVERSATIONS, episode.conversation_id)
+            if conversation.is_judged:
+                await self._credit_again("conversation", conversation)
 
     async def _receive(self, reply: Reply, interaction: InteractionState) -> None:
         ledger, draw = self._ledger, interaction.draw
@@ -91,12 +110,16 @@ class Books:
         if draw:
             ledger.decisions += 1
             reply.episode_id = draw.episode_id
-            await self._add_to_episode(draw, interaction.conversation_id, not reply.is_silence)
+            await self._add_to_episode(draw, interaction.conversation_id, reply)
         await self._add_reply("reply", reply)
 
-    async def _add_to_episode(self, draw: Draw, conversation_id: str | None, spoke: bool) -> None:
+    async def _add_to_episode(self, draw: Draw, conversation_id: str | None, reply: Reply) -> None:
         episode = await self._edit(EPISODES, draw.episode_id)
-        episode.draw = episode.draw or draw
+        was_spoiled, spoke = episode.is_spoiled, not reply.is_silence
+        if episode.draw is None:
+            episode.draw = draw
+            self._ledger.exposure.add(draw)
+        episode.spoiled_replies += reply.is_spoiled
         if conversation_id and not episode.conversation_id:
             await self._place(episode, conversation_id)
         if conversation_id and spoke and not episode.has_spoken:
@@ -109,6 +132,7 @@ class Books:
             ):
                 await self._credit_again("conversation", conversation)
         await self._add_reply("episode", episode)
+        await self._follow_spoiling(episode, was_spoiled)
 
     async def _place(self, target: Target, conversation_id: str) -> Conversation:
         conversation = await self._edit(CONVERSATIONS, conversation_id)
@@ -127,7 +151,8 @@ class Books:
     async def _credit_again(self, kind: Kind, target: Target) -> None:
         prefix = (target.agent_id, kind, target.id)
         for judgement in await self._transaction.find(JUDGEMENTS, BY_KEY, *prefix):
-            if judgement.is_in_force and judgement.credited != episodes_of(judgement, target):
+            given = (judgement.credited, judgement.is_only_of_length)
+            if judgement.is_in_force and given != await due(self._transaction, judgement, target):
                 await self._credit(judgement, target, -1)
                 await self._credit(judgement, target, +1)
                 self._transaction.put(JUDGEMENTS, judgement)
@@ -143,9 +168,8 @@ class Books:
             self._take_in(feedback, target)
         elif receipt.slot != judgement.slot:  # its user has turned out to be the owner
             former = await transaction.get(JUDGEMENTS, *judgement.key[:3], receipt.slot)
-            if former and former.feedback_id == feedback.id:
-                await self._enter(former, target, -1)
-                transaction.delete(JUDGEMENTS, former)
+            if former and former.record(feedback.id):
+                await self._replace(former, former.others_than(feedback.id), target)
         receipt = Receipt(
             agent_id=agent_id,
             feedback_id=feedback.id,
@@ -157,12 +181,25 @@ class Books:
         )
         transaction.put(RECEIPTS, receipt)
         current = await transaction.get(JUDGEMENTS, *judgement.key)
-        if current is None or judgement.supersedes(current):
-            if current:
-                await self._enter(current, target, -1)
-            judgement.excluded = await is_excluded(transaction, agent_id, judgement.user_id)
-            await self._enter(judgement, target, +1)
-            transaction.put(JUDGEMENTS, judgement)
+        records = [*(current.others_than(feedback.id) if current else ()), judgement]
+        if merged(records).record(feedback.id):  # or else a later rating has replaced it
+            await self._replace(current, records, target)
+
+    async def _replace(
+        self, current: Judgement | None, records: list[Judgement], target: Target
+    ) -> None:
+        lessons, first = self.news.lessons, len(self.news.lessons)
+        if current:
+            await self._enter(current, target, -1)
+        if records and not merged(records).withdrawn:
+            lessons[first:] = [lesson._replace(is_final=False) for lesson in lessons[first:]]
+        if records:
+            new = merged(records)
+            new.excluded = await is_excluded(self._transaction, new.agent_id, new.user_id)
+            await self._enter(new, target, +1)
+            self._transaction.put(JUDGEMENTS, new)
+        elif current:
+            self._transaction.delete(JUDGEMENTS, current)
 
     async def reconsider(self, judgement: Judgement) -> None:
         """Bring a stored judgement into line with whether its rater is excluded."""
@@ -192,6 +229,8 @@ class Books:
         if not judgement.is_in_force:
             return
         self.news.entries.append((judgement, sign))
+        if judgement.signal and judgement.is_unweighted:
+            self._ledger.note_unweighted(judgement.signal, sign)
         for counted, direction in await counted_changes(self._transaction, judgement, sign):
             assert counted.count
             self.news.counted.append((counted, direction))

@@ -1,11 +1,15 @@
 """Which episodes a judgement speaks of, and what it teaches about each."""
 
 from mien_learning.evidence import rewards
-from mien_learning.evidence.judgements import Judgement
+from mien_learning.evidence.anonymous import ANONYMOUS
+from mien_learning.evidence.judgements import NAMELESS, Judgement
+from mien_learning.evidence.ledger import Ledger
 from mien_learning.evidence.news import News
 from mien_learning.evidence.opinions import Lesson, Opinion, observe
-from mien_learning.evidence.targets import EPISODES, REPLY, Conversation, Reply, Target
+from mien_learning.evidence.targets import EPISODES, REPLY, Conversation, Episode, Reply, Target
 from mien_shared.store import Transaction
+
+_TOO_LONG = ("verbosity", -1)
 
 
 async def credit(
@@ -13,36 +17,73 @@ async def credit(
 ) -> None:
     """Share a judgement among the episodes that it speaks of, or take those shares back."""
     if sign > 0:
-        judgement.credited = episodes_of(judgement, target)
+        judgement.credited, judgement.is_only_of_length = await due(transaction, judgement, target)
     for episode_id in judgement.credited:
         episode = await transaction.edit(EPISODES, judgement.agent_id, episode_id)
         assert episode.draw
         if sign > 0 and judgement.weighs_as == "owner" and episode.conversation_id:
             news.rated_by_owner.append(episode.conversation_id)
         notes = {k: n for k, n in judgement.notes.items() if k in episode.draw.traits}
+        if judgement.is_only_of_length:
+            notes = dict([_TOO_LONG])
         if episode_id != judgement.credited[-1]:
             notes = {}  # a note can't be split, and is likeliest to be about the latest
         if judgement.tally or notes:
             before, before_tick = observe(episode.opinions), episode.tick
-            _add_share(episode.opinion_of(judgement.rater), judgement, notes, target, sign)
+            rater, ages = _rater_of(judgement, episode, target, news.ledger)
+            _add_share(episode.opinion_of(rater), judgement, notes, target, sign)
             if sign > 0:
-                episode.tick = news.ledger.tick = news.ledger.tick + 1
+                episode.tick = news.ledger.tick = news.ledger.tick + ages
             after = observe(episode.opinions)
-            news.lessons.append(Lesson(episode.draw, before, before_tick, after, episode.tick))
+            news.lessons.append(
+                Lesson(episode.draw, before, before_tick, after, episode.tick, episode.basis)
+            )
 
 
-def episodes_of(judgement: Judgement, target: Target) -> list[str]:
-    if isinstance(target, Conversation):
-        return target.episodes_judged_at(judgement.created_at)
+async def due(
+    transaction: Transaction, judgement: Judgement, target: Target
+) -> tuple[list[str], bool]:
+    """The episodes that it should be credited to, and whether only its `too_long` counts."""
     if isinstance(target, Reply):
-        return [target.episode_id] if target.episode_id and not target.is_spoiled else []
-    return [target.id] if target.replies else []
+        is_only_of_length = target.is_truncated and _TOO_LONG in judgement.notes.items()
+        counts = is_only_of_length or not target.is_spoiled
+        return [target.episode_id] if target.episode_id and counts else [], is_only_of_length
+    ids = [target.id] if target.replies else []
+    if isinstance(target, Conversation):
+        ids = target.episodes_judged_at(judgement.created_at)
+    episodes = [await transaction.get(EPISODES, target.agent_id, id_) for id_ in ids]
+    return [one.id for one in episodes if one and not one.is_spoiled], False
+
+
+def _rater_of(
+    judgement: Judgement, episode: Episode, target: Target, ledger: Ledger
+) -> tuple[str, bool]:
+    """And whether this vote makes older ones fade."""
+    if not judgement.is_anonymous:
+        return judgement.rater, True
+    if episode.anonymous:
+        return episode.anonymous, False
+    assert episode.draw
+    if _is_apps_own_report(judgement, target, ledger):
+        episode.anonymous, ages = ANONYMOUS + episode.id, True
+    else:
+        episode.anonymous, ages = ledger.window.admit(
+            episode.id, episode.draw.started_at, ledger.tick
+        )
+    return episode.anonymous, ages
+
+
+def _is_apps_own_report(judgement: Judgement, target: Target, ledger: Ledger) -> bool:
+    """Of the agent's goal, or of what a named user did. No one visitor can pile those up."""
+    if not (judgement.signal and judgement.rater.startswith(NAMELESS)):
+        return False
+    return judgement.signal == ledger.goal or (isinstance(target, Reply) and bool(target.user_id))
 
 
 def _add_share(
     opinion: Opinion, judgement: Judgement, notes: dict[str, int], target: Target, sign: int
 ) -> None:
-    tally = judgement.tally
+    tally = None if judgement.is_only_of_length else judgement.tally
     if tally and isinstance(target, Reply) and target.action != REPLY:
         opinion.actions[target.action] = opinion.actions.get(target.action, rewards.Tally()).plus(
             tally, sign
@@ -52,5 +93,7 @@ def _add_share(
     if tally:
         share = tally.shared_among(len(judgement.credited))
         rewards.add(opinion.tallies, judgement.level, judgement.weighs_as, share, sign)
+    if tally and judgement.signal and judgement.occurred is not None:
+        opinion.note_signal(judgement.signal, judgement.occurred, judgement.signal_reward, sign)
     for trait, direction in notes.items():
         opinion.notes[trait] = opinion.notes.get(trait, 0) + sign * direction

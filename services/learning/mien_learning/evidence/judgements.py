@@ -1,13 +1,14 @@
 """Each rater's current judgement of each target."""
 
 import hashlib
+from operator import attrgetter
 from typing import Literal, Self
 
 from pydantic import Field
 
 from mien.models import Level, Source
 from mien.models.base import Model, Time
-from mien.models.listening import signal_name
+from mien.models.signals import signal_name
 from mien_learning.evidence import rewards
 from mien_learning.evidence.counts import Count
 from mien_learning.evidence.rewards import PEOPLE, Tally, tally_of
@@ -21,12 +22,16 @@ Kind = Literal["reply", "episode", "conversation"]
 # A rater's name starts with what it is.
 OWNER = "owner:"
 USER = "user:"
+VISITOR = "visitor:"
 NAMELESS = "record:"
 """A record that names no one is a rater of its own."""
 
 
+_MOST_ADDITIONS = 16
+
+
 class Judgement(Model):
-    """The latest record for one target, rater, source and signal name.
+    """The latest rating for one target, rater, source and signal name, with what was added since.
 
     A withdrawn record stays here with no effect, so an older one that comes late can't return.
     """
@@ -46,6 +51,7 @@ class Judgement(Model):
     source: Source
     rater: str
     user_id: str | None
+    is_anonymous: bool = False
     value: float | None
     score: int | None
     signal: str | None
@@ -55,6 +61,15 @@ class Judgement(Model):
     """Its own, times the trust in its rater."""
     notes: dict[str, int]
     correction: str | None = None
+    is_counted: bool = True
+    """False for a bare signal, which is no judgement of anyone's."""
+    occurred: float | None = None
+    """Whether its signal reports something that happened, from 0 to 1."""
+    is_addition: bool = False
+    """It has no rating, score or signal, so it replaces nothing."""
+    records: list["Judgement"] = Field(default_factory=list)
+    """Those that it is merged from, oldest first, where there are several."""
+    is_only_of_length: bool = False
     credited: list[str] = Field(default_factory=list)
     """The episodes that share its weight, kept so that exactly that can be taken out again."""
 
@@ -65,6 +80,7 @@ class Judgement(Model):
         signal = feedback.signal.name if feedback.signal else None
         identity = (feedback.step_id, feedback.item_id, rater, feedback.source, signal)
         joined = "\n".join(part or "" for part in identity)
+        confidence = feedback.trust * (1 if feedback.confidence is None else feedback.confidence)
         assert feedback.level
         return cls(
             agent_id=feedback.agent_id,
@@ -79,12 +95,16 @@ class Judgement(Model):
             source=feedback.source,
             rater=rater,
             user_id=feedback.user_id,
+            is_anonymous=rater.startswith((NAMELESS, VISITOR)),
             value=feedback.value,
             score=feedback.score,
             signal=signal and signal_name(signal),
             correction=feedback.correction,
             worth=feedback.worth,
-            confidence=feedback.trust * (1 if feedback.confidence is None else feedback.confidence),
+            confidence=confidence,
+            is_counted=feedback.value is not None or signal is None,
+            occurred=confidence * feedback.signal.has_occurred if feedback.signal else None,
+            is_addition=feedback.is_addition,
             notes=notes_in(feedback.tags) if feedback.confidence != 0 and feedback.trust else {},
         )
 
@@ -98,7 +118,16 @@ class Judgement(Model):
 
     @property
     def count(self) -> Count | None:
-        return Count.of(self.value, self.score) if self.source in PEOPLE else None
+        is_counted = self.is_counted and self.source in PEOPLE
+        return Count.of(self.value, self.score) if is_counted else None
+
+    @property
+    def signal_reward(self) -> float:
+        return (self.worth or 0) * self.confidence
+
+    @property
+    def is_unweighted(self) -> bool:
+        return not self.is_counted and self.worth is None and not self.notes
 
     @property
     def tally(self) -> Tally | None:
@@ -116,9 +145,29 @@ class Judgement(Model):
         if tally := self.tally:
             rewards.add(tallies, self.level, self.weighs_as, tally, sign)
 
-    def supersedes(self, other: "Judgement") -> bool:
-        """A record's later revision supersedes its earlier one."""
-        return (self.created_at, self.feedback_id) >= (other.created_at, other.feedback_id)
+    def record(self, feedback_id: str) -> "Judgement | None":
+        return next((one for one in self.records or [self] if one.feedback_id == feedback_id), None)
+
+    def others_than(self, feedback_id: str) -> list["Judgement"]:
+        return [one for one in self.records or [self] if one.feedback_id != feedback_id]
+
+
+def merged(records: list[Judgement]) -> Judgement:
+    """One rater's records of one target, in any order. A rating replaces all that came before."""
+    records = sorted(records, key=attrgetter("created_at", "feedback_id"))
+    start = max((at for at, one in enumerate(records) if not one.is_addition), default=0)
+    records = [records[start], *records[start + 1 :][-_MOST_ADDITIONS:]]
+    fresh = {"credited": [], "excluded": False, "is_only_of_length": False}
+    records = [one.model_copy(update=fresh) for one in records]
+    standing = [one for one in records if not one.withdrawn] or records[-1:]
+    corrections = [one.correction for one in standing if one.correction]
+    return standing[0].model_copy(
+        update={
+            "notes": {trait: way for one in standing for trait, way in one.notes.items()},
+            "correction": corrections[-1] if corrections else None,
+            "records": records if len(records) > 1 else [],
+        }
+    )
 
 
 class Receipt(Model):
@@ -180,4 +229,4 @@ def _rater_of(feedback: FeedbackState) -> str:
         return f"judge:{feedback.user_id or ''}"
     if feedback.user_id:
         return USER + feedback.user_id
-    return f"visitor:{feedback.visitor}" if feedback.visitor else NAMELESS + feedback.id
+    return VISITOR + feedback.visitor if feedback.visitor else NAMELESS + feedback.id

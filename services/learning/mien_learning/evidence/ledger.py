@@ -4,13 +4,26 @@ from functools import reduce
 
 from pydantic import Field
 
-from mien.models import ChoiceSettings, FeedbackCounts, JudgeSettings, Level, Routing
+from mien.models import (
+    ChoiceSettings,
+    Draw,
+    FeedbackCounts,
+    JudgeSettings,
+    Level,
+    Routing,
+    SignalSettings,
+)
 from mien.models.base import Model
+from mien.models.signals import RATINGS
+from mien_learning.evidence.anonymous import Window
 from mien_learning.evidence.counts import Count
 from mien_shared.auth.callers import Caller, no_such_agent
 from mien_shared.faults import HeldError
 from mien_shared.policy.bounds import Governed
+from mien_shared.policy.policy import HOLDOUT
 from mien_shared.store import Collection, Store, Transaction, fetch_once
+
+_MOST_SIGNALS_NAMED = 20
 
 
 class Profile(Governed):
@@ -22,8 +35,28 @@ class Profile(Governed):
     adopted_from: str | None = None
     inherits_evidence: bool = False
     routing: Routing = Field(default_factory=Routing)
+    signals: SignalSettings = Field(default_factory=SignalSettings)
     judge: JudgeSettings = Field(default_factory=JudgeSettings)
     choices: dict[str, ChoiceSettings] = Field(default_factory=dict)
+
+
+class Exposure(Model):
+    """The episodes that might have been held out, whether or not anyone judged them."""
+
+    episodes: int = 0
+    held_out: int = 0
+    information: float = 0.0
+
+    def add(self, draw: Draw) -> None:
+        if is_randomized(draw.holdout_share):
+            self.episodes += 1
+            self.held_out += draw.arm == HOLDOUT
+            self.information += draw.holdout_share * (1 - draw.holdout_share)
+
+
+def is_randomized(holdout_share: float) -> bool:
+    """Nearer to 0 or 1, one vote's weight would swamp the sums, or overflow them."""
+    return 0.001 <= holdout_share <= 0.999
 
 
 class Ledger(Model):
@@ -43,6 +76,10 @@ class Ledger(Model):
     tick: int = 0
     """How many votes have been credited to episodes: the clock that evidence ages by."""
 
+    window: Window = Field(default_factory=Window)
+    exposure: Exposure = Field(default_factory=Exposure)
+    unweighted_signals: dict[str, int] = Field(default_factory=dict)
+    """How many of each name are in force with no weight, for a few names."""
     counts: dict[Level, Count] = Field(default_factory=dict)
     unmatched: int = 0
     actions_taken: dict[str, int] = Field(default_factory=dict)
@@ -60,6 +97,15 @@ class Ledger(Model):
     @property
     def archetype(self) -> str | None:
         return self.profile.archetype if self.profile else None
+
+    @property
+    def goal(self) -> str:
+        return self.profile.goal if self.profile else RATINGS
+
+    def note_unweighted(self, signal: str, sign: int) -> None:
+        count = self.unweighted_signals.pop(signal, 0) + sign
+        if count > 0 and len(self.unweighted_signals) < _MOST_SIGNALS_NAMED:
+            self.unweighted_signals[signal] = count
 
     def settings_of(self, choice: str) -> ChoiceSettings:
         return (self.profile and self.profile.choices.get(choice)) or ChoiceSettings()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from mien_learning.evidence.basis import VoteKind
 from mien_learning.evidence.judgements import Judgement
 from mien_learning.evidence.ledger import Ledger
 from mien_learning.evidence.opinions import Lesson
@@ -32,6 +33,8 @@ class News:
     """The new ones."""
     outcomes: list[tuple[Outcome, Outcome]] = field(default_factory=list)
     """Choices' outcomes that have changed: as they were, and as they are."""
+    fall: VoteKind | None = None
+    """Which votes the learner has just seen fall."""
 
     def __post_init__(self) -> None:
         self._standing_before = self._standing()

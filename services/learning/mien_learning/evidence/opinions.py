@@ -1,12 +1,17 @@
 """What each rater made of an episode, which is all that the learner is told."""
 
+from collections import Counter
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from pydantic import Field
 
 from mien.models import Draw
 from mien.models.base import Model
-from mien_learning.evidence.rewards import PEOPLE, SHADE, Tallies, Tally, blend
+from mien_learning.evidence.anonymous import ANONYMOUS
+from mien_learning.evidence.basis import Basis, VoteKind
+from mien_learning.evidence.rewards import PEOPLE, SHADE, UNIT, Tallies, Tally, blend
 
 MOST_EPISODE_WEIGHT = 6.0
 """Many votes on one draw are far from as many independent trials of it."""
@@ -18,6 +23,14 @@ class Opinion(Model):
     notes: dict[str, int] = Field(default_factory=dict)
     actions: dict[str, Tally] = Field(default_factory=dict)
     """Judgements of decisions on whether to speak, by action."""
+    signals: dict[str, tuple[int, int]] = Field(default_factory=dict)
+    """By name, in millionths: how often it occurred, and what it was worth."""
+
+    def note_signal(self, name: str, occurred: float, worth: float, sign: int) -> None:
+        times, total = self.signals.pop(name, (0, 0))
+        sums = (times + sign * round(occurred * UNIT), total + sign * round(worth * UNIT))
+        if any(sums):
+            self.signals[name] = sums
 
     @property
     def is_by_person(self) -> bool:
@@ -30,6 +43,16 @@ class Observation(NamedTuple):
     is_by_person: bool
     notes: dict[str, int]
     actions: dict[str, Tally]
+    signals: Mapping[str, tuple[int, int]] = MappingProxyType({})
+
+    @property
+    def kind(self) -> VoteKind:
+        return "people" if self.is_by_person else "signals"
+
+    @property
+    def votes(self) -> float:
+        """What it counts for in a detector: as much as in the learner, up to one vote."""
+        return min(self.weight, 1.0)
 
 
 Observations = dict[str, Observation]
@@ -44,6 +67,10 @@ class Lesson(NamedTuple):
     before_tick: int
     after: Observations
     after_tick: int
+    basis: Basis
+    """The episode's own, for the learner to fill in."""
+    is_final: bool = True
+    """False where a vote is taken out only to be put in again, changed."""
 
 
 def observe(opinions: dict[str, Opinion]) -> Observations:
@@ -58,14 +85,34 @@ def observe(opinions: dict[str, Opinion]) -> Observations:
             reward=blended[rater][0],
             weight=weights[rater] * scale,
             is_by_person=rater in people,
-            notes={
-                k: max(-_MOST_NOTES, min(_MOST_NOTES, n)) for k, n in opinion.notes.items() if n
-            },
+            notes=_bounded(opinion.notes, 1 if rater.startswith(ANONYMOUS) else _MOST_NOTES),
+            signals=dict(opinion.signals),
             actions={action: tally for action, tally in opinion.actions.items() if tally.weight},
         )
         for rater, opinion in opinions.items()
-        if opinion.tallies or any(opinion.notes.values()) or any(map(any, opinion.actions.values()))
+        if opinion.tallies
+        or opinion.signals
+        or any(opinion.notes.values())
+        or any(map(any, opinion.actions.values()))
     }
+
+
+def _bounded(notes: dict[str, int], most: int) -> dict[str, int]:
+    return {trait: max(-most, min(most, count)) for trait, count in notes.items() if count}
+
+
+def occurrences(observations: Observations) -> dict[str, float]:
+    """Whether each signal occurred in the episode, from 0 to 1."""
+    sums = Counter[str]()
+    for one in observations.values():
+        sums.update({name: times for name, (times, _) in one.signals.items()})
+    return {name: min(times / UNIT, 1.0) for name, times in sums.items() if times}
+
+
+def signal_reward(observations: Observations) -> float:
+    """What all of the episode's signals are worth. With none it is 0."""
+    total = sum(worth for one in observations.values() for _, worth in one.signals.values())
+    return max(-1.0, min(1.0, total / UNIT))
 
 
 def mean_reward(observations: Observations) -> float | None:

@@ -8,6 +8,7 @@ from pydantic import Field
 from mien.models import Draw, Occasion
 from mien.models.base import Model, Time
 from mien.models.listening import MOST_PARTS_JUDGED
+from mien_learning.evidence.basis import Basis
 from mien_learning.evidence.counts import Count
 from mien_learning.evidence.judgements import OWNER, Kind
 from mien_learning.evidence.opinions import Opinion
@@ -53,6 +54,8 @@ class Reply(Target):
     revision: int = 0
     is_spoiled: bool = False
     """It was cut, failed or truncated, so what people make of it says nothing of its traits."""
+    is_truncated: bool = False
+    """It ran into the length limit, so it can still have been too long."""
     is_erased: bool = False
     """It held the words of a user who has been erased."""
     item_ids: list[str] | None = None
@@ -66,6 +69,7 @@ class Reply(Target):
     def note_report(self, report: InteractionState) -> None:
         steps, items = report.steps or [], report.items or []
         self.is_spoiled, self.is_erased = report.is_spoiled, report.is_erased
+        self.is_truncated = report.ending == "truncated"
         self.item_ids = None if report.items is None else [item.id for item in items]
         self.parts = len(steps[:MOST_PARTS_JUDGED]) + len(items[:MOST_PARTS_JUDGED])
         if report.redaction:
@@ -89,6 +93,14 @@ class Episode(Target):
     """By rater, of the episode and all that is in it or around it."""
     tick: int = 0
     """When it last gained a vote, by its ledger's clock."""
+    spoiled_replies: int = 0
+    anonymous: str | None = None
+    """The rater that its votes with no user belong to."""
+    basis: Basis = Field(default_factory=Basis)
+
+    @property
+    def is_spoiled(self) -> bool:
+        return self.spoiled_replies >= self.replies > 0
 
     def opinion_of(self, rater: str) -> Opinion:
         """Raters past the first few share one. Names are never removed, so each stays put."""

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from mien.models import Assignment, Pins
 from mien.models.experiments import CONTROL
+from mien.models.signals import RATINGS
 from mien_learning.evidence.news import News
-from mien_learning.evidence.opinions import mean_reward
+from mien_learning.evidence.opinions import mean_reward, occurrences
 from mien_learning.experiments.collections import ENROLMENTS, RUNS, Enrolment, Run
 from mien_learning.experiments.tallies import Spell
 from mien_shared.events.states import InteractionState
@@ -18,6 +19,8 @@ class _Sighting(NamedTuple):
     reply: InteractionState | None = None
     has_failed: bool = False
     rated: tuple[str, float | None] | None = None
+    awaits_goal: str | None = None
+    """An episode, which has missed the agent's goal until it is heard to have reached it."""
 
 
 async def enrol(transaction: Transaction, news: News) -> None:
@@ -31,6 +34,8 @@ async def enrol(transaction: Transaction, news: News) -> None:
         if spell := _taken_out(run, await transaction.edit(ENROLMENTS, *key), assignment):
             pins = run.branches[assignment.variant].pins
             spell.has_failed |= sighting.has_failed or _has_failed(sighting.reply, pins)
+            if sighting.awaits_goal and sighting.awaits_goal not in spell.rewards:
+                spell.rate(sighting.awaits_goal, -1.0)
             if sighting.rated:
                 spell.rate(*sighting.rated)
             run.tallies.enter(spell, +1)
@@ -39,15 +44,19 @@ async def enrol(transaction: Transaction, news: News) -> None:
 
 
 def _sightings(news: News) -> Iterator[_Sighting]:
+    goal = news.ledger.goal
     for reply in news.reports:
         if reply.draw and reply.draw.assignment:
-            yield _Sighting(reply.draw.assignment, reply)
+            episode_id = None if goal == RATINGS else reply.draw.episode_id
+            yield _Sighting(reply.draw.assignment, reply, awaits_goal=episode_id)
     for choice in news.choices:
         if choice.assignment:
             yield _Sighting(choice.assignment, has_failed=bool(choice.fault))
     for lesson in news.lessons:
         if lesson.draw.assignment:
-            rated = (lesson.draw.episode_id, mean_reward(lesson.after))
+            reached = 2 * occurrences(lesson.after).get(goal, 0) - 1
+            reward = mean_reward(lesson.after) if goal == RATINGS else reached
+            rated = (lesson.draw.episode_id, reward)
             yield _Sighting(lesson.draw.assignment, rated=rated)
     for _, outcome in news.outcomes:
         if outcome.assignment:

@@ -13,7 +13,7 @@ from mien_learning.offline.jobs.collections import DESKS
 from mien_learning.offline.jobs.needs import training_status
 from mien_shared.auth.callers import Caller
 from mien_shared.clock import EPOCH
-from mien_shared.policy.policy import HOLDOUT
+from mien_shared.policy.policy import HOLDOUT, UNSTYLED
 from mien_shared.store import Store, Transaction, fetch_many, fetch_page
 from mien_shared.web import Paging
 
@@ -40,7 +40,7 @@ def _beats_in(news: News) -> dict[datetime, list[Beat]]:
         if count := judgement.count:
             beat = Beat(sign * count.positive, sign * count.negative, sign * count.neutral)
             beats[_minute(judgement.created_at)].append(beat)
-    for lesson in news.lessons:
+    for lesson in (one for one in news.lessons if one.draw.arm != UNSTYLED):
         (was, before), (is_, after) = _rated(lesson.before), _rated(lesson.after)
         beats[_minute(lesson.draw.started_at)].append(
             Beat(held_out=is_ - was, held_out_satisfaction=after - before)

@@ -7,8 +7,9 @@ from mien_learning.evidence.join import tallies_for
 from mien_learning.evidence.judgements import JUDGEMENTS, Judgement, Receipt
 from mien_learning.evidence.ledger import Ledger
 from mien_learning.evidence.rewards import UNIT, reward_of
-from mien_learning.evidence.targets import TARGETS, Reply, Target
+from mien_learning.evidence.targets import EPISODES, TARGETS, Conversation, Episode, Reply, Target
 from mien_learning.policies.collections import VERSIONS
+from mien_shared.policy.policy import UNSTYLED
 from mien_shared.store import Store, fetch, fetch_page
 
 
@@ -17,7 +18,11 @@ async def fate_of(store: Store, ledger: Ledger, receipt: Receipt) -> Fate:
     judgement = await fetch(store, JUDGEMENTS, *place, receipt.slot)
     target = await fetch(store, TARGETS[receipt.kind], receipt.agent_id, receipt.target_id)
     assert judgement and target  # noqa: PT018
-    fate = _standing(receipt, judgement, target)
+    episode = judgement.credited and await fetch(
+        store, EPISODES, receipt.agent_id, judgement.credited[-1]
+    )
+    is_unstyled = bool(episode and episode.draw and episode.draw.arm == UNSTYLED)
+    fate = _standing(receipt, judgement, target, is_unstyled)
     if target.replies:
         is_reply = isinstance(target, Reply)
         fate.reward = reward_of(
@@ -28,18 +33,18 @@ async def fate_of(store: Store, ledger: Ledger, receipt: Receipt) -> Fate:
     return fate
 
 
-def _standing(receipt: Receipt, judgement: Judgement, target: Target) -> Fate:
-    if judgement.feedback_id != receipt.feedback_id:
+def _standing(receipt: Receipt, judgement: Judgement, target: Target, is_unstyled: bool) -> Fate:
+    if (record := judgement.record(receipt.feedback_id)) is None:
         detail = "Its rater has judged the same thing since, and only the latest counts"
         return Fate(state="replaced", detail=detail, replaced_by=judgement.feedback_id)
-    if judgement.withdrawn:
+    if record.withdrawn:
         return Fate(state="withdrawn", detail="What was learned from it has been taken out")
     if judgement.excluded:
         return Fate(state="excluded", detail="An admin has excluded its rater")
     if not target.replies:
         detail = f"It is counted, and waits for its {judgement.kind} to be reported"
         return Fate(state="unmatched", detail=detail)
-    why_not = _why_it_teaches_nothing(judgement, target)
+    why_not = _why_it_teaches_nothing(judgement, target, is_unstyled)
     return Fate(
         state="counted",
         detail=why_not or "It is part of what the agent's traits are learned from",
@@ -48,11 +53,15 @@ def _standing(receipt: Receipt, judgement: Judgement, target: Target) -> Fate:
     )
 
 
-def _why_it_teaches_nothing(judgement: Judgement, target: Target) -> str | None:
-    if isinstance(target, Reply) and target.is_spoiled:
-        return "Its reply was cut or failed, so it teaches nothing"
+def _why_it_teaches_nothing(judgement: Judgement, target: Target, is_unstyled: bool) -> str | None:
     if not judgement.credited:
+        if isinstance(target, Reply) and target.is_spoiled:
+            return "Its reply was cut or failed, so it teaches nothing"
+        if isinstance(target, Episode) or (isinstance(target, Conversation) and target.episodes):
+            return "Every reply that it judges was cut or failed, so it teaches nothing"
         return "What it judges came from no decision of Mien's, so it can't teach traits"
+    if is_unstyled:
+        return "Its reply was given no style, so it teaches none"
     if not (judgement.notes or (judgement.tally and judgement.tally.weight)):
         return "It holds no rating, weighted signal or tag that names a trait"
     return None

@@ -9,6 +9,7 @@ from mien_learning.offline.jobs.collections import DESKS, Desk
 from mien_learning.offline.jobs.needs import training_status
 from mien_learning.online.learner import LEARNERS, Learner, of_generation
 from mien_learning.policies.collections import TRACKS, Track
+from mien_learning.policies.contents import Guess
 from mien_shared.store import Store, fetch_many
 
 _TONES = {
@@ -64,7 +65,9 @@ def _summary(
         policy=track.policy if track else None,
         autonomy=profile.autonomy if profile else None,
         tone=tone_of(track.policy.traits) if track else None,
-        lift=learner.lift.interval(),
+        has_preference=bool(track and track.policy.traits != Guess.owners(track.profile).traits),
+        goal=ledger.goal,
+        lift=learner.measures.lift(ledger.goal, ledger.exposure),
         training=training_status(desk) if desk else None,
     )
 

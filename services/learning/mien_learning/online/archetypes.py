@@ -19,7 +19,7 @@ from mien_shared.store import Collection, Transaction, Writer, fetch_page
 from mien_shared.store.collection import BY_KEY
 
 _SIZE = regression.size_for(TRAITS)
-_AGENTS_DIFFER = regression.variances(TRAITS, intercept=0.3, slope=0.4, curvature=0.3)
+
 _UNRELATED = 1e4
 _FEWEST_OTHER_OWNERS = 3
 _MOST_OWNERS_TRACKED = 16
@@ -36,7 +36,7 @@ class Member(Model):
 
     @classmethod
     def of(cls, learner: Learner, archetype: str) -> Self:
-        say = blurred(learner.own_evidence(TRAITS), _AGENTS_DIFFER)
+        say = blurred(learner.own_evidence(TRAITS), regression.AGENTS_DIFFER)
         return cls(agent_id=learner.agent_id, archetype=archetype, say=say)
 
 
@@ -66,7 +66,7 @@ class Archetype(Model):
         """None where so few other owners are in it that it would show one of their agents."""
         if not self.agents or 0 < len(self.owners.keys() - {owner_id}) < _FEWEST_OTHER_OWNERS:
             return None
-        variances = np.array(_AGENTS_DIFFER)
+        variances = np.zeros(_SIZE)
         for index, name in enumerate(TRAITS):
             if settings[name] != DEFAULT_TRAIT_VALUE:  # the owner has made up their own mind
                 variances[regression.block(index)] = _UNRELATED
@@ -90,7 +90,8 @@ async def inherit(transaction: Transaction, learner: Learner, profile: Profile, 
         original = await transaction.get(LEARNERS, profile.adopted_from)
         if original is None or not original.rated_episodes or not profile.inherits_evidence:
             return
-        learner.inherited = blurred(original.own_evidence(TRAITS), _AGENTS_DIFFER)
+        learner.inherited = original.own_evidence(TRAITS)
+        learner.best.traits = {k: x for k, x in original.best.traits.items() if k in TRAITS}
     elif (name := pool_of(profile)) and (archetype := await transaction.get(ARCHETYPES, name)):
         learner.inherited = archetype.prior_for(profile.owner_id, profile.traits)
     else:

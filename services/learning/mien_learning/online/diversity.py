@@ -30,12 +30,13 @@ def add(sums: Sums, dissent: Sums, factor: float) -> Sums:
     ]
 
 
-def refit(rater: Rater, say: Array, mean: Array, sums: Sums, names: Sequence[str]) -> Array:
-    """One step of EM on the rater's leeway, given the others' sums. Gives the rater's effect."""
+def refit(rater: Rater, say: Array, mean: Array, sums: Sums, names: Sequence[str]) -> None:
+    """One step of EM on the rater's leeway, given the others' sums."""
+    if rater.is_owner:
+        return
     usual, leeway = usual_leeway(names), rater.variances(names)
     effect = leeway * (say[:, 0] - say[:, 1:] @ mean)
-    if rater.is_owner:
-        return effect
+
     known = leeway * np.diag(say[:, 1:])
     squares = np.minimum(effect**2, _MOST * usual * known)  # a bounded say here too
     rater.dissent = list(zip(squares.tolist(), known.tolist(), strict=True))
@@ -44,4 +45,3 @@ def refit(rater: Rater, say: Array, mean: Array, sums: Sums, names: Sequence[str
     common = np.clip(common, _LEAST * usual, _MOST * usual)
     own = effect**2 + leeway * (1 - known)
     rater.leeway = ((_DEGREES_OF_FREEDOM * common + own) / (_DEGREES_OF_FREEDOM + 1)).tolist()
-    return effect

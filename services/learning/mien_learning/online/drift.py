@@ -1,45 +1,62 @@
-"""Page's CUSUM (1954) on rewards that fall short of what was expected: has the audience changed?"""
+"""Page's CUSUM (1954) on rewards: have they fallen to about two thirds of what they were?"""
+
+import math
+import zlib
 
 from pydantic import Field
 
 from mien.models.base import Model
 
-_SLACK = 0.2
-_ALARM_AT = 12.0
-_MOST_FROM_ONE_RATER = _ALARM_AT / 3
+ALARM_AT = 6.0
+"""A log likelihood ratio. It is about ten thumbs-down in a row, where 70% were up."""
+
+_FALL_SOUGHT = 0.65
+_MOST_FROM_ONE_RATER = ALARM_AT / 3
 _MOST_RATERS_TRACKED = 100
 _WARM_UP_VOTES = 60
 _AVERAGE_OVER = 150
+_SETTLED_AFTER, _HIGHEST_ALARM = 600, 14.0
+
+
+def evidence_of_fall(average: float, reward: float) -> float:
+    usual = min(max((1 + average) / 2, 0.05), 0.95)
+    fallen, up = usual * _FALL_SOUGHT, (1 + reward) / 2
+    return up * math.log(_FALL_SOUGHT) + (1 - up) * math.log((1 - fallen) / (1 - usual))
 
 
 class DriftDetector(Model):
-    votes: int = 0
+    votes: float = 0
     average: float = 0.0
-    shortfall: float = 0.0
+    evidence: float = 0.0
+    since: int = 0
+    """The tick when the evidence was last 0, so the votes after it are those that count."""
+    usual: float = 0.0
+    """The average at that tick."""
     by_rater: dict[str, float] = Field(default_factory=dict)
-    """Their parts in the shortfall, so that nobody can wipe an agent's evidence alone."""
+    """Their parts in the evidence, by digest, so that nobody can raise the alarm alone."""
 
-    def is_alarmed_by(
-        self, reward: float, predicted: float, leaning: float, rater: str | None
-    ) -> bool:
-        """`leaning` is how this rater differs from the rest. A rater of None has no cap."""
-        self.votes += 1
+    def is_alarmed_by(self, reward: float, weight: float, rater: str | None, tick: int) -> bool:
+        """A rater of None has no cap."""
+        self.votes += weight
         if self.votes > _WARM_UP_VOTES:
-            # The model flatters the values that it picked, and what was really earned does not.
-            expected = min(predicted + leaning, self.average + min(leaning, 0))
-            step = max(-1.0, min(1.0, expected)) - reward - _SLACK
-            if rater is not None:
-                step = self._capped(rater, step)
-            self.shortfall = max(0.0, self.shortfall + step)
-            if not self.shortfall:
-                self.by_rater.clear()
-        self.average += (reward - self.average) / min(self.votes, _AVERAGE_OVER)
-        return self.shortfall > _ALARM_AT
+            step = weight * evidence_of_fall(self.average, reward)
+            self.evidence += step if rater is None else self._capped(rater, step)
+        self.average += (reward - self.average) * weight / min(self.votes, _AVERAGE_OVER)
+        if self.evidence <= 0:
+            self.evidence, self.since, self.usual, self.by_rater = 0.0, tick, self.average, {}
+        # The longer that tastes have held, the likelier it is that a bad run is only luck.
+        lasted = 2 * math.log(max(self.votes / _SETTLED_AFTER, 1))
+        return self.evidence > min(ALARM_AT + lasted, _HIGHEST_ALARM)
+
+    def take_back(self, reward: float, weight: float, tick: int) -> None:
+        if tick > self.since:
+            self.evidence = max(0.0, self.evidence - weight * evidence_of_fall(self.usual, reward))
 
     def _capped(self, rater: str, step: float) -> float:
-        so_far = self.by_rater.pop(rater, 0.0)
+        key = f"{zlib.crc32(rater.encode()):x}"
+        so_far = self.by_rater.pop(key, 0.0)
         step = min(step, _MOST_FROM_ONE_RATER - so_far)
-        self.by_rater[rater] = so_far + step
+        self.by_rater[key] = so_far + step
         if len(self.by_rater) > _MOST_RATERS_TRACKED:
             del self.by_rater[min(self.by_rater, key=self.by_rater.__getitem__)]
         return step

@@ -1,8 +1,8 @@
 """Does learning help? A test against the holdout, and an interval for the gain."""
 
-from typing import NamedTuple
-
-from mien.models import Lift
+from mien.models.learning import Lift
+from mien_learning.evidence.basis import Trial
+from mien_learning.evidence.ledger import Exposure
 from mien_learning.online.sequential import ALPHA, Bettor, Difference
 
 # Rewards run from -1 to 1, so 0.3 is 15 points of satisfaction.
@@ -11,24 +11,14 @@ _HARM_RULED_OUT = 0.2
 _HARM_AT = 9.0
 _SAFE_AT = 5.0
 _SUSPECT_AT, _CLEARED_AT = 2.5, 1.0
+_MOST_FROM_ONE_RATER = 2.0
+_STILL_PROVEN = 6.0
+"""What must be left of the evidence for a fallback, after votes are taken out, for it to stand."""
 _MOST_REPEATS = 500
 _TIGHTEST_AT = 2000
 
-
-def is_randomized(holdout_share: float) -> bool:
-    """Nearer to 0 or 1, one vote's weight would swamp the sums, or overflow them."""
-    return 0.001 <= holdout_share <= 0.999
-
-
-class Trial(NamedTuple):
-    """One user's one entry in the interval."""
-
-    episode_id: str
-    is_held_out: bool
-    holdout_share: float
-    baseline: float
-    reward: float | None
-    """None while the vote is withdrawn."""
+Stakes = dict[int, float]
+"""One rater's part in the evidence, by run."""
 
 
 class HarmTest(Bettor):
@@ -37,28 +27,52 @@ class HarmTest(Bettor):
     has_fallen_back: bool = False
     is_suspicious: bool = False
     run: int = 1
-    """Rises whenever the evidence starts afresh. A user counts once in a run."""
+    """Rises whenever the evidence starts afresh. A rater has a bounded part in a run."""
     repeats: int = 0
+    proof: tuple[int, float] = (0, 0.0)
+    """The run that ended in the fallback, and its evidence."""
 
-    def skip_repeat(self) -> None:
-        """A run that has counted the whole of a small audience can't conclude, so it ends."""
-        self.repeats += 1
-        if self.repeats > _MOST_REPEATS:
-            self.restart(has_fallen_back=self.has_fallen_back)
+    def count(
+        self, reward: float, is_held_out: bool, share: float, stakes: Stakes, weight: float = 1.0
+    ) -> None:
+        """A rating. `share` is the episode's chance of the holdout."""
+        score = (reward - self.baseline) * (is_held_out - share)
+        self._stake(weight * score, weight * share * (1 - share), stakes)
+        self.observe(reward, weight)
 
-    def count(self, reward: float, is_held_out: bool, holdout_share: float) -> None:
-        score = (reward - self.baseline) * (is_held_out - holdout_share)
+    def count_outcome(self, worth: float, is_held_out: bool, share: float, stakes: Stakes) -> None:
+        """Silence is an outcome too, and is never reported. Measured from 0, it needs no bet."""
+        self._stake(worth * (is_held_out - share), abs(worth) * share * (1 - share), stakes)
+
+    def _stake(self, score: float, information: float, stakes: Stakes) -> None:
+        for run in stakes.keys() - {self.run, self.proof[0]}:
+            del stakes[run]
+        if abs(stakes.get(self.run, 0)) >= _MOST_FROM_ONE_RATER:
+            # A run that has heard all that a small audience may say can't conclude, so it ends.
+            self.repeats += 1
+            if self.repeats > _MOST_REPEATS:
+                self.restart(has_fallen_back=self.has_fallen_back)
+            return
+        before, self.repeats = self.evidence, 0
         if self.has_fallen_back:
-            margin = holdout_share * (1 - holdout_share) * _HARM_RULED_OUT
-            self._bet(_HARM_RULED_OUT, margin - score, _SAFE_AT)
+            self.bet(_HARM_RULED_OUT, information * _HARM_RULED_OUT - score)
         else:
-            self._bet(_HARM_SOUGHT, score, _HARM_AT)
-        self.repeats = 0
-        self.observe(reward)
+            self.bet(_HARM_SOUGHT, score)
+        stakes[self.run] = stakes.get(self.run, 0) + self.evidence - before
+        self._conclude()
 
-    def _bet(self, effect: float, score: float, enough: float) -> None:
-        self.bet(effect, score)
-        if self.evidence >= enough:
+    def take_back(self, stakes: Stakes) -> None:
+        run, proof = self.proof
+        self.proof = (run, proof - stakes.pop(run, 0))
+        if self.has_fallen_back and run and self.proof[1] < _STILL_PROVEN:
+            self.restart(has_fallen_back=False)
+        elif self.run in stakes:
+            self.evidence -= stakes.pop(self.run)
+            self._conclude()
+
+    def _conclude(self) -> None:
+        if self.evidence >= (_SAFE_AT if self.has_fallen_back else _HARM_AT):
+            self.proof = (self.run, self.evidence)
             self.restart(has_fallen_back=not self.has_fallen_back)
         elif self.evidence <= 0:
             self.restart(has_fallen_back=self.has_fallen_back)
@@ -76,13 +90,25 @@ class HarmTest(Bettor):
 class LiftEstimate(Difference):
     def add(self, trial: Trial, sign: int) -> None:
         if trial.reward is not None:
-            surprise = trial.reward - trial.baseline
-            self.enter(surprise, not trial.is_held_out, 1 - trial.holdout_share, sign)
+            surprise, chance = trial.reward - trial.baseline, 1 - trial.holdout_share
+            self.enter(surprise, not trial.is_held_out, chance, sign, trial.weight)
 
-    def interval(self) -> Lift | None:
+    def interval(self, measure: str = "ratings", scale: float = 0.5) -> Lift | None:
         if not self.has_both_sides:
             return None
-        interval = self.sequence(ALPHA, _TIGHTEST_AT, scale=0.5)
         return Lift(
-            **dict(interval), users=self.users, holdout_users=self.users - self.treated_users
+            **dict(self.sequence(ALPHA, _TIGHTEST_AT, scale=scale)),
+            users=self.users,
+            holdout_users=self.users - self.treated_users,
+            measure=measure,
+        )
+
+    def among(self, exposure: Exposure) -> "LiftEstimate":
+        """With every episode as a trial. One with no outcome adds nothing to the other sums."""
+        return self.model_copy(
+            update={
+                "users": exposure.episodes,
+                "treated_users": exposure.episodes - exposure.held_out,
+                "information": exposure.information,
+            }
         )

@@ -55,6 +55,21 @@ def moments(information: Array) -> tuple[Array, Array]:
     return covariance @ information[:, 0], covariance
 
 
+def log_evidence(information: Array) -> float:
+    """The log of the Gaussian's integral, less a constant. Differences are log Bayes factors."""
+    shift, precision = information[:, 0], information[:, 1:]
+    return float(shift @ np.linalg.solve(precision, shift) - np.linalg.slogdet(precision)[1]) / 2
+
+
+def without_intercept(information: Array) -> Array:
+    """What it says of the other coefficients, whatever the first may be."""
+    result: Array = information - np.outer(information[:, 1], information[0]) / (
+        information[0, 1] + 1
+    )
+    result[0], result[:, 1] = 0, 0
+    return result
+
+
 def from_moments(mean: Array, covariance: Array) -> Array:
     precision = np.linalg.inv(covariance)
     return np.column_stack((precision @ mean, precision))

@@ -1,7 +1,7 @@
-"""An agent's learner. It is pure: lessons and raters go in, and beliefs come out.
+"""An agent's learner. It is pure: lessons and raters go in, and a best guess and beliefs come out.
 
-All that it holds is a sum over raters. A lesson takes a rater's old say out of the sums and puts
-their new say in, so a changed or withdrawn vote takes out just what is left of it.
+Its evidence is a sum over raters. A lesson takes a rater's old say out of the sums and puts their
+new say in, so a changed or withdrawn vote takes out just what is left of it.
 """
 
 from collections.abc import Mapping, Sequence
@@ -9,24 +9,40 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from pydantic import Field
 
-from mien.models import TRAITS, Draw
 from mien.models.base import Model
-from mien_learning.evidence.opinions import Lesson, Observation
+from mien.models.signals import RATINGS
+from mien.models.steering import TRAITS, Bounds
+from mien_learning.evidence.judgements import OWNER
+from mien_learning.evidence.opinions import Lesson, Observation, Observations
 from mien_learning.evidence.rewards import UNIT
-from mien_learning.online import actions, diversity, owner_notes, regression
+from mien_learning.online import actions, diversity, epochs, owner_notes, regression
+from mien_learning.online.baselines import RunningMean, centred
+from mien_learning.online.best_guess import BestGuess, Findings
 from mien_learning.online.drift import DriftDetector
+from mien_learning.online.epochs import Epoch, Fall
 from mien_learning.online.forgetting import Age
-from mien_learning.online.holdout import HarmTest, LiftEstimate, Trial, is_randomized
-from mien_learning.online.information import Array, Information, moments, nothing, observed, resized
+from mien_learning.online.information import (
+    Array,
+    Information,
+    blurred,
+    moments,
+    nothing,
+    observed,
+    resized,
+    without_intercept,
+)
+from mien_learning.online.measures import Measures
 from mien_learning.online.raters import Rater
-from mien_shared.policy.policy import HOLDOUT
+from mien_learning.online.relevance import relevance
 from mien_shared.policy.tastes import Taste
-from mien_shared.policy.thompson import Belief
 from mien_shared.store import Collection
 
 _MOST_TRAITS_EVER = 24
 _REFIT_EVERY = 25
+_VOTES_WHILE_NEW = 600
 _USERS_NOTE_PRECISION = 8.0
+_STYLE_MATTERS, _STYLE_STILL_MATTERS = 0.6, 0.9
+"""Prior chances: at the start, and after a change in an audience that had minded it."""
 _NOTHING_SEEN = Observation(0.0, 0.0, False, {}, {})
 
 
@@ -36,20 +52,19 @@ class Learner(Model):
     names: list[str] = Field(default_factory=lambda: list(TRAITS))
     """The traits that have been rated, in their coefficients' order. None ever leaves."""
     age: Age = Field(default_factory=Age)
-    evidence: Information = Field(default_factory=lambda: nothing(1))
+    epochs: list[Epoch] = Field(default_factory=lambda: [Epoch()])
+    best: BestGuess = Field(default_factory=BestGuess)
+    origin: RunningMean = Field(default_factory=RunningMean)
+    """What the running means are compared with. It follows the first of them for a while."""
     dissent: diversity.Sums = Field(default_factory=list)
     action_sums: actions.Sums = Field(default_factory=dict)
-    notes: owner_notes.OwnerNotes = Field(default_factory=dict)
+    owner_tags: owner_notes.OwnerNotes = Field(default_factory=dict)
     inherited: Information | None = None
     """What its archetype knew when it began."""
     inherited_at: int = 0
-
     mean: list[float] = Field(default_factory=list)
     """The coefficients as of a few votes ago, for predictions that don't depend on batching."""
-    drift: DriftDetector = Field(default_factory=DriftDetector)
-    harm: HarmTest = Field(default_factory=HarmTest)
-    lift: LiftEstimate = Field(default_factory=LiftEstimate)
-
+    measures: Measures = Field(default_factory=Measures)
     lessons: int = 0
     rated_episodes: int = 0
     notes_heard: dict[str, int] = Field(default_factory=dict)
@@ -61,50 +76,91 @@ class Learner(Model):
     def unpooled_id(self) -> str | None:
         return None if self.is_pooled else self.agent_id
 
-    def beliefs(self, settings: Mapping[str, float]) -> dict[str, Belief]:
+    @property
+    def binding_tags(self) -> dict[str, owner_notes.OwnerNote]:
+        newest = {name: notes[0] for name, notes in self.owner_tags.items() if notes}
+        return {name: note for name, note in newest.items() if note.binds(self.age)}
+
+    def review(
+        self, settings: Mapping[str, float], bounds: Mapping[str, Bounds]
+    ) -> tuple[dict[str, float], Findings]:
+        """Move the best guess as far as the evidence allows, and give it."""
+        tags = self.binding_tags
+        bounds = {k: tags[k].narrow(own) if k in tags else own for k, own in bounds.items()}
+        found = self.findings(settings)
+        return self.best.review(found, settings, bounds, has_fallen=len(self.epochs) > 1), found
+
+    def findings(self, settings: Mapping[str, float]) -> Findings:
         names = self.names + [name for name in settings if name not in self.names]
-        found = regression.beliefs(names, self._posterior(names, settings))
-        return {name: found[name] for name in settings}
+        tops = owner_notes.tops(self.owner_tags, settings)
+        prior, evidence, has_changed = self._weighed(names, tops)
+        beliefs = regression.beliefs(names, prior + evidence)
+        had_mattered = has_changed and any(one.fall and one.fall.best for one in self.epochs)
+        chance = _STYLE_STILL_MATTERS if had_mattered else _STYLE_MATTERS
+        if self.inherited is not None and not has_changed:
+            # Agents differ in what is best, but hardly in whether style matters at all.
+            pool = self.age.kept(self.inherited_at) * self.inherited
+            evidence = evidence + resized(
+                without_intercept(pool) - without_intercept(self._inheritance()), len(evidence)
+            )
+        return Findings(
+            {name: beliefs[name] for name in settings},
+            relevance(names, evidence, tops, chance),
+            has_changed,
+        )
 
     def taste_of(self, rater: Rater, settings: Mapping[str, float]) -> dict[str, Taste]:
-        posterior = self._posterior(self.names, settings)
-        return rater.taste(self.names, posterior, self.age.kept(rater.tick))
-
-    def _posterior(self, names: Sequence[str], settings: Mapping[str, float]) -> Array:
-        posterior = regression.prior(names, settings) + self.own_evidence(names)
-        if self.inherited is not None:
-            posterior += self.age.kept(self.inherited_at) * resized(self.inherited, len(posterior))
-        return posterior
+        return rater.taste(self.names, self._posterior(settings), self.age.kept(rater.tick))
 
     def own_evidence(self, names: Sequence[str]) -> Array:
         """`names` must start as the learner's do."""
-        notes = owner_notes.evidence(self.notes, names, self.age)
-        return notes + resized(self.evidence, len(notes))
+        evidence, _ = epochs.in_force(self.epochs, None, regression.prior(names, {}))
+        return evidence + owner_notes.evidence(self.owner_tags, names, self.age)
+
+    def _posterior(self, settings: Mapping[str, float]) -> Array:
+        prior, evidence, _ = self._weighed(self.names, owner_notes.tops(self.owner_tags, settings))
+        return prior + evidence
+
+    def _weighed(
+        self, names: Sequence[str], tops: Mapping[str, float]
+    ) -> tuple[Array, Array, bool]:
+        prior = regression.prior(names, tops)
+        inherited = None if self.inherited is None else self._inheritance()
+        return prior, *epochs.in_force(self.epochs, inherited, prior)
+
+    def _inheritance(self) -> Array:
+        assert self.inherited is not None
+        return self.age.kept(self.inherited_at) * blurred(self.inherited, regression.AGENTS_DIFFER)
 
     def study(
-        self, lesson: Lesson, raters: Mapping[str, Rater], settings: Mapping[str, float]
+        self,
+        lesson: Lesson,
+        raters: Mapping[str, Rater],
+        settings: Mapping[str, float],
+        goal: str = RATINGS,
     ) -> None:
         """`raters` holds all who are named in the lesson, and they are changed too."""
         self._advance(lesson, settings)
-        has_drifted = False
         for name in dict.fromkeys([*lesson.before, *lesson.after]):
             before = lesson.before.get(name, _NOTHING_SEEN)
             after = lesson.after.get(name, _NOTHING_SEEN)
             rater = raters[name]
-            effect = self._swap(rater, lesson, before, after)
+            is_new = after.weight and after.kind not in lesson.basis.baselines
+            if is_new:
+                self._fix_baseline(lesson, after)
+            self._swap(rater, lesson, before, after)
             self._hear_notes(rater, lesson, before, after)
-            self._test_for_harm(rater, lesson, after)
+            self.measures.note_rating(rater, lesson, after, goal)
+            if before.signals != after.signals:
+                self.measures.note_signals(rater, lesson, goal)
+            if name not in lesson.after and lesson.is_final:
+                self._take_back(rater, lesson, before)
             # A draw that was certain, as when frozen, is not the learner's to be judged by.
-            if after.weight and not before.weight and lesson.draw.probability < 1:
-                x = regression.features(self.names, lesson.draw.traits)
-                predicted, leaning = float(x @ self.mean), float(x @ effect)
-                capped = None if rater.is_owner else name
-                has_drifted |= self.drift.is_alarmed_by(after.reward, predicted, leaning, capped)
-        if has_drifted:
-            self.age.stale_before = self.age.tick + 1
-            self.evidence, self.dissent, self.mean = nothing(1), [], []
-            self.drift = DriftDetector()
+            elif is_new and lesson.draw.probability < 1:
+                self._watch_for_a_fall(rater, after)
+        self._hear_owner(lesson, settings)
         self.lessons += 1
+        self.best.lessons = (self.best.lessons or 0) + 1
         self.rated_episodes += bool(lesson.after) - bool(lesson.before)
 
     def _advance(self, lesson: Lesson, settings: Mapping[str, float]) -> None:
@@ -112,65 +168,81 @@ class Learner(Model):
         self.names = (self.names + new_names)[:_MOST_TRAITS_EVER]
         size, then = regression.size_for(self.names), self.age.tick
         self.age.tick = max(then, lesson.after_tick)
-        kept = self.age.faded(then)
-        self.evidence = kept * resized(self.evidence, size)
+        kept = self.age.kept(then)
+        for epoch in self.epochs:
+            epoch.evidence = kept * resized(epoch.evidence, size)
         self.dissent = [(square * kept, known * kept) for square, known in self.dissent]
         self.action_sums = {k: (w * kept, v * kept) for k, (w, v) in self.action_sums.items()}
         if len(self.mean) != size or self.age.tick // _REFIT_EVERY > then // _REFIT_EVERY:
-            self.mean = moments(self._posterior(self.names, settings))[0].tolist()
+            self.mean = moments(self._posterior(settings))[0].tolist()
+        if lesson.basis.epoch is None:
+            lesson.basis.epoch = self.epochs[-1].number
 
-    def _swap(self, rater: Rater, lesson: Lesson, before: Observation, after: Observation) -> Array:
-        """Gives how the rater differed from the rest, going by their earlier votes."""
-        names, age = self.names, self.age
-        size, kept = len(self.evidence), age.kept(rater.tick)
-        effect: Array = np.zeros(size)
-        if not kept:
+    def _fix_baseline(self, lesson: Lesson, seen: Observation) -> None:
+        epoch = self.epochs[-1]
+        mean = epoch.means.setdefault(seen.kind, RunningMean())
+        lesson.basis.baselines[seen.kind] = mean.baseline(self.origin)
+        mean.observe(regression.features(self.names, lesson.draw.traits), seen.reward, seen.votes)
+        epoch.votes += seen.votes
+        # A new agent's ratings rise because it is learning, which is not to be taken off them.
+        is_new = not epoch.number and epoch.votes <= _VOTES_WHILE_NEW
+        if is_new and mean is next(iter(epoch.means.values())):
+            self.origin = mean.model_copy()
+
+    def _swap(self, rater: Rater, lesson: Lesson, before: Observation, after: Observation) -> None:
+        names, age, at = self.names, self.age, lesson.basis.epoch
+        size, kept = regression.size_for(names), age.kept(rater.tick)
+        live = {epoch.number: epoch for epoch in self.epochs}
+        rater.by_epoch = {n: resized(own, size) for n, own in rater.by_epoch.items() if n in live}
+        says = {number: kept * say for number, say in rater.says(names).items()}
+        for number, say in says.items():
+            live[number].evidence -= say
+        self.dissent = diversity.add(self.dissent, rater.dissent, -kept)
+        if says:
+            diversity.refit(rater, says[max(says)], np.array(self.mean), self.dissent, names)
+        old = age.kept(lesson.before_tick) * self._information(rater, lesson, before)
+        new = age.kept(lesson.after_tick) * self._information(rater, lesson, after)
+        own = {number: kept * evidence for number, evidence in rater.by_epoch.items()}
+        if at is not None and at in live:
+            own[at] = own.get(at, nothing(size)) - old + new
+            if rater.since_forgotten is not None:
+                rater.since_forgotten = kept * resized(rater.since_forgotten, size)
+                rater.since_forgotten -= old * (lesson.before_tick > rater.forgotten_at)
+                rater.since_forgotten += new * (lesson.after_tick > rater.forgotten_at)
+        # Less than this is only what rounding has left.
+        rater.by_epoch = {number: one for number, one in own.items() if np.abs(one).max() > 1e-9}
+        if not rater.by_epoch:
             rater.leeway, rater.dissent = [], []
-        elif rater.evidence.any():
-            say = kept * rater.say(names)
-            self.evidence -= say
-            self.dissent = diversity.add(self.dissent, rater.dissent, -kept)
-            effect = diversity.refit(rater, say, np.array(self.mean), self.dissent, names)
-
-        old = age.kept(lesson.before_tick) * self._information(rater, lesson.draw, before)
-        new = age.kept(lesson.after_tick) * self._information(rater, lesson.draw, after)
-        rater.evidence = kept * resized(rater.evidence, size) - old + new
-        if np.abs(rater.evidence).max() < 1e-9:  # all that is left is rounding
-            rater.evidence, rater.leeway, rater.dissent = nothing(1), [], []
-        if rater.since_forgotten is not None:
-            rater.since_forgotten = kept * resized(rater.since_forgotten, size)
-            rater.since_forgotten -= old * (lesson.before_tick > rater.forgotten_at)
-            rater.since_forgotten += new * (lesson.after_tick > rater.forgotten_at)
-        self.evidence += rater.say(names)
+        for number, say in rater.says(names).items():
+            live[number].evidence += say
         self.dissent = diversity.add(self.dissent, rater.dissent, 1)
         if rater.action_sums or before.actions or after.actions:
             self._swap_actions(rater, lesson, before, after)
         rater.tick = age.tick
-        return effect
 
-    def _information(self, rater: Rater, draw: Draw, seen: Observation) -> Array:
-        names = self.names
-        if seen is _NOTHING_SEEN:
-            return nothing(regression.size_for(names))
-        x = regression.features(names, draw.traits)
-        information = observed(x, seen.reward, seen.weight / regression.NOISE_VARIANCE)
+    def _information(self, rater: Rater, lesson: Lesson, seen: Observation) -> Array:
+        names, draw = self.names, lesson.draw
+        information = nothing(regression.size_for(names))
+        if seen.weight and (usual := lesson.basis.baselines.get(seen.kind)):
+            x = centred(regression.features(names, draw.traits), usual.features)
+            information = observed(x, seen.reward - usual.reward, seen.weight * usual.precision)
         for trait in () if rater.is_owner else seen.notes.keys() & names:
-            notes = seen.notes[trait]
-            gradient = regression.slope_at(names, trait, draw.traits[trait])
-            slope = regression.note_slope() * (1 if notes > 0 else -1)
-            information += observed(gradient, slope, abs(notes) * _USERS_NOTE_PRECISION)
+            notes, value = seen.notes[trait], draw.traits[trait]
+            best, direction = draw.best_guess.get(trait, value), 1 if notes > 0 else -1
+            note = regression.note(names, trait, value, best, direction)
+            information += abs(notes) * _USERS_NOTE_PRECISION * note
         return information
 
     def _swap_actions(
         self, rater: Rater, lesson: Lesson, before: Observation, after: Observation
     ) -> None:
-        kept, own = self.age.faded(rater.tick), rater.action_sums
+        kept, own = self.age.kept(rater.tick), rater.action_sums
         actions.add(self.action_sums, rater.say_in_actions(), -kept)
         rater.action_sums = {}
         actions.add(rater.action_sums, own, kept)
         for seen, tick, sign in ((before, lesson.before_tick, -1), (after, lesson.after_tick, +1)):
             sums = {k: (t.weight / UNIT, t.weighted_value / UNIT) for k, t in seen.actions.items()}
-            actions.add(rater.action_sums, sums, sign * self.age.faded(tick))
+            actions.add(rater.action_sums, sums, sign * self.age.kept(tick))
         actions.add(self.action_sums, rater.say_in_actions(), 1)
 
     def _hear_notes(
@@ -182,47 +254,56 @@ class Learner(Model):
                 rater.episodes += sign
                 for trait, notes in seen.notes.items():
                     rater.notes[trait] = rater.notes.get(trait, 0) + sign * notes
-        for trait in before.notes.keys() | after.notes.keys():
-            direction = after.notes.get(trait, 0)
-            if direction != before.notes.get(trait, 0):
-                if abs(direction) > abs(before.notes.get(trait, 0)) and trait in self.names:
-                    who = "the owner" if rater.is_owner else "users"
-                    wish = f"heard {who} ask for {'more' if direction > 0 else 'less'} {trait}"
-                    self.notes_heard[wish] = self.notes_heard.get(wish, 0) + 1
-                if rater.is_owner and trait in self.names:
-                    _, curvature = self.mean[regression.block(self.names.index(trait))]
-                    origin, value = (
-                        f"{lesson.draw.episode_id}/{rater.name}",
-                        lesson.draw.traits[trait],
-                    )
-                    note = owner_notes.OwnerNote(
-                        origin, value, direction, lesson.after_tick, curvature
-                    )
-                    owner_notes.replace(self.notes, trait, note)
+        for trait, notes in after.notes.items():
+            if abs(notes) > abs(before.notes.get(trait, 0)) and trait in self.names:
+                who = "the owner" if rater.is_owner else "users"
+                wish = f"heard {who} ask for {'more' if notes > 0 else 'less'} {trait}"
+                self.notes_heard[wish] = self.notes_heard.get(wish, 0) + 1
+                self.best.asked[trait] = self.best.asked.get(trait, 0) + notes
 
-    def _test_for_harm(self, rater: Rater, lesson: Lesson, after: Observation) -> None:
-        draw, trial = lesson.draw, rater.trial
-        reward = after.reward if after.weight and after.is_by_person else None
-        if trial and trial.episode_id == draw.episode_id:
-            self.lift.add(trial, -1)
-            rater.trial = trial._replace(reward=reward)
-            self.lift.add(rater.trial, +1)
-            return
-        # The episode is what was randomized, so only its first rater is a trial of the arms.
-        is_first = not any(seen.is_by_person for seen in lesson.before.values())
-        if reward is None or not is_first or not is_randomized(draw.holdout_share):
-            return
-        is_held_out, harm = draw.arm == HOLDOUT, self.harm
-        if trial is None:
-            rater.trial = Trial(
-                draw.episode_id, is_held_out, draw.holdout_share, harm.baseline, reward
-            )
-            self.lift.add(rater.trial, +1)
-        if rater.counted_in_run == harm.run:
-            harm.skip_repeat()
-        else:
-            rater.counted_in_run = harm.run
-            harm.count(reward, is_held_out, draw.holdout_share)
+    def _hear_owner(self, lesson: Lesson, settings: Mapping[str, float]) -> None:
+        """An episode is one step, however many of its replies were tagged."""
+        draw = lesson.draw
+        for trait in draw.traits.keys() & settings.keys():
+            direction = _owners_wish(lesson.after, trait)
+            if direction == _owners_wish(lesson.before, trait):
+                continue
+            notes = self.owner_tags.setdefault(trait, [])
+            best = owner_notes.remove(notes, draw.episode_id)
+            if best is None:
+                best = self.best.traits.get(trait, settings[trait])
+            if direction:
+                where = (draw.episode_id, direction, lesson.after_tick)
+                best = owner_notes.add(notes, *where, draw.traits[trait], best).after
+            self.best.traits[trait] = best
+            self.best.stepped.append(trait)
+
+    def _watch_for_a_fall(self, rater: Rater, seen: Observation) -> None:
+        detector = self.epochs[-1].detectors.setdefault(seen.kind, DriftDetector())
+        capped, tick = None if rater.is_owner else rater.name, self.age.tick
+        if detector.is_alarmed_by(seen.reward, seen.votes, capped, tick):
+            detector.by_rater = {}
+            fall = Fall(detector=detector, kind=seen.kind, tick=tick, best=dict(self.best.traits))
+            self.epochs = epochs.with_another(self.epochs, fall)
+
+    def _take_back(self, rater: Rater, lesson: Lesson, seen: Observation) -> None:
+        """A vote that is withdrawn or excluded leaves the detectors too."""
+        self.best.has_lost_votes |= bool(seen.weight or not rater.is_owner)
+        if not rater.episodes:
+            self.measures.harm.take_back(rater.stakes)
+        vote = (seen.reward, seen.votes, lesson.before_tick)
+        if detector := self.epochs[-1].detectors.get(seen.kind):
+            detector.take_back(*vote)
+        for fall in (epoch.fall for epoch in self.epochs):
+            if fall and fall.stands and fall.kind == seen.kind and lesson.before_tick <= fall.tick:
+                fall.detector.take_back(*vote)
+                if not fall.stands:
+                    self.best.traits = dict(fall.best)
+
+
+def _owners_wish(observations: Observations, trait: str) -> int:
+    owners = (seen for name, seen in observations.items() if name.startswith(OWNER))
+    return int(np.sign(sum(seen.notes.get(trait, 0) for seen in owners)))
 
 
 LEARNERS = Collection(

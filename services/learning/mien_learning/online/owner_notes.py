@@ -1,44 +1,84 @@
-"""The owner's tags. The latest count most, so a new note always shows, whatever came before."""
+"""The owner's tags. Each moves its trait one step at once, and ratings can't take that back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from mien.models.steering import Bounds
 from mien_learning.online import regression
 from mien_learning.online.forgetting import Age
 from mien_learning.online.information import Array, nothing, observed
+from mien_shared.policy.levels import STEP
+from mien_shared.policy.thompson import CENTRE
 
-_PRECISION = 60.0
-_KEPT_EACH_NOTE = 0.5
+_PRECISION = 20.0
+_LEAST_STEP = 0.1
 _MOST_KEPT = 6
+_BINDS_UNTIL = 0.5
+"""Of its weight, which is for about 2,800 votes."""
 
 
 class OwnerNote(NamedTuple):
-    origin: str
-    """Its episode and rater, by which it can be taken back."""
-    value: float
+    episode_id: str
     direction: int
-    """Positive for more of the trait. Its size is the number of notes."""
+    """1 for more of the trait, and -1 for less."""
     tick: int
-    curvature: float
-    """The trait's, when the note was heard. A sharper hill needs a steeper slope for one step."""
+    before: float
+    after: float
+    """The best guess on either side of the note."""
+
+    def binds(self, age: Age) -> bool:
+        return age.kept(self.tick) > _BINDS_UNTIL
+
+    def narrow(self, bounds: Bounds) -> Bounds:
+        return bounds.model_copy(
+            update={"min" if self.direction > 0 else "max": bounds.clip(self.after)}
+        )
 
 
 OwnerNotes = dict[str, list[OwnerNote]]
 """By trait, newest first."""
 
 
-def replace(notes: OwnerNotes, trait: str, note: OwnerNote) -> None:
-    others = [other for other in notes.get(trait, []) if other.origin != note.origin]
-    notes[trait] = ([note, *others] if note.direction else others)[:_MOST_KEPT]
+def add(
+    notes: list[OwnerNote], episode_id: str, direction: int, tick: int, served: float, best: float
+) -> OwnerNote:
+    """The step is short if it turns back, or if the reply was further out than the best guess."""
+    turns_back = bool(notes) and notes[0].direction != direction
+    step = _LEAST_STEP if turns_back or direction * (best - served) > 0 else STEP
+    note = OwnerNote(episode_id, direction, tick, best, _stepped(best, direction * step))
+    notes[:] = [note, *notes][:_MOST_KEPT]
+    return note
+
+
+def remove(notes: list[OwnerNote], episode_id: str) -> float | None:
+    """Gives the best guess as it would be without that note, if there was one."""
+    at = next((at for at, note in enumerate(notes) if note.episode_id == episode_id), None)
+    if at is None:
+        return None
+    best = notes.pop(at).before
+    for later in reversed(range(at)):
+        note = notes[later]
+        notes[later] = note._replace(before=best, after=_stepped(best, note.after - note.before))
+        best = notes[later].after
+    return best
+
+
+def _stepped(value: float, step: float) -> float:
+    return Bounds().clip(round(value + step, 9))
+
+
+def tops(notes: OwnerNotes, settings: Mapping[str, float]) -> dict[str, float]:
+    """Where the owner last said that each trait should be."""
+    return {name: notes[name][0].after if notes.get(name) else x for name, x in settings.items()}
 
 
 def evidence(notes: OwnerNotes, names: Sequence[str], age: Age) -> Array:
+    """For the agent's copies and its archetype: a usual hill, with its top where the owner said."""
     information = nothing(regression.size_for(names))
     for trait in notes.keys() & names:
-        for newer, note in enumerate(notes[trait]):
-            precision = (
-                _PRECISION * abs(note.direction) * _KEPT_EACH_NOTE**newer * age.faded(note.tick)
-            )
-            slope = regression.note_slope(note.curvature) * (1 if note.direction > 0 else -1)
-            information += observed(regression.slope_at(names, trait, note.value), slope, precision)
+        for note in notes[trait][:1]:
+            for value in (note.after, CENTRE):
+                slope = 2 * regression.HILLS.curvature * (value - note.after)
+                gradient = regression.slope_at(names, trait, value)
+                information += observed(gradient, slope, _PRECISION * age.kept(note.tick))
     return information

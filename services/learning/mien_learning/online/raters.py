@@ -12,9 +12,10 @@ import numpy as np
 from pydantic import Field
 
 from mien.models.base import Model
+from mien_learning.evidence.basis import Trial
 from mien_learning.evidence.judgements import OWNER, USER
 from mien_learning.online import actions, regression
-from mien_learning.online.holdout import Trial
+from mien_learning.online.holdout import Stakes
 from mien_learning.online.information import (
     Array,
     Information,
@@ -47,15 +48,16 @@ class Rater(Model):
     name: str
     generation: int
     tick: int = 0
-    """When `evidence` and `actions` were last brought up to date."""
-    evidence: Information = Field(default_factory=lambda: nothing(1))
+    """When `by_epoch` and `action_sums` were last brought up to date."""
+    by_epoch: dict[int, Information] = Field(default_factory=dict)
     leeway: list[float] = Field(default_factory=list)
     """The variances of their effect. Empty while they are the usual ones."""
     dissent: list[tuple[float, float]] = Field(default_factory=list)
     """For each coefficient: their effect squared, and how well it is known, from 0 to 1."""
     action_sums: actions.Sums = Field(default_factory=dict)
     trial: Trial | None = None
-    counted_in_run: int = 0
+    stakes: Stakes = Field(default_factory=dict)
+    """Their part in the harm test."""
 
     episodes: int = 0
     notes: dict[str, int] = Field(default_factory=dict)
@@ -83,10 +85,10 @@ class Rater(Model):
         usual[: len(self.leeway)] = self.leeway
         return usual
 
-    def say(self, names: Sequence[str]) -> Array:
-        """What their evidence says about the agent."""
-        evidence = resized(self.evidence, regression.size_for(names))
-        return blurred(evidence, self.variances(names)) if evidence.any() else evidence
+    def says(self, names: Sequence[str]) -> dict[int, Array]:
+        """What their evidence says about the agent, in each epoch."""
+        size, variances = regression.size_for(names), self.variances(names)
+        return {at: blurred(resized(own, size), variances) for at, own in self.by_epoch.items()}
 
     def say_in_actions(self) -> actions.Sums:
         most = _OWNERS_ACTION_WEIGHT if self.is_owner else _USERS_ACTION_WEIGHT
@@ -97,7 +99,9 @@ class Rater(Model):
 
     def taste(self, names: Sequence[str], posterior: Array, kept: float) -> dict[str, Taste]:
         """Their evidence trait by trait, given what is believed of the other traits."""
-        own = self.evidence if self.since_forgotten is None else self.since_forgotten
+        size = len(posterior)
+        own = sum((resized(each, size) for each in self.by_epoch.values()), nothing(size))
+        own = own if self.since_forgotten is None else self.since_forgotten
         leeway = self.variances(names)
         mean, covariance = moments(posterior)
         covariance = covariance + np.diag(leeway)

@@ -25,7 +25,7 @@ class Bettor(Model):
 
     evidence: float = 0.0
     """The log of its wealth."""
-    trials: int = 0
+    trials: float = 0
     baseline: float = 0.0
     variance: float = 1.0
 
@@ -33,9 +33,9 @@ class Bettor(Model):
         """Sized for a difference in reward of `effect`."""
         self.evidence += math.log1p(min(effect / max(self.variance, 0.01), _LARGEST_BET) * score)
 
-    def observe(self, reward: float) -> None:
-        self.trials += 1
-        surprise, rate = reward - self.baseline, 1 / min(self.trials + 1, _BASELINE_OVER)
+    def observe(self, reward: float, weight: float = 1.0) -> None:
+        self.trials += weight
+        surprise, rate = reward - self.baseline, weight / min(self.trials + 1, _BASELINE_OVER)
         self.baseline += rate * surprise
         self.variance += rate * (surprise**2 - self.variance)
 
@@ -50,13 +50,16 @@ class Difference(Model):
     squares: float = 0.0
     expected_squares: float = 0.0
 
-    def enter(self, surprise: float, is_treated: bool, chance: float, sign: int = 1) -> None:
+    def enter(
+        self, surprise: float, is_treated: bool, chance: float, sign: int = 1, weight: float = 1.0
+    ) -> None:
         """`surprise` is the outcome less its baseline."""
+        surprise *= weight
         score, information = surprise * (is_treated - chance), chance * (1 - chance)
         self.users += sign
         self.treated_users += sign * is_treated
         self.total += sign * score
-        self.information += sign * information
+        self.information += sign * weight * information
         self.squares += sign * score**2
         self.expected_squares += sign * surprise**2 * information
 
@@ -66,7 +69,7 @@ class Difference(Model):
 
     def sequence(self, alpha: float, tightest_at: int, *, scale: float = 1.0) -> Interval:
         """Where the difference lies, times `scale`. It is tuned for `tightest_at` users."""
-        if not self.users:
+        if not self.users or self.information <= 0:
             return Interval(estimate=0, low=-1, high=1)
         # A few users on a small side who happen to agree must not make the interval narrow.
         variance = max(self.squares, self.expected_squares, 0) / self.users

@@ -10,6 +10,7 @@ from mien_learning.online.learner import LEARNERS, Learner, of_generation
 from mien_learning.online.raters import RATERS, Rater
 from mien_shared.events.states import TasteState
 from mien_shared.events.topics import TASTE_UPDATED
+from mien_shared.policy.policy import UNSTYLED
 from mien_shared.store import Transaction
 
 
@@ -33,9 +34,12 @@ async def _teach(transaction: Transaction, news: News) -> None:
     transaction.put(LEARNERS, learner)
     raters = {name: await _rater(transaction, learner, name) for name in _raters_in(news)}
     settings = profile.traits if profile else {}
+    epoch = learner.epochs[-1].number
     for lesson in news.lessons:
-        if lesson.draw.generation == learner.generation:
-            learner.study(lesson, raters, settings)
+        if lesson.draw.generation == learner.generation and lesson.draw.arm != UNSTYLED:
+            learner.study(lesson, raters, settings, news.ledger.goal)
+    if learner.epochs[-1].number != epoch and (fall := learner.epochs[-1].fall):
+        news.fall = fall.kind
     if pool_of(profile):
         learner.is_pooled = False
     for rater in raters.values():

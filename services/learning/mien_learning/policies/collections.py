@@ -6,6 +6,7 @@ from pydantic import Field
 
 from mien.models.base import Model, Time
 from mien_learning.evidence.ledger import Profile
+from mien_learning.online.owner_notes import OwnerNotes
 from mien_learning.policies.past_day import PastDay
 from mien_shared.events.states import PolicyState
 from mien_shared.store import Collection
@@ -17,8 +18,11 @@ class Seen(Model):
     lessons: int = 0
     signals_derived: int = 0
     notes_heard: dict[str, int] = Field(default_factory=dict)
-    stale_before: int = 0
+    epoch: int = 0
     has_fallen_back: bool = False
+    learned: dict[str, float] | None = None
+    owner_tags: OwnerNotes = Field(default_factory=dict)
+    """Where traits stand depends on when versions were made, so no replay could find these two."""
 
 
 class Track(Model):

@@ -15,15 +15,18 @@ from mien_shared.policy.bounds import (
     near,
     within,
 )
-from mien_shared.policy.levels import level_nearest
-from mien_shared.policy.policy import HOLDOUT, LEARNED, Arm
+from mien_shared.policy.policy import HOLDOUT, LEARNED, Arm, Policy
 
-SPREAD = 0.5
+SPREAD = 0.65
 """Thompson sampling at the posterior's full spread explores for longer than it pays to."""
 _SUSPICIOUS_HOLDOUT = 0.25
 """At 5% the test is too slow, so a first sign of harm buys it more evidence."""
 _FALLEN_BACK_HOLDOUT = 0.9
-_REACH_WHILE_SUGGESTING = 0.2
+_FIRST_LOOK, _SECOND_LOOK = 300, 600
+"""In votes. After each, exploring at full rate needs more reason to think that style matters."""
+_WORTH_A_SECOND_LOOK, _LIKELY = 0.2, 0.6
+_IDLE_SHARE = 0.1
+_CAUTION_WHERE_STYLE_MATTERS, _CAUTION_OTHERWISE = 0.1, 1.2
 
 
 class Guess(NamedTuple):
@@ -59,6 +62,14 @@ class Contents(NamedTuple):
     suggestion: Suggestion | None = None
 
 
+def held_in(policy: Policy) -> Guess:
+    """The learned arm's best guess, which a fallback hides and does not change."""
+    for arm in policy.arms:
+        if arm.name == LEARNED and arm.traits and arm.action_policy:
+            return Guess(arm.traits, arm.action_policy)
+    return Guess(policy.traits, policy.action_policy)
+
+
 def frozen_at(held: Guess) -> Contents:
     """Everyone gets exactly this: an owner who rolls back wants no surprises."""
     arm = Arm(name=LEARNED, share=1, traits=held.traits, action_policy=held.actions)
@@ -72,23 +83,21 @@ def learned(
     if agent.autonomy == "off":
         return Contents(*owners, Exploration(epsilon=0), [Arm(name=HOLDOUT, share=1)])
 
-    beliefs = learner.beliefs(agent.traits)
+    traits, found = learner.review(agent.traits, hard_bounds(agent))
+    beliefs, matters = found.beliefs, found.relevance.of_style
     bounds = near(hard_bounds(agent), past_day, agent.max_daily_change)
     best = Guess(
-        {
-            name: level_nearest(beliefs[name].peak, value, bounds[name])
-            for name, value in agent.traits.items()
-        },
+        within(bounds, traits, agent.traits),
         actions_within(agent, learned_actions(agent.action_policy, learner.action_sums)),
     )
-    suggestion, reach = None, None
+    suggestion, asked = None, {k: note.direction for k, note in learner.binding_tags.items()}
     if agent.autonomy == "suggest":
         if best != approved:
             suggestion = Suggestion(traits=best.traits, action_policy=best.actions)
-        best, reach = approved, _REACH_WHILE_SUGGESTING
+        best = approved
         beliefs = {name: belief.peaking_at(best.traits[name]) for name, belief in beliefs.items()}
 
-    holdout = holdout_share(agent.exploration.holdout, learner.harm)
+    holdout = holdout_share(agent.exploration.holdout, learner.measures.harm)
     arms = [Arm(name=HOLDOUT, share=holdout)] if holdout else []
     arms.append(
         Arm(
@@ -98,7 +107,9 @@ def learned(
             action_policy=best.actions,
             beliefs=beliefs,
             spread=SPREAD,
-            reach=reach,
+            explored_share=explored_share(learner, matters),
+            asked=asked,
+            caution=_CAUTION_WHERE_STYLE_MATTERS if matters > _LIKELY else _CAUTION_OTHERWISE,
             is_personal=agent.autonomy == "auto",
         )
     )
@@ -106,6 +117,14 @@ def learned(
     exploration = agent.exploration.after(interactions)
     shown = owners if fallen_back else best
     return Contents(*shown, exploration, arms, fallen_back=fallen_back, suggestion=suggestion)
+
+
+def explored_share(learner: Learner, style_matters: float) -> float:
+    if not (learner.rated_episodes and any(epoch.votes for epoch in learner.epochs)):
+        return 0.0
+    votes = learner.epochs[-1].votes
+    needed = _LIKELY if votes > _SECOND_LOOK else _WORTH_A_SECOND_LOOK
+    return 1.0 if votes < _FIRST_LOOK or style_matters > needed else _IDLE_SHARE
 
 
 def holdout_share(share: float, harm: HarmTest) -> float:

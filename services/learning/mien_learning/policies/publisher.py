@@ -13,10 +13,11 @@ from mien_learning.activity.alerts import raise_alert
 from mien_learning.activity.pulse import PULSES, Beat, Pulse
 from mien_learning.evidence.ledger import LEDGERS, Ledger, Profile, open_ledger
 from mien_learning.online import archetypes
+from mien_learning.online.best_guess import BestGuess
 from mien_learning.online.learner import LEARNERS, Learner, of_generation
 from mien_learning.policies import contents, history, reasons
 from mien_learning.policies.collections import TRACKS, VERSIONS, Seen, Track, Version
-from mien_learning.policies.contents import Guess
+from mien_learning.policies.contents import Guess, held_in
 from mien_learning.policies.past_day import PastDay
 from mien_learning.policies.pins import still_servable
 from mien_shared import tracing
@@ -24,7 +25,6 @@ from mien_shared.events.states import PolicyState
 from mien_shared.events.topics import POLICY_UPDATED
 from mien_shared.lookups import CheckPins
 from mien_shared.policy.bounds import Governed
-from mien_shared.policy.policy import LEARNED
 from mien_shared.problems import Problem
 from mien_shared.store import Transaction
 
@@ -49,6 +49,12 @@ class Publisher:
         goes_on = policy and policy.generation == self.profile.generation
         self.pins = policy.pins if policy and goes_on else Pins()
         self.split = policy.split if policy and goes_on else None
+        if self.track and goes_on and not self.learner.best.is_reviewed:  # it has been rebuilt
+            self.learner.best = BestGuess(traits=self.track.seen.learned or {}, is_reviewed=True)
+            self.learner.owner_tags = {
+                trait: [note._replace(tick=min(note.tick, self.ledger.tick)) for note in notes]
+                for trait, notes in self.track.seen.owner_tags.items()
+            }
 
     @classmethod
     async def of(cls, transaction: Transaction, agent_id: str) -> Self | None:
@@ -68,6 +74,7 @@ class Publisher:
     async def catch_up(self, interval: timedelta, rated_by_owner: Sequence[str] = ()) -> None:
         """Edits and the harm test act at once. What is learned waits for the interval."""
         track, profile, learner = self.track, self.profile, self.learner
+        harm = learner.measures.harm
         if track is None or track.profile.revision != profile.revision:
             self._note_profile()
         if profile.deleted:
@@ -80,11 +87,11 @@ class Publisher:
             self._follow_edits(track)
         elif self.pins != track.policy.pins:
             self.republish("settings", "The owner changed routing, which replaces the pinned route")
-        elif learner.harm.has_fallen_back != track.seen.has_fallen_back and not track.policy.frozen:
-            if learner.harm.has_fallen_back:
-                self._publish("fallback", reasons.FALLBACK, _held_in(track))
+        elif harm.has_fallen_back != track.seen.has_fallen_back and not track.policy.frozen:
+            if harm.has_fallen_back:
+                self._publish("fallback", reasons.FALLBACK, held_in(track.policy))
             else:
-                self._publish("recovery", reasons.RECOVERY, _held_in(track))
+                self._publish("recovery", reasons.RECOVERY, held_in(track.policy))
         elif rated_by_owner or self._has_news_for(track):
             self._publish_when_due(track, interval, rated_by_owner)
 
@@ -110,16 +117,18 @@ class Publisher:
         """A version with the pins and the split as they now stand."""
         assert self.track
         frozen = bool(frozen_at) or self.track.policy.frozen
-        return self._publish(cause, occasion, frozen_at or _held_in(self.track), frozen=frozen)
+        return self._publish(
+            cause, occasion, frozen_at or held_in(self.track.policy), frozen=frozen
+        )
 
     async def resume(self) -> PolicyState:
         """Also overrules a fallback. The harm test starts afresh."""
         assert self.track
         if not (self.track.policy.frozen or self.track.policy.fallen_back):
             return self.track.policy
-        self.learner.harm.restart(has_fallen_back=False)
+        self.learner.measures.harm.restart(has_fallen_back=False)
         self.transaction.put(LEARNERS, self.learner)
-        return self._publish("resume", "Resumed learning", _held_in(self.track))
+        return self._publish("resume", "Resumed learning", held_in(self.track.policy))
 
     async def approve(self, version: int | None) -> PolicyState:
         assert self.track
@@ -135,7 +144,7 @@ class Publisher:
             raise Problem(409, f"version: version {version} suggests no change")
         suggested = Guess(shown.suggestion.traits, shown.suggestion.action_policy)
         then = Guess(shown.traits, shown.action_policy)
-        held = _held_in(self.track).with_changes(then, suggested).bounded(self.profile)
+        held = held_in(self.track.policy).with_changes(then, suggested).bounded(self.profile)
         return self._publish(
             "approval", f"The owner approved the suggestion of version {version}", held
         )
@@ -151,6 +160,7 @@ class Publisher:
         )
         if has_moved and not self.profile.adopted_from:
             self.learner.lessons += self.learner.inherited is not None  # so a version is owed
+            self.learner.best.has_lost_votes |= self.learner.inherited is not None
             self.learner.inherited = None
         self.learner.is_pooled = False
         self.transaction.put(LEARNERS, self.learner)
@@ -162,8 +172,12 @@ class Publisher:
         before, after = track.profile, self.profile
         for trait, value in before.traits.items():
             if after.traits.get(trait) != value:  # the owner's newer word replaces their tags
-                self.learner.notes.pop(trait, None)
-        held = _held_in(track).following_edits(before, after)
+                self.learner.owner_tags.pop(trait, None)
+                self.learner.best.traits.pop(trait, None)
+        if before.goal != after.goal:
+            harm = self.learner.measures.harm
+            harm.restart(has_fallen_back=harm.has_fallen_back)
+        held = held_in(track.policy).following_edits(before, after)
         self._publish("settings", reasons.on_edits(before, after), held, frozen=track.policy.frozen)
 
     def _has_news_for(self, track: Track) -> bool:
@@ -185,7 +199,7 @@ class Publisher:
             self.transaction.put(TRACKS, track)
         if self.transaction.now() >= track.policy.created_at + interval:
             occasion = reasons.on_feedback(track, self.ledger, self.learner)
-            self._publish("feedback", occasion, _held_in(track), frozen=track.policy.frozen)
+            self._publish("feedback", occasion, held_in(track.policy), frozen=track.policy.frozen)
 
     def _publish(
         self, cause: Cause, occasion: str, held: Guess, *, frozen: bool = False
@@ -195,6 +209,8 @@ class Publisher:
         version = self.track.policy.version + 1 if self.track else 1
         track = None if cause == "created" else self.track
         past_day = self._past_day(cause, held)
+        self.learner.best.certainty, self.learner.best.is_reviewed = {}, True
+        self.transaction.put(LEARNERS, self.learner)
         if frozen and profile.autonomy != "off":
             served = contents.frozen_at(held)
         else:
@@ -220,7 +236,7 @@ class Publisher:
             revision=version,
             created_at=now,
             cause=cause,
-            reason=reasons.explain(occasion, changes, served),
+            reason=reasons.explain(occasion, changes, served, self.learner.best.certainty),
             changes=changes,
             pins=self.pins,
             split=self.split,
@@ -244,7 +260,7 @@ class Publisher:
         if self.profile.max_daily_change is None:
             return PastDay()
         track = self.track
-        goes_on = track and cause not in ("created", "rollback") and held == _held_in(track)
+        goes_on = track and cause not in ("created", "rollback") and held == held_in(track.policy)
         same_limit = track and track.profile.max_daily_change == self.profile.max_daily_change
         past_day = track.past_day if track and goes_on and same_limit else PastDay()
         past_day.note(held.traits, self.transaction.now())
@@ -261,8 +277,10 @@ class Publisher:
             lessons=learner.lessons,
             signals_derived=self.ledger.signals_derived,
             notes_heard=dict(learner.notes_heard),
-            stale_before=learner.age.stale_before,
-            has_fallen_back=learner.harm.has_fallen_back,
+            epoch=learner.epochs[-1].number,
+            learned=dict(learner.best.traits),
+            owner_tags={trait: list(notes) for trait, notes in learner.owner_tags.items()},
+            has_fallen_back=learner.measures.harm.has_fallen_back,
         )
         self.track = Track(
             agent_id=policy.agent_id,
@@ -284,15 +302,6 @@ class Publisher:
 
 def _steering(profile: Profile) -> list[object]:
     return [getattr(profile, name) for name in Governed.model_fields if name != "share_user_tastes"]
-
-
-def _held_in(track: Track) -> Guess:
-    """The learned arm's best guess, which a fallback hides and does not change."""
-    policy = track.policy
-    for arm in policy.arms:
-        if arm.name == LEARNED and arm.traits and arm.action_policy:
-            return Guess(arm.traits, arm.action_policy)
-    return Guess(policy.traits, policy.action_policy)
 
 
 def _with_ended(track: Track, version: int) -> dict[str, int]:

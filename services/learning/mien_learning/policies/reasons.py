@@ -1,5 +1,7 @@
 """Saying what a version changed, and on what evidence, in a sentence that an owner understands."""
 
+from collections.abc import Mapping
+
 from mien.models import ActionPolicy, Steering, TraitChange
 from mien_learning.evidence.ledger import Ledger, Profile
 from mien_learning.online.learner import Learner
@@ -15,10 +17,10 @@ _RATE_NAMES = {
 }
 
 FALLBACK = (
-    "Fell back to the owner's settings, because people rated them clearly higher than what was "
+    "Fell back to the owner's settings, because they did clearly better than what was "
     "learned. Learning goes on in a tenth of episodes until it is shown to be safe"
 )
-RECOVERY = "Took up learning again, since it is no longer rated below the owner's settings"
+RECOVERY = "Took up learning again, since it no longer does worse than the owner's settings"
 
 
 def _values(traits: dict[str, float], actions: ActionPolicy) -> dict[str, float]:
@@ -34,17 +36,22 @@ def changes_between(before: Guess, after: Guess) -> list[TraitChange]:
     ]
 
 
-def explain(occasion: str, changes: list[TraitChange], served: Contents) -> str:
+def explain(
+    occasion: str, changes: list[TraitChange], served: Contents, certainty: Mapping[str, float]
+) -> str:
+    def how_sure(trait: str) -> str:
+        return f" ({min(certainty[trait], 0.99):.0%} sure)" if trait in certainty else ""
+
     moves = [
         f"{one.trait} {'rose' if one.after > one.before else 'fell'} "
-        f"from {one.before:g} to {one.after:g}"
+        f"from {one.before:g} to {one.after:g}{how_sure(one.trait)}"
         for one in changes
     ]
     sentence = f"{occasion}: {', '.join(moves) or 'the best guess is unchanged'}."
     if suggested := served.suggestion:
         now = Guess(served.traits, served.action_policy)
         wanted = changes_between(now, Guess(suggested.traits, suggested.action_policy))
-        listed = ", ".join(f"{one.trait} {one.after:g}" for one in wanted)
+        listed = ", ".join(f"{one.trait} {one.after:g}{how_sure(one.trait)}" for one in wanted)
         sentence += f" Awaiting approval: {listed}." if listed else ""
     return sentence
 
@@ -81,8 +88,8 @@ def on_feedback(track: Track, ledger: Ledger, learner: Learner) -> str:
     taken_in = "Took in " + " and ".join(counted(n, kind) for kind, n in kinds.items() if n)
     if track.policy.frozen or track.profile.autonomy == "off":
         return f"{taken_in} while {'frozen' if track.policy.frozen else 'learning is off'}"
-    if learner.age.stale_before != seen.stale_before:
-        return f"{taken_in}, and set older ones aside, since ratings fell as if tastes had changed"
+    if learner.epochs[-1].number > seen.epoch:
+        return f"{taken_in}, saw ratings fall, and began to check whether tastes have changed"
     asked = [
         f"{wish} ({counted(count - seen.notes_heard.get(wish, 0), 'tag')})"
         for wish, count in learner.notes_heard.items()

@@ -66,12 +66,13 @@ def _learner(rebuilt: Learner, live: Learner) -> None:
     if rebuilt.generation == live.generation:
         rebuilt.inherited = live.inherited
         rebuilt.inherited_at = min(live.inherited_at, rebuilt.age.tick)
-        rebuilt.harm, rebuilt.notes_heard = live.harm, live.notes_heard
+        rebuilt.measures.harm, rebuilt.notes_heard = live.measures.harm, live.notes_heard
+
         rebuilt.lessons = live.lessons
 
 
 def _rater(rebuilt: Rater, live: Rater) -> None:
-    rebuilt.taste_revision, rebuilt.counted_in_run = live.taste_revision, live.counted_in_run
+    rebuilt.taste_revision, rebuilt.stakes = live.taste_revision, live.stakes
     if live.forgotten_at >= 0:  # no record says which votes came after, so none of them returns
         rebuilt.forget_taste(rebuilt.tick)
 

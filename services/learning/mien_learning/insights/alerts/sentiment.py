@@ -9,6 +9,7 @@ import scipy  # which loads its slow submodules only when they are used
 from mien.models import AlertKind
 from mien_learning.activity.alerts import raise_alert
 from mien_learning.activity.pulse import PULSES, Beat, Pulse
+from mien_learning.evidence.news import News
 from mien_shared.store import Transaction, Writer, fetch_due
 
 _FEWEST_RATINGS = 20
@@ -36,10 +37,25 @@ async def _watch(agent_ids: list[str], transaction: Transaction) -> None:
         pulse, now = await transaction.edit(PULSES, agent_id), transaction.now()
         pulse.watched_at, pulse.watch_at = now, None
         for kind, look in zip(_QUIET_AFTER, (drop_in, decline_in), strict=True):
-            last = pulse.alerted_at.get(kind)
-            is_quiet = pulse.is_deleted or (last and now < last + _QUIET_AFTER[kind])
-            if not is_quiet and (summary := look(pulse, now)):
+            if not _is_quiet(pulse, kind, now) and (summary := look(pulse, now)):
                 raise_alert(transaction, pulse, kind, summary)
+
+
+async def alert_of_fall(transaction: Transaction, news: News) -> None:
+    """The learner sees a sudden fall within a few votes, sooner than a week's counts can."""
+    if news.fall:
+        pulse = await transaction.edit(PULSES, news.ledger.agent_id)
+        if not _is_quiet(pulse, "sentiment_drop", transaction.now()):
+            summary = (
+                f"The latest {'ratings' if news.fall == 'people' else 'signals'} are well below "
+                "the usual. What was learned is kept, and changes only if style proves the cause"
+            )
+            raise_alert(transaction, pulse, "sentiment_drop", summary)
+
+
+def _is_quiet(pulse: Pulse, kind: AlertKind, now: datetime) -> bool:
+    last = pulse.alerted_at.get(kind)
+    return pulse.is_deleted or bool(last and now < last + _QUIET_AFTER[kind])
 
 
 def drop_in(pulse: Pulse, now: datetime) -> str | None:

@@ -60,6 +60,7 @@ async def _findings_on(runtime: Runtime, ledger: Ledger) -> list[Finding]:
             each
             async for each in models.check_models(store, runtime.artifacts, track, desk.settings)
         ]
+        found += learning.check_signals(ledger)
         found += replies.check_reports(sample, needs_text=trains)
         found += replies.check_rewards(sample)
         found += replies.check_feedback_coverage(sample)

@@ -30,6 +30,8 @@ _REMEDIES: dict[AuditCheck, str] = {
     "score each of them",
     "unmatched_feedback": "Send feedback with the `interactionId` that the reply was decided or "
     "reported under, and the same agent",
+    "unweighted_signal": "Give each a weight in the agent's `signals.weights`, or 0 to ignore it. "
+    "If one is what the agent is for, make it the `goal`",
     "low_feedback_coverage": "Check that the widget's origin is in MIEN_ALLOWED_ORIGINS, raise the "
     "agent's `asking`, or report transcripts so that follow-ups count",
     "low_judge_coverage": "GET /api/feedback/judge/agents/{id} says whether it is failing or over "

@@ -42,6 +42,14 @@ def check_source(ledger: Ledger) -> Iterator[Finding]:
         yield finding("nothing_to_learn_from", summary, [], count=matched)
 
 
+def check_signals(ledger: Ledger) -> Iterator[Finding]:
+    weights = ledger.profile.signals.in_force(ledger.goal) if ledger.profile else {}
+    if ignored := {k: n for k, n in ledger.unweighted_signals.items() if k not in weights}:
+        count = sum(ignored.values())
+        summary = f"{counted(count, 'signal')} came with no weight, and taught nothing"
+        yield finding("unweighted_signal", summary, sorted(ignored), count=count)
+
+
 async def check_matching(store: Store, ledger: Ledger, now: datetime) -> AsyncIterator[Finding]:
     waiting: list[Target] = []
     has_more = False

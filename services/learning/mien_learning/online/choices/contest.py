@@ -23,7 +23,7 @@ class Contest(Bettor):
         self.evidence = max(self.evidence, 0)  # a scorer is not held to how it did while new
         if self.progress >= 1:
             self.scorer_leads, self.evidence = not self.scorer_leads, 0.0
-            self.changed_after = self.trials
+            self.changed_after = round(self.trials)
 
     @property
     def progress(self) -> float:

@@ -76,15 +76,17 @@ export function Learning({ agent, query }) {
 }
 
 /** @param {{summary: any}} props */
-function Figures({ summary: { lift, feedback, interactions, ratedEpisodes, tone } }) {
+function Figures({ summary }) {
+  const { lift, goal, feedback, interactions, ratedEpisodes, tone, hasPreference } = summary;
+  const measure = lift?.measure ?? goal;
   return html`
     <div class="stats">
       <${Stat}
-        label="Lift over the holdout"
+        label=${measure === "ratings" ? "Lift over the holdout" : `Lift in ${measure}`}
         value=${lift ? `${points(lift.estimate)} pts` : "–"}
         note=${lift
           ? `95% interval ${points(lift.low)} to ${points(lift.high)}`
-          : "Needs ten raters on each side"}
+          : `Needs ten ${measure === "ratings" ? "raters" : "episodes"} on each side`}
       />
       <${Stat}
         label="Positive"
@@ -101,7 +103,7 @@ function Figures({ summary: { lift, feedback, interactions, ratedEpisodes, tone 
         value=${html`
           <span class="words">${words(tone ?? "–")}</span>
         `}
-        note="Its strongest traits"
+        note=${hasPreference ? "Its strongest traits" : "No preference found yet"}
       />
     </div>
   `;

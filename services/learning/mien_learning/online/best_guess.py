@@ -1,0 +1,97 @@
+"""When the best guess moves: only on clear evidence, and then it stays until there is more."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from mien.models.base import Model
+from mien.models.steering import DEFAULT_TRAIT_VALUE, Bounds
+from mien_learning.online.relevance import Relevance
+from mien_shared.policy.levels import STEP, around, levels_through
+from mien_shared.policy.thompson import Belief
+
+_CAUTION_BY_RELEVANCE = ((0.45, 0.6, 0.9), (1.7, 1.0, 0.5))
+"""The standard deviations by which a move must gain, by the chance that its trait matters."""
+_NEEDED_AFTER_A_FALL = 0.65
+"""That chance, while there is only the little evidence since a fall in ratings."""
+_CAUTION_AFTER_A_FALL = 1.0
+_CAUTION_AGAINST_THE_OWNER = 1.3
+_NEEDED = 0.45
+_RULED_OUT, _IN_DOUBT, _PROVEN = 0.2, 0.35, 0.8
+"""Chances that style matters at all."""
+
+
+class Findings(NamedTuple):
+    """What the evidence says, at one review."""
+
+    beliefs: dict[str, Belief]
+    relevance: Relevance
+    has_changed: bool
+    """Some earlier evidence does not fit the latest."""
+
+
+class BestGuess(Model):
+    traits: dict[str, float] = Field(default_factory=dict)
+    """Those that have left the owner's setting."""
+    certainty: dict[str, float] = Field(default_factory=dict)
+    """For each trait that votes moved at the last review: the chance that the move helps."""
+    lessons: int | None = None
+    """Since the last review. None before the first, when an inheritance may move it any way."""
+    asked: dict[str, int] = Field(default_factory=dict)
+    """By users' tags since the last review."""
+    stepped: list[str] = Field(default_factory=list)
+    """By the owner's tags since the last review. That is all that they move for now."""
+    has_lost_votes: bool = False
+    is_reviewed: bool = False
+    """Whether a version has been made from it."""
+    is_proven: bool = False
+    """It was once all but certain that style matters. Near the best values, that is hard to see."""
+
+    def review(
+        self,
+        found: Findings,
+        settings: Mapping[str, float],
+        bounds: Mapping[str, Bounds],
+        *,
+        has_fallen: bool,
+    ) -> dict[str, float]:
+        best, self.certainty = {}, {}
+        self.is_proven = found.relevance.of_style > _PROVEN or (
+            self.is_proven and not self.has_lost_votes
+        )
+        for name, setting in settings.items():
+            belief, home = found.beliefs[name], bounds[name].clip(setting)
+            held = bounds[name].clip(self.traits.get(name, setting))
+            if name in self.stepped:
+                best[name] = held
+                continue
+            if held != home and self._is_groundless(found, belief.gain(home, held)[0], has_fallen):
+                held = home
+            best[name] = held
+            matters = found.relevance.of_trait[name]
+            if matters > (_NEEDED_AFTER_A_FALL if found.has_changed else _NEEDED):
+                reach = 1 if self.lessons is None or self.has_lost_votes else STEP * self.lessons
+                allowed = around(held, bounds[name], reach, self.asked.get(name, 0))
+                caution = float(np.interp(matters, *_CAUTION_BY_RELEVANCE))
+                if found.has_changed:
+                    caution = _CAUTION_AFTER_A_FALL
+                elif setting != DEFAULT_TRAIT_VALUE:
+                    caution = max(caution, _CAUTION_AGAINST_THE_OWNER)
+                best[name] = belief.clearly_best(held, levels_through(home, allowed), caution)
+                if best[name] != held:
+                    gain, doubt = belief.gain(held, best[name])
+                    self.certainty[name] = matters * math.erfc(-gain / doubt / math.sqrt(2)) / 2
+        self.traits = {name: value for name, value in best.items() if value != settings[name]}
+        self.lessons, self.asked, self.stepped, self.has_lost_votes = 0, {}, [], False
+        return best
+
+    def _is_groundless(self, found: Findings, gain: float, has_fallen: bool) -> bool:
+        """Neither the fading of evidence nor a fall in ratings is a reason to give a value up."""
+        if found.has_changed:
+            return False
+        if self.has_lost_votes:
+            return found.relevance.of_style < _IN_DOUBT or gain < 0
+        return found.relevance.of_style < _RULED_OUT and not (has_fallen or self.is_proven)
