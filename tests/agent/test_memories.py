@@ -123,6 +123,7 @@ async def test_a_taste_passes_between_one_owners_agents_only_while_both_allow_it
 
 async def test_a_decision_reads_the_same_rows_however_many_users_there_are(mien, monkeypatch):
     await mien.create()
+    await teach(mien, 40, brief)  # so that both policies below hold beliefs of full length
     store, costs = mien.runtime.store, []
     for users in (10, 300):
         decisions = await decide_many(mien, 2 * users)
@@ -148,7 +149,7 @@ async def test_a_decision_reads_the_same_rows_however_many_users_there_are(mien,
         costs.append(
             (
                 [name for name in reads if name.startswith("agent_")],
-                len(policy.model_dump_json(exclude={"reason", "changes"})),
+                len(policy.model_dump_json()),
             )
         )
     assert costs[0][0] == costs[1][0]

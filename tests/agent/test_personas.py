@@ -77,6 +77,7 @@ async def test_a_copy_has_what_was_learned_and_nothing_of_any_user(mien):
     assert (copy.owner_id, copy.adopted_from, copy.metadata) == ("o1", "tutor", None)
     assert (copy.persona, copy.traits) == ("You teach algebra.", learned.traits)
     await mien.policy(copy.id, lambda policy: policy.version)
+    assert (await api.list_feedback(copy.id)).items == []
     await mien.create("guess", traits=learned.traits)
     for id_ in (copy.id, "guess"):
         await teach(mien, 20, lambda _: True, id_)
@@ -87,7 +88,7 @@ async def test_a_copy_has_what_was_learned_and_nothing_of_any_user(mien):
 
     memory = await api.list_preferences(copy.id, "u1")
     assert (memory.items, memory.taste) == ([], None)
-    assert (await api.list_feedback(copy.id)).items == []
+
     with pytest.raises(ApiError, match="a copy of it already"):
         await api.adopt_agent("tutor")
 

@@ -10,7 +10,7 @@ from tests.support.provider import says
 from tests.support.waiting import eventually
 
 HUMOR = built_in_rules().phrases["humor"]
-REWORDED = {"phrases": {"humor": [*HUMOR[:5], "Be droll.", *HUMOR[6:]]}}
+REWORDED = {"phrases": {"humor": [*HUMOR[:6], "Be droll.", *HUMOR[7:]]}}
 
 
 def draft(*changes):
@@ -25,10 +25,10 @@ async def is_droll(mien):
 @pytest.mark.both_modes
 async def test_an_edit_is_served_only_once_approved_and_can_be_reverted(mien, start):
     replica = await start(only=["agent"])
-    await mien.create(autonomy="off")
+    await mien.create(autonomy="off", traits={"humor": 0.6})
     edit = await mien.api.edit_rules(REWORDED, "Drier")
     assert (edit.version, edit.state, edit.author) == (1, "draft", "admin")
-    assert edit.diff.splitlines()[3:] == [f"-humor 0.5: {HUMOR[5]!r}", "+humor 0.5: 'Be droll.'"]
+    assert edit.diff.splitlines()[3:] == [f"-humor 0.6: {HUMOR[6]!r}", "+humor 0.6: 'Be droll.'"]
     assert not await is_droll(replica)
     with pytest.raises(ApiError, match="is a draft"):
         await mien.api.revert_rules(1)
@@ -70,7 +70,7 @@ async def test_a_rule_set_that_could_not_be_served_is_refused(mien, patch, cause
 
 async def test_a_model_drafts_from_numbers_alone_and_its_draft_is_checked(start, provider):
     mien = await start(llm_url=provider.url, llm_model="writer")
-    await mien.create(autonomy="off")
+    await mien.create(autonomy="off", traits={"humor": 0.6})
     decision = await reply_to(mien, [user("My secret")], "Three secret words")
     await mien.api.feedback(interaction_id=decision.interaction_id, rating="up", comment="secret")
     await mien.learned_from(1)

@@ -59,11 +59,14 @@ async def test_from_a_click_to_a_new_version_in_the_console_and_back(mien, page,
     await button(reply, "Too long").click()
     await expect(reply.get_by_role("status")).to_have_text("Saved")
 
-    policy = await mien.learned_from(2, "chat")
+    assert (await mien.learned_from(2, "chat")).traits["verbosity"] == 0.5  # one visitor's word
+    rated = (await votes(mien))[0].interaction_id
+    await mien.api.feedback(interaction_id=rated, source="owner", tags=["too_long"])
+    policy = await mien.learned_from(3, "chat")
     assert policy.traits["verbosity"] < 0.5
     await watching.bring_to_front()
     await watching.get_by_role("button", name=f"Version {policy.version}").first.click()
-    await expect(watching.locator(".diff ins")).to_have_count(1)
+    await expect(watching.locator(".diff ins").last).to_contain_text("at most 60 words")
 
     await watching.get_by_role("button", name="Version 1").last.click()
     await button(watching, "Roll back to this").click()

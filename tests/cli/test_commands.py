@@ -51,7 +51,11 @@ async def test_an_import_gives_the_same_counts_shuffled_and_twice(processes, var
     expected = {"total": 50, "positive": 23, "negative": 23, "neutral": 4}
     expected |= {"averageScore": 3, "unmatched": 0}
     assert [(one["interactions"], one["feedback"]) for one in agents] == [(60, expected)] * 2
-    assert re.search(r"^a +v\d+ +60 +50 +23 +23 +4 +3\.00", run_mien("status").stdout, re.M)
+    assert re.search(
+        r"^a +v\d+, no preference found yet +60 +50 +23 +23 +4 +3\.00",
+        run_mien("status").stdout,
+        re.M,
+    )
 
 
 async def test_up_makes_a_key_once_and_commands_find_it(processes, tmp_path):

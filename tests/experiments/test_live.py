@@ -108,7 +108,7 @@ async def test_a_policy_version_is_served_as_it_was_and_held_once_promoted(mien)
 
 
 async def test_a_draft_rule_set_words_just_its_side_and_an_owner_may_try_no_rules_or_route(mien):
-    await mien.create(owner_id="o1")
+    await mien.create(owner_id="o1", traits={"humor": 0.7})
     draft = await mien.api.edit_rules(
         {"phrases": {"humor": [f"Be parrot {at}." for at in range(11)]}}
     )
@@ -211,7 +211,7 @@ async def test_bad_plans_are_refused_and_a_retry_is_not(mien):
         ({"variants": [{"share": 0.6}, {"name": "b", "share": 0.4}]}, 422, "for the control"),
         ({"variants": [NEW_MODEL], "kind": "canary", "ramp": [0.5, 0.1]}, 422, "ramp"),
         ({"variants": [{"policyVersion": 99}]}, 404, "no version 99"),
-        ({"variants": [{"choiceModels": {"widgets": "none"}}]}, 404, "there is no none"),
+        ({"variants": [{"choiceModels": {"widgets": "none"}}]}, 404, "there is no model none"),
     ]
     for body, status, cause in refused:
         assert cause in refusal(await mien.call("POST", EXPERIMENTS, body), status)

@@ -27,7 +27,8 @@ from mien_learning.online.raters import Rater
     ],
 )
 def test_it_learns_each_audience(audience, at_least):
-    assert score(audience, MienLearner(7), seed=7, agents=6) >= at_least
+    agents = 20 if audience == "drift" else 6  # its agents' scores vary far more
+    assert score(audience, MienLearner(7), seed=7, agents=agents) >= at_least
 
 
 def trained(votes=400):

@@ -91,7 +91,8 @@ def history(random, agent_id):
         )
         votes.append(vote)
         if random.random() < 0.2:
-            gone = {"revision": 2, "deleted": True, "rating": None, "score": None}
+            gone = {"revision": 2, "deleted": True, "rating": None, "score": None, "tags": []}
+            gone["was_addition"] = vote.is_addition
             votes.append(vote.model_copy(update=gone))
     agent = AgentState(id=agent_id, created_at=EPOCH, updated_at=EPOCH)
     return agent, interactions, votes
@@ -100,10 +101,16 @@ def history(random, agent_id):
 def still_standing(votes):
     """What the API says is current, worked out the plain way."""
     slots = {}
-    for vote in sorted(votes, key=lambda vote: (vote.created_at, vote.id, vote.revision)):
+    latest = {vote.id: vote for vote in sorted(votes, key=lambda vote: vote.revision)}
+    for vote in sorted(latest.values(), key=lambda vote: (vote.created_at, vote.id)):
         target = (vote.interaction_id, vote.step_id, vote.episode_id, vote.conversation_id)
-        slots[target, vote.user_id or vote.id, vote.source] = vote
-    return [vote for vote in slots.values() if not vote.deleted]
+        slot = (target, vote.user_id or vote.id, vote.source)
+        slots[slot] = [*(slots.get(slot, []) if vote.is_addition else []), vote]
+    merged = []
+    for records in slots.values():
+        if live := [vote for vote in records if not vote.deleted]:
+            merged.append(live[0].model_copy(update={"tags": max(vote.tags for vote in live)}))
+    return merged
 
 
 @pytest.fixture

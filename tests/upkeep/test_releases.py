@@ -111,7 +111,11 @@ async def test_a_backup_opens_whole(release, facts, settings, start):
         assert served["traits"] == pytest.approx(policy.pop("traits"), abs=0.11)
         del summary["policy"], summary["tone"]
     for path in (path for path in expected if "/preferences" in path):
-        assert now[path]["taste"] == pytest.approx(expected[path].pop("taste"), abs=0.11)
+        # A user's own value now needs evidence, so it may be nearer to the agent's than it was.
+        common = now[path.partition("/preferences")[0]]["behaviorPolicy"]["traits"]
+        for trait, was in expected[path].pop("taste").items():
+            low, high = sorted((was, common[trait]))
+            assert low - 0.11 <= now[path]["taste"][trait] <= high + 0.11
     assert as_far_as(expected, now) == expected
     await check_it_goes_on(mien, facts)
 

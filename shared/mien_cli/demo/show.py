@@ -20,7 +20,7 @@ from mien_cli.serving import everything, with_kept_keys
 from mien_shared.settings import Settings
 
 _PERSONA = "You are Ada, and you teach algebra."
-_FIRST_TRAITS = {"verbosity": 0.8, "formality": 0.8, "humor": 0.2}
+_FIRST_TRAITS = {"verbosity": 0.8, "formality": 0.5, "humor": 0.5}
 _ROUNDS = (20, 20, 40, 40, 80, 100, 150, 150, 200, 200)
 """Conversations for each line of the chart: few at first, where the change is fast."""
 _AT_ONCE = 10

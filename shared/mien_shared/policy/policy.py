@@ -29,7 +29,7 @@ class Arm(Model):
     """Of its episodes. The rest get the best guess."""
     asked: dict[str, int] = Field(default_factory=dict)
     """The way that the owner's tags last moved a trait. Exploring never goes back on that."""
-    caution: float = Field(default=2.5, ge=0, le=10)
+    caution: float = Field(default=0.0, ge=0, le=10)
     """How many standard deviations clear a user's ratings must be to move their own best guess."""
     is_personal: bool = False
     """Whether a user's own taste applies."""

@@ -14,7 +14,7 @@ from mien_learning.evidence.basis import Baseline
 from mien_learning.online.information import Array
 
 _AVERAGE_OVER = 200
-_LEAST_VARIANCE = 0.5
+_LEAST_VARIANCE = 0.4
 _VARIANCE_OF_MOODS = 0.18
 """Raters' own effects already allow for this part of the variance."""
 _PRIOR_VOTES = 10

@@ -7,19 +7,20 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
+from mien.models import TRAITS
 from mien.models.base import Model
 from mien.models.steering import DEFAULT_TRAIT_VALUE, Bounds
 from mien_learning.online.relevance import Relevance
 from mien_shared.policy.levels import STEP, around, levels_through
 from mien_shared.policy.thompson import Belief
 
-_CAUTION_BY_RELEVANCE = ((0.45, 0.6, 0.9), (1.7, 1.0, 0.5))
+_CAUTION_BY_RELEVANCE = ((0.5, 0.65, 0.9), (1.6, 1.0, 0.5))
 """The standard deviations by which a move must gain, by the chance that its trait matters."""
-_NEEDED_AFTER_A_FALL = 0.65
-"""That chance, while there is only the little evidence since a fall in ratings."""
-_CAUTION_AFTER_A_FALL = 1.0
+_STILL_MATTERS = 0.84
+"""After a fall, how sure it must be from the new ratings that style has to do with them."""
+
 _CAUTION_AGAINST_THE_OWNER = 1.3
-_NEEDED = 0.45
+_NEEDED = 0.5
 _RULED_OUT, _IN_DOUBT, _PROVEN = 0.2, 0.35, 0.8
 """Chances that style matters at all."""
 
@@ -31,6 +32,13 @@ class Findings(NamedTuple):
     relevance: Relevance
     has_changed: bool
     """Some earlier evidence does not fit the latest."""
+    is_falling: bool
+    """Ratings have begun to fall, or have just fallen."""
+
+    @property
+    def is_unexplained(self) -> bool:
+        """Ratings fell, and it is not yet known whether style had anything to do with it."""
+        return self.relevance.of_style < _STILL_MATTERS if self.has_changed else self.is_falling
 
 
 class BestGuess(Model):
@@ -43,7 +51,7 @@ class BestGuess(Model):
     asked: dict[str, int] = Field(default_factory=dict)
     """By users' tags since the last review."""
     stepped: list[str] = Field(default_factory=list)
-    """By the owner's tags since the last review. That is all that they move for now."""
+    """Put in place since the last review, as by an owner's tag. The next leaves them be."""
     has_lost_votes: bool = False
     is_reviewed: bool = False
     """Whether a version has been made from it."""
@@ -62,6 +70,7 @@ class BestGuess(Model):
         self.is_proven = found.relevance.of_style > _PROVEN or (
             self.is_proven and not self.has_lost_votes
         )
+
         for name, setting in settings.items():
             belief, home = found.beliefs[name], bounds[name].clip(setting)
             held = bounds[name].clip(self.traits.get(name, setting))
@@ -72,13 +81,11 @@ class BestGuess(Model):
                 held = home
             best[name] = held
             matters = found.relevance.of_trait[name]
-            if matters > (_NEEDED_AFTER_A_FALL if found.has_changed else _NEEDED):
+            if matters > _NEEDED and not self._must_wait(found):
                 reach = 1 if self.lessons is None or self.has_lost_votes else STEP * self.lessons
                 allowed = around(held, bounds[name], reach, self.asked.get(name, 0))
                 caution = float(np.interp(matters, *_CAUTION_BY_RELEVANCE))
-                if found.has_changed:
-                    caution = _CAUTION_AFTER_A_FALL
-                elif setting != DEFAULT_TRAIT_VALUE:
+                if setting != DEFAULT_TRAIT_VALUE:
                     caution = max(caution, _CAUTION_AGAINST_THE_OWNER)
                 best[name] = belief.clearly_best(held, levels_through(home, allowed), caution)
                 if best[name] != held:
@@ -88,9 +95,19 @@ class BestGuess(Model):
         self.lessons, self.asked, self.stepped, self.has_lost_votes = 0, {}, [], False
         return best
 
+    def place(self, traits: Mapping[str, float]) -> None:
+        self.traits |= traits
+        self.stepped = list({*self.stepped, *traits})
+
+    def restore(self, traits: Mapping[str, float]) -> None:
+        self.traits, self.stepped = dict(traits), [*TRAITS, *traits]
+
+    def _must_wait(self, found: Findings) -> bool:
+        return found.is_unexplained and (found.has_changed or not self.has_lost_votes)
+
     def _is_groundless(self, found: Findings, gain: float, has_fallen: bool) -> bool:
         """Neither the fading of evidence nor a fall in ratings is a reason to give a value up."""
-        if found.has_changed:
+        if found.has_changed or self._must_wait(found):
             return False
         if self.has_lost_votes:
             return found.relevance.of_style < _IN_DOUBT or gain < 0

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from mien.models.base import Model
 from mien_learning.evidence.basis import VoteKind
+from mien_learning.evidence.opinions import Lesson, Observation
 from mien_learning.online.baselines import RunningMean
 from mien_learning.online.drift import ALARM_AT, DriftDetector
 from mien_learning.online.information import (
@@ -22,6 +23,7 @@ from mien_learning.online.information import (
 )
 
 _MOST_EPOCHS = 8
+_VOTES_TO_TELL = 300
 _LOG_ODDS_OF_A_CHANGE = 2.5
 """That tastes have changed, given only that ratings fell."""
 
@@ -47,6 +49,26 @@ class Epoch(Model):
     fall: Fall | None = None
     means: dict[VoteKind, RunningMean] = Field(default_factory=dict)
     detectors: dict[VoteKind, DriftDetector] = Field(default_factory=dict)
+
+    @property
+    def is_falling(self) -> bool:
+        has_just_fallen = self.fall and self.fall.stands and self.votes < _VOTES_TO_TELL
+        suspects = any(one.evidence > ALARM_AT / 2 for one in self.detectors.values())
+        return bool(has_just_fallen) or suspects
+
+    def take_back(self, seen: Observation, lesson: Lesson) -> bool:
+        """Gives whether that undoes its fall, or empties an epoch whose fall is undone."""
+        vote = (seen.reward, seen.votes, lesson.before_tick)
+        if detector := self.detectors.get(seen.kind):
+            detector.take_back(*vote)
+        is_its_own = self.number == lesson.basis.epoch
+        self.votes = max(self.votes - is_its_own * seen.votes, 0)
+        if not (fall := self.fall):
+            return False
+        had_stood = fall.stands
+        if had_stood and fall.kind == seen.kind and lesson.before_tick <= fall.tick:
+            fall.detector.take_back(*vote)
+        return not fall.stands and (had_stood or (is_its_own and self.votes < 1))
 
 
 def with_another(epochs: list[Epoch], fall: Fall) -> list[Epoch]:

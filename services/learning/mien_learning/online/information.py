@@ -16,6 +16,10 @@ from pydantic import PlainSerializer, PlainValidator
 Array = NDArray[np.floating[Any]]
 
 
+VAGUE = 0.01
+"""A precision that says next to nothing, and keeps a matrix invertible."""
+
+
 def nothing(size: int) -> Array:
     return np.zeros((size, size + 1))
 
@@ -64,7 +68,7 @@ def log_evidence(information: Array) -> float:
 def without_intercept(information: Array) -> Array:
     """What it says of the other coefficients, whatever the first may be."""
     result: Array = information - np.outer(information[:, 1], information[0]) / (
-        information[0, 1] + 1
+        information[0, 1] + VAGUE
     )
     result[0], result[:, 1] = 0, 0
     return result

@@ -12,8 +12,7 @@ from pydantic import Field
 from mien.models.base import Model
 from mien.models.signals import RATINGS
 from mien.models.steering import TRAITS, Bounds
-from mien_learning.evidence.judgements import OWNER
-from mien_learning.evidence.opinions import Lesson, Observation, Observations
+from mien_learning.evidence.opinions import Lesson, Observation
 from mien_learning.evidence.rewards import UNIT
 from mien_learning.online import actions, diversity, epochs, owner_notes, regression
 from mien_learning.online.baselines import RunningMean, centred
@@ -41,7 +40,7 @@ _MOST_TRAITS_EVER = 24
 _REFIT_EVERY = 25
 _VOTES_WHILE_NEW = 600
 _USERS_NOTE_PRECISION = 8.0
-_STYLE_MATTERS, _STYLE_STILL_MATTERS = 0.6, 0.9
+_STYLE_MATTERS, _STYLE_STILL_MATTERS = 0.6, 0.75
 """Prior chances: at the start, and after a change in an audience that had minded it."""
 _NOTHING_SEEN = Observation(0.0, 0.0, False, {}, {})
 
@@ -107,6 +106,7 @@ class Learner(Model):
             {name: beliefs[name] for name in settings},
             relevance(names, evidence, tops, chance),
             has_changed,
+            self.epochs[-1].is_falling,
         )
 
     def taste_of(self, rater: Rater, settings: Mapping[str, float]) -> dict[str, Taste]:
@@ -158,9 +158,12 @@ class Learner(Model):
             # A draw that was certain, as when frozen, is not the learner's to be judged by.
             elif is_new and lesson.draw.probability < 1:
                 self._watch_for_a_fall(rater, after)
-        self._hear_owner(lesson, settings)
+        held = {**settings, **self.best.traits}
+        self.best.place(owner_notes.hear(self.owner_tags, lesson, held))
         self.lessons += 1
-        self.best.lessons = (self.best.lessons or 0) + 1
+        everyone = (*lesson.before.items(), *lesson.after.items())
+        if any(seen.weight or not raters[name].is_owner for name, seen in everyone):
+            self.best.lessons = (self.best.lessons or 0) + 1
         self.rated_episodes += bool(lesson.after) - bool(lesson.before)
 
     def _advance(self, lesson: Lesson, settings: Mapping[str, float]) -> None:
@@ -261,23 +264,6 @@ class Learner(Model):
                 self.notes_heard[wish] = self.notes_heard.get(wish, 0) + 1
                 self.best.asked[trait] = self.best.asked.get(trait, 0) + notes
 
-    def _hear_owner(self, lesson: Lesson, settings: Mapping[str, float]) -> None:
-        """An episode is one step, however many of its replies were tagged."""
-        draw = lesson.draw
-        for trait in draw.traits.keys() & settings.keys():
-            direction = _owners_wish(lesson.after, trait)
-            if direction == _owners_wish(lesson.before, trait):
-                continue
-            notes = self.owner_tags.setdefault(trait, [])
-            best = owner_notes.remove(notes, draw.episode_id)
-            if best is None:
-                best = self.best.traits.get(trait, settings[trait])
-            if direction:
-                where = (draw.episode_id, direction, lesson.after_tick)
-                best = owner_notes.add(notes, *where, draw.traits[trait], best).after
-            self.best.traits[trait] = best
-            self.best.stepped.append(trait)
-
     def _watch_for_a_fall(self, rater: Rater, seen: Observation) -> None:
         detector = self.epochs[-1].detectors.setdefault(seen.kind, DriftDetector())
         capped, tick = None if rater.is_owner else rater.name, self.age.tick
@@ -291,19 +277,10 @@ class Learner(Model):
         self.best.has_lost_votes |= bool(seen.weight or not rater.is_owner)
         if not rater.episodes:
             self.measures.harm.take_back(rater.stakes)
-        vote = (seen.reward, seen.votes, lesson.before_tick)
-        if detector := self.epochs[-1].detectors.get(seen.kind):
-            detector.take_back(*vote)
-        for fall in (epoch.fall for epoch in self.epochs):
-            if fall and fall.stands and fall.kind == seen.kind and lesson.before_tick <= fall.tick:
-                fall.detector.take_back(*vote)
-                if not fall.stands:
-                    self.best.traits = dict(fall.best)
-
-
-def _owners_wish(observations: Observations, trait: str) -> int:
-    owners = (seen for name, seen in observations.items() if name.startswith(OWNER))
-    return int(np.sign(sum(seen.notes.get(trait, 0) for seen in owners)))
+        for epoch in self.epochs:
+            is_undone = epoch.take_back(seen, lesson)
+            if is_undone and epoch.fall and epoch is self.epochs[-1]:
+                self.best.restore(epoch.fall.best)
 
 
 LEARNERS = Collection(

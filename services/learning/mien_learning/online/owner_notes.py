@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from mien.models.steering import Bounds
+from mien_learning.evidence.judgements import OWNER
+from mien_learning.evidence.opinions import Lesson, Observations
 from mien_learning.online import regression
 from mien_learning.online.forgetting import Age
 from mien_learning.online.information import Array, nothing, observed
@@ -39,7 +41,29 @@ OwnerNotes = dict[str, list[OwnerNote]]
 """By trait, newest first."""
 
 
-def add(
+def hear(notes: OwnerNotes, lesson: Lesson, held: Mapping[str, float]) -> dict[str, float]:
+    """Gives the traits that move. An episode is one step, however many replies were tagged."""
+    draw, moved = lesson.draw, {}
+    for trait in draw.traits.keys() & held.keys():
+        direction = _wish(lesson.after, trait)
+        if direction == _wish(lesson.before, trait):
+            continue
+        own = notes.setdefault(trait, [])
+        without = _remove(own, draw.episode_id)
+        moved[trait] = held[trait] if without is None else without
+        if direction:
+            where = (draw.episode_id, direction, lesson.after_tick)
+            moved[trait] = _add(own, *where, draw.traits[trait], moved[trait]).after
+    return moved
+
+
+def _wish(observations: Observations, trait: str) -> int:
+    owners = (seen for name, seen in observations.items() if name.startswith(OWNER))
+    total = sum(seen.notes.get(trait, 0) for seen in owners)
+    return (total > 0) - (total < 0)
+
+
+def _add(
     notes: list[OwnerNote], episode_id: str, direction: int, tick: int, served: float, best: float
 ) -> OwnerNote:
     """The step is short if it turns back, or if the reply was further out than the best guess."""
@@ -50,7 +74,7 @@ def add(
     return note
 
 
-def remove(notes: list[OwnerNote], episode_id: str) -> float | None:
+def _remove(notes: list[OwnerNote], episode_id: str) -> float | None:
     """Gives the best guess as it would be without that note, if there was one."""
     at = next((at for at, note in enumerate(notes) if note.episode_id == episode_id), None)
     if at is None:

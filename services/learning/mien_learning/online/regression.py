@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.models import TRAITS
-from mien_learning.online.information import Array, moments, nothing, observed
+from mien_learning.online.information import VAGUE, Array, moments, nothing, observed
 from mien_shared.policy.thompson import CENTRE, Belief, hill
 
 _NOTE_STEP = 0.17
@@ -30,7 +30,7 @@ class Hills(NamedTuple):
     """The same where the owner has chosen the top, and so is likelier to be right."""
 
 
-HILLS = Hills(-1.8, 0.5, 1.5, 0.6)
+HILLS = Hills(-1.7, 0.55, 1.5, 0.6)
 
 
 def note(names: Sequence[str], trait: str, value: float, best: float, direction: int) -> Array:
@@ -80,7 +80,7 @@ def prior(names: Sequence[str], settings: Mapping[str, float], hills: Hills = HI
 @lru_cache(maxsize=1024)
 def _prior(names: tuple[str, ...], tops: tuple[float, ...], hills: Hills) -> Array:
     information = nothing(size_for(names))
-    information[0, 1] = 1.0
+    information[0, 1] = VAGUE
     for index, (name, top) in enumerate(zip(names, tops, strict=True)):
         spread = hills.slope_spread if top == CENTRE else hills.chosen_slope_spread
         information += observed(slope_at(names, name, top), 0, spread**-2)

@@ -19,6 +19,7 @@ from mien_shared.policy.policy import HOLDOUT, LEARNED, Arm, Policy
 
 SPREAD = 0.65
 """Thompson sampling at the posterior's full spread explores for longer than it pays to."""
+_SPREAD_AFTER_A_FALL = 1.0
 _SUSPICIOUS_HOLDOUT = 0.25
 """At 5% the test is too slow, so a first sign of harm buys it more evidence."""
 _FALLEN_BACK_HOLDOUT = 0.9
@@ -106,7 +107,7 @@ def learned(
             traits=best.traits,
             action_policy=best.actions,
             beliefs=beliefs,
-            spread=SPREAD,
+            spread=_SPREAD_AFTER_A_FALL if found.is_unexplained and found.is_falling else SPREAD,
             explored_share=explored_share(learner, matters),
             asked=asked,
             caution=_CAUTION_WHERE_STYLE_MATTERS if matters > _LIKELY else _CAUTION_OTHERWISE,

@@ -80,7 +80,7 @@ function Chat({ agentId }) {
       ? html`
           <${Bubble} role="Its instructions, with no model">
             <mien-reply
-              text=${turn.decision.stylePrompt}
+              text=${turn.decision.stylePrompt || "Mien adds no style."}
               token=${turn.decision.feedbackToken}
               interaction-id=${turn.decision.interactionId}
               reasons=${REASONS}

@@ -69,7 +69,7 @@ export function Learning({ agent, query }) {
         html`
           <p class="muted">${agent.persona}</p>
         `}
-        <p>${agent.behaviorPolicy.stylePrompt}</p>
+        <p>${agent.behaviorPolicy.stylePrompt || "Mien adds no style."}</p>
       </div>
     <//>
   `;

@@ -89,7 +89,9 @@ function Detail({ agent, version, previous, onDone }) {
         <${TraitBars} traits=${version.traits} before=${before} />
         <${Loaded} from=${prompts}>
           ${(both) => {
-            const [old, now] = both.map(({ stylePrompt }) => stylePrompt.split(/(?<=[.!?])\s+/));
+            const [old, now] = both.map(({ stylePrompt }) =>
+              stylePrompt.split(/(?<=[.!?])\s+/).filter(Boolean),
+            );
             return html`
               <${Diff} lines=${difference([...old, ...wasPinned], [...now, ...pinned])} />
             `;
