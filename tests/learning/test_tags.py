@@ -74,6 +74,10 @@ async def test_a_comment_and_tags_add_to_a_thumb_until_another_replaces_it(mien)
         assert (await mien.api.get_fate("tutor", record)).state == "counted"
     await mien.api.withdraw_feedback(comment)
     assert await state() == (-1, 1, 0.3)
+    await send(tags=["too_short"])
+    assert await state() == (-1, 1, 0.5)
+    await send(rating="down", tags=["too_long"])
+    assert await state() == (-1, 1, 0.3)
     await send(rating="up")
     assert await state() == (1, 1, 0.5)
 

@@ -161,9 +161,12 @@ def merged(records: list[Judgement]) -> Judgement:
     records = [one.model_copy(update=fresh) for one in records]
     standing = [one for one in records if not one.withdrawn] or records[-1:]
     corrections = [one.correction for one in standing if one.correction]
+    asked: dict[str, set[int]] = {}
+    for trait, way in (note for one in standing for note in one.notes.items()):
+        asked.setdefault(trait, set()).add(way)  # tags that disagree cancel, as in one record
     return standing[0].model_copy(
         update={
-            "notes": {trait: way for one in standing for trait, way in one.notes.items()},
+            "notes": {trait: sum(ways) for trait, ways in asked.items() if sum(ways)},
             "correction": corrections[-1] if corrections else None,
             "records": records if len(records) > 1 else [],
         }
