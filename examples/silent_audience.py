@@ -14,13 +14,13 @@ from statistics import mean
 
 from mien import Client
 
-ROUNDS, CHATS_A_ROUND = 25, 40
+ROUNDS, CHATS_A_ROUND = 50, 40
 ORDINARY = ["Can you give me an example?", "And why is that?", "What about the moon?"]
 PLEASED = ["Thanks!", "That makes sense.", "How do I bake sourdough bread?"]
 DISPLEASED = ["That's not what I asked", "Could you rephrase that?", "What causes the tides?"]
 
 mien = Client()
-agent = mien.create_agent(traits={"verbosity": 0.7, "humor": 0.3}).id
+agent = mien.create_agent().id
 
 
 def chance_of_pleasing(traits: dict[str, float]) -> float:

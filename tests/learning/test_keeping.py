@@ -82,7 +82,7 @@ async def test_a_chat_whose_provider_failed_teaches_nothing(mien, is_rated_first
     summary = await mien.api.get_summary("tutor")
     assert (summary.feedback.negative, summary.rated_episodes) == (1, 0)
 
-    await reply_to(mien, [user("Again")], conversation_id="c")
+    await reply_to(mien, [user("Again")], report={"ending": "truncated"}, conversation_id="c")
     await mien.drained()
     assert (await mien.api.get_summary("tutor")).rated_episodes == 1
 

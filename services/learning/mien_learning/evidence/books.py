@@ -72,7 +72,7 @@ class Books:
 
     async def _revise(self, reply: Reply, interaction: InteractionState) -> None:
         was_spoiled, was_truncated = reply.is_spoiled, reply.is_truncated
-        reply.revision = interaction.revision
+        had_failed, reply.revision = reply.has_failed, interaction.revision
         reply.note_report(interaction)
         self.news.reports.append(interaction)
         await keep_transcript(self._transaction, interaction)
@@ -84,7 +84,7 @@ class Books:
             if reply.episode_id:
                 episode = await self._edit(EPISODES, reply.episode_id)
                 was_all_spoiled = episode.is_spoiled
-                episode.spoiled_replies += reply.is_spoiled - was_spoiled
+                episode.spoiled_replies += reply.has_failed - had_failed
                 await self._follow_spoiling(episode, was_all_spoiled)
 
     async def _follow_spoiling(self, episode: Episode, was_spoiled: bool) -> None:
@@ -119,7 +119,7 @@ class Books:
         if episode.draw is None:
             episode.draw = draw
             self._ledger.exposure.add(draw)
-        episode.spoiled_replies += reply.is_spoiled
+        episode.spoiled_replies += reply.has_failed
         if conversation_id and not episode.conversation_id:
             await self._place(episode, conversation_id)
         if conversation_id and spoke and not episode.has_spoken:

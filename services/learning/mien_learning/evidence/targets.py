@@ -82,6 +82,11 @@ class Reply(Target):
             self.content = "empty"
 
     @property
+    def has_failed(self) -> bool:
+        """A truncated reply was still read, so a rating of its whole chat still counts."""
+        return self.is_spoiled and not self.is_truncated
+
+    @property
     def is_silence(self) -> bool:
         return self.action.endswith(":silent")
 

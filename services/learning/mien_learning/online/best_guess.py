@@ -85,7 +85,7 @@ class BestGuess(Model):
                 reach = 1 if self.lessons is None or self.has_lost_votes else STEP * self.lessons
                 allowed = around(held, bounds[name], reach, self.asked.get(name, 0))
                 caution = float(np.interp(matters, *_CAUTION_BY_RELEVANCE))
-                if setting != DEFAULT_TRAIT_VALUE:
+                if setting != DEFAULT_TRAIT_VALUE and held == home:
                     caution = max(caution, _CAUTION_AGAINST_THE_OWNER)
                 best[name] = belief.clearly_best(held, levels_through(home, allowed), caution)
                 if best[name] != held:
