@@ -103,7 +103,7 @@ def test_the_demo_shows_satisfaction_rising_and_the_prompt_changing():
     assert after - before > 20
     assert re.search(r"Watch it learn: http://\S+/#/agents/ada\?key=mien_", done.stdout)
     first, last = re.findall(r"System prompt \w+ .*?\n\n(.*?)\n\n", done.stdout, re.S)
-    assert "several paragraphs" in first
+    assert "several paragraphs" in " ".join(first.split())
     assert re.search("concise|brief|compact", " ".join(last.split())), last  # it is not seeded
 
 

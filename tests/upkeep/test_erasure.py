@@ -6,6 +6,7 @@ from aiokafka import AIOKafkaConsumer
 from mien_learning.online.archetypes import ARCHETYPES
 from mien_learning.online.learner import LEARNERS
 from mien_shared.store import fetch
+from tests.support.audience import mean_served
 from tests.support.chats import user
 from tests.support.choices import log_at_random
 from tests.support.harness import refusal
@@ -49,7 +50,8 @@ async def test_nothing_of_an_erased_user_is_left_and_all_else_is(mien, holding):
     assert await api.erase(user_id=SECRET_USER) == erasure
 
 
-async def test_the_learner_ends_as_if_they_had_never_voted(mien):
+@pytest.mark.parametrize("source", ["user", "owner"])
+async def test_the_learner_ends_as_if_they_had_never_voted(mien, source):
     await mien.create()
     for _ in range(12):
         decision = await mien.api.decide("tutor", user_id=SECRET_USER)
@@ -58,12 +60,15 @@ async def test_the_learner_ends_as_if_they_had_never_voted(mien):
             user_id=SECRET_USER,
             rating="down",
             tags=["too_long"],
+            source=source,
         )
-    assert (await mien.learned_from(12)).traits["verbosity"] < 0.5
+    await mien.learned_from(12)
+    assert await mean_served(mien, "verbosity", user_id=SECRET_USER) < 0.45
     await erased(mien.api, user_id=SECRET_USER)
     await mien.policy("tutor", lambda policy: policy.traits["verbosity"] == 0.5)
     learner = await fetch(mien.runtime.store, LEARNERS, "tutor")
-    assert (abs(learner.evidence).max(), learner.rated_episodes) == (pytest.approx(0, abs=1e-6), 0)
+    left = max(abs(epoch.evidence).max() for epoch in learner.epochs)
+    assert (left, learner.rated_episodes) == (pytest.approx(0, abs=1e-6), 0)
 
 
 async def test_an_erased_user_is_still_served_and_nothing_brings_them_back(mien, provider, holding):

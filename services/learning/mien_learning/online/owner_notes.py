@@ -14,7 +14,7 @@ from mien_shared.policy.thompson import CENTRE
 
 _PRECISION = 20.0
 _LEAST_STEP = 0.1
-_MOST_KEPT = 6
+_MOST_KEPT = 24
 _BINDS_UNTIL = 0.5
 """Of its weight, which is for about 2,800 votes."""
 
