@@ -41,7 +41,7 @@ def test_the_logged_probability_is_the_true_one_and_epsilon_is_a_floor(doubt):
         {"humor": Bounds(), "empathy": Bounds(max=0.55)},
         dict.fromkeys(best, belief(doubt)),
     )
-    distribution = TraitDistribution(best, bounds, beliefs, spread=1, epsilon=0.1)
+    distribution = TraitDistribution(best, bounds, beliefs, dict.fromkeys(best, 1), epsilon=0.1)
     seen = Counter(tuple(distribution.sample(random).values()) for _ in range(20_000))
 
     def probability(values):

@@ -122,3 +122,17 @@ async def test_exploring_starts_with_ratings_and_stays_near_the_best_guess(mien)
     assert (await teach(mien, 20, lambda _: True)).traits == first.traits
     served = {x for one in await decide_many(mien, 100) for x in one.traits.values()}
     assert served == {0.3, 0.4, 0.5, 0.6, 0.7}
+
+
+async def test_exploring_dies_down_when_ratings_stop_and_returns_with_them(mien):
+    async def share_styled():
+        await mien.drained()
+        return sum(bool(one.style_prompt) for one in await decide_many(mien, 100)) / 100
+
+    await mien.create()
+    await teach(mien, 20, lambda _: True)
+    assert await share_styled() > 0.7
+    await decide_many(mien, 1000)
+    assert await share_styled() < 0.25
+    await teach(mien, 20, lambda _: True)
+    assert await share_styled() > 0.7

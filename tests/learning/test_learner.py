@@ -19,7 +19,7 @@ from mien_learning.online.raters import Rater
     ("audience", "at_least"),
     [
         ("steady", 0.5),
-        ("drift", 0.4),
+        ("drift", 0.45),
         ("tuned", 0.9),
         ("troll", 0.3),
         ("siblings", 0.55),
@@ -115,6 +115,11 @@ def test_harm_is_caught_within_4000_votes_whatever_was_gained_before(harmless_vo
         harm.votes_until_fallback(seed, harmless_votes + 4000, 0.55, lift) for seed in range(40)
     ]
     assert sum(bool(vote and vote > harmless_votes) for vote in runs) >= 36
+
+
+def test_severe_harm_to_an_outcome_is_caught_within_a_few_hundred_chats():
+    runs = [harm.votes_until_fallback(s, 300, 1, lambda _: -1, by_outcome=True) for s in range(40)]
+    assert all(runs)
 
 
 def test_the_interval_survives_constant_peeking():

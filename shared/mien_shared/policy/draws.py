@@ -1,33 +1,12 @@
 """A distribution over traits that can be drawn from, and that knows each draw's probability."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from random import Random
 
 from mien_shared.policy.bounds import TraitBounds, Traits
-from mien_shared.policy.levels import STEP, levels_through
+from mien_shared.policy.levels import levels_through
 from mien_shared.policy.thompson import Belief, chances
-
-_FOR_COMPARISON = 0.35
-
-
-def _chances_near(
-    best: float, belief: Belief, levels: Sequence[float], spread: float
-) -> dict[float, float]:
-    """Where the peak seems to lie out of reach, some draws go to the best guess.
-
-    If all went to the furthest level allowed, none could show that it is the better of the two.
-    """
-    shares = dict(zip(levels, chances(belief, levels, spread), strict=True))
-    for edge, beyond in (
-        (levels[0], belief.chance_peak_is_below(levels[0] - 0.05, spread)),
-        (levels[-1], 1 - belief.chance_peak_is_below(levels[-1] + 0.05, spread)),
-    ):
-        if abs(edge - best) > STEP - 0.05:
-            moved = _FOR_COMPARISON * min(beyond, shares[edge])
-            shares[edge] -= moved
-            shares[best] += moved
-    return shares
 
 
 class TraitDistribution:
@@ -40,7 +19,7 @@ class TraitDistribution:
         best: Traits,
         bounds: TraitBounds,
         beliefs: Mapping[str, Belief],
-        spread: float,
+        spreads: Mapping[str, float],
         epsilon: float,
         explored_share: float = 1.0,
     ) -> None:
@@ -50,7 +29,9 @@ class TraitDistribution:
         for name, value in best.items():
             if belief := beliefs.get(name):
                 levels = levels_through(value, bounds[name])
-                self._chances[name] = _chances_near(value, belief, levels, spread)
+                self._chances[name] = dict(
+                    zip(levels, chances(belief, levels, spreads[name]), strict=True)
+                )
                 at = levels.index(value)
                 self._nudges += [
                     (name, levels[i]) for i in (at - 1, at + 1) if 0 <= i < len(levels)

@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from mien.models import ActionPolicy, Assignment, Draw, Pins
+from mien.models.steering import DEFAULT_TRAIT_VALUE
 from mien_shared.policy.bounds import (
     Governed,
     TraitBounds,
@@ -29,6 +30,8 @@ Tastes = Sequence[tuple[Mapping[str, Taste], float]]
 Notes = Mapping[str, int]
 """By trait: tags that ask for more, less those that ask for less."""
 
+_MOST_SPREAD_FROM_A_SETTING = 0.45
+"""An owner who has set a trait is often right, and would not want it varied much."""
 _NO_NOTES: Notes = MappingProxyType({})
 _SETTINGS_ONLY = [Arm(name=HOLDOUT, share=1)]
 
@@ -53,6 +56,12 @@ class ServedArm:
 
         self.best = within(self.bounds, arm.traits or {}, agent.traits)
         self._arm = arm
+        self._spreads = {
+            name: arm.spread
+            if setting == DEFAULT_TRAIT_VALUE
+            else min(arm.spread, _MOST_SPREAD_FROM_A_SETTING)
+            for name, setting in agent.traits.items()
+        }
         self._explores = agent.exploration.enabled and arm.explored_share > 0
         self._epsilon = policy.exploration.epsilon if policy else 0.0
 
@@ -81,7 +90,7 @@ class ServedArm:
             for name in explored.keys() & best.keys()
         }
         share = arm.explored_share if explored else 0.0
-        return TraitDistribution(best, bounds, explored, arm.spread, self._epsilon, share)
+        return TraitDistribution(best, bounds, explored, self._spreads, self._epsilon, share)
 
     def allows(self, draw: Draw) -> bool:
         traits = draw.traits

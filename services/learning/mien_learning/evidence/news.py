@@ -10,6 +10,9 @@ from mien_learning.evidence.opinions import Lesson
 from mien_learning.evidence.outcomes import Outcome
 from mien_shared.events.states import AgentState, ChoiceState, InteractionState
 
+_REVIEW_EVERY = 100
+"""In interactions, so that the publisher notices when ratings have stopped."""
+
 
 @dataclass
 class News:
@@ -45,8 +48,8 @@ class News:
         is_judged = self.lessons or self.entries or self.rated_by_owner
         return bool(self.agent or is_judged) or self._standing() != self._standing_before
 
-    def _standing(self) -> tuple[int, bool]:
-        """What a policy takes from the ledger: its count, and whether exploring has eased."""
+    def _standing(self) -> tuple[int, bool, int]:
+        """What a policy takes from the ledger: its count, and whether exploring is to ease."""
         ledger, profile = self.ledger, self.ledger.profile
         has_eased = profile and ledger.interactions >= profile.exploration.after_interactions
-        return ledger.records_taken_in, bool(has_eased)
+        return ledger.records_taken_in, bool(has_eased), ledger.interactions // _REVIEW_EVERY

@@ -4,24 +4,22 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
 from pydantic import Field
 
 from mien.models import TRAITS
 from mien.models.base import Model
-from mien.models.steering import DEFAULT_TRAIT_VALUE, Bounds
+from mien.models.steering import Bounds
 from mien_learning.online.relevance import Relevance
 from mien_shared.policy.levels import STEP, around, levels_through
 from mien_shared.policy.thompson import Belief
 
-_CAUTION_BY_RELEVANCE = ((0.5, 0.65, 0.9), (1.6, 1.0, 0.5))
-"""The standard deviations by which a move must gain, by the chance that its trait matters."""
-_STILL_MATTERS = 0.84
-"""After a fall, how sure it must be from the new ratings that style has to do with them."""
-
-_CAUTION_AGAINST_THE_OWNER = 1.3
-_NEEDED = 0.5
-_RULED_OUT, _IN_DOUBT, _PROVEN = 0.2, 0.35, 0.8
+_CAUTION = 1.5
+"""The standard deviations by which a move must gain."""
+_CAUTION_AT_CREATION = 0.5
+"""Inherited evidence is already discounted for how much agents differ."""
+_LEAST_CERTAINTY = 0.7
+"""The chance that the trait matters, times the chance that the move gains."""
+_IN_DOUBT, _PROVEN = 0.5, 0.9
 """Chances that style matters at all."""
 
 
@@ -30,6 +28,7 @@ class Findings(NamedTuple):
 
     beliefs: dict[str, Belief]
     relevance: Relevance
+    epoch: int
     has_changed: bool
     """Some earlier evidence does not fit the latest."""
     is_falling: bool
@@ -37,8 +36,8 @@ class Findings(NamedTuple):
 
     @property
     def is_unexplained(self) -> bool:
-        """Ratings fell, and it is not yet known whether style had anything to do with it."""
-        return self.relevance.of_style < _STILL_MATTERS if self.has_changed else self.is_falling
+        """Ratings are falling, and the evidence from before the fall is still believed."""
+        return self.is_falling and not self.has_changed
 
 
 class BestGuess(Model):
@@ -55,45 +54,32 @@ class BestGuess(Model):
     has_lost_votes: bool = False
     is_reviewed: bool = False
     """Whether a version has been made from it."""
-    is_proven: bool = False
-    """It was once all but certain that style matters. Near the best values, that is hard to see."""
+    proven_in: int | None = None
+    """The last epoch in which it was all but certain that style matters.
+
+    This is remembered, because near the best values the evidence for it fades.
+    """
 
     def review(
-        self,
-        found: Findings,
-        settings: Mapping[str, float],
-        bounds: Mapping[str, Bounds],
-        *,
-        has_fallen: bool,
+        self, found: Findings, settings: Mapping[str, float], bounds: Mapping[str, Bounds]
     ) -> dict[str, float]:
         best, self.certainty = {}, {}
-        self.is_proven = found.relevance.of_style > _PROVEN or (
-            self.is_proven and not self.has_lost_votes
-        )
-
+        if self.has_lost_votes:
+            self.proven_in = None
+        if found.relevance.of_style > _PROVEN and not found.is_unexplained:
+            self.proven_in = found.epoch
         for name, setting in settings.items():
-            belief, home = found.beliefs[name], bounds[name].clip(setting)
-            held = bounds[name].clip(self.traits.get(name, setting))
-            if name in self.stepped:
-                best[name] = held
-                continue
-            if held != home and self._is_groundless(found, belief.gain(home, held)[0], has_fallen):
-                held = home
-            best[name] = held
-            matters = found.relevance.of_trait[name]
-            if matters > _NEEDED and not self._must_wait(found):
-                reach = 1 if self.lessons is None or self.has_lost_votes else STEP * self.lessons
-                allowed = around(held, bounds[name], reach, self.asked.get(name, 0))
-                caution = float(np.interp(matters, *_CAUTION_BY_RELEVANCE))
-                if setting != DEFAULT_TRAIT_VALUE and held == home:
-                    caution = max(caution, _CAUTION_AGAINST_THE_OWNER)
-                best[name] = belief.clearly_best(held, levels_through(home, allowed), caution)
-                if best[name] != held:
-                    gain, doubt = belief.gain(held, best[name])
-                    self.certainty[name] = matters * math.erfc(-gain / doubt / math.sqrt(2)) / 2
+            best[name] = bounds[name].clip(self.traits.get(name, setting))
+            if name not in self.stepped and (self.has_lost_votes or not found.is_unexplained):
+                home = bounds[name].clip(setting)
+                best[name] = self._next_value(name, found, best[name], home, bounds[name])
         self.traits = {name: value for name, value in best.items() if value != settings[name]}
         self.lessons, self.asked, self.stepped, self.has_lost_votes = 0, {}, [], False
         return best
+
+    def is_settled(self, found: Findings) -> bool:
+        """Style is known to matter to today's audience."""
+        return self.proven_in == found.epoch and not found.is_unexplained
 
     def place(self, traits: Mapping[str, float]) -> None:
         self.traits |= traits
@@ -102,13 +88,28 @@ class BestGuess(Model):
     def restore(self, traits: Mapping[str, float]) -> None:
         self.traits, self.stepped = dict(traits), [*TRAITS, *traits]
 
-    def _must_wait(self, found: Findings) -> bool:
-        return found.is_unexplained and (found.has_changed or not self.has_lost_votes)
+    def _next_value(
+        self, name: str, found: Findings, held: float, home: float, bounds: Bounds
+    ) -> float:
+        belief = found.beliefs[name]
+        if held != home and self._is_groundless(found, belief.gain(home, held)[0]):
+            held = home
+        reach = 1 if self.lessons is None or self.has_lost_votes else STEP * self.lessons
+        allowed = around(held, bounds, reach, self.asked.get(name, 0))
+        caution = _CAUTION_AT_CREATION if self.lessons is None else _CAUTION
+        candidate = belief.clearly_best(held, levels_through(home, allowed), caution)
+        gain, doubt = belief.gain(held, candidate)
+        certainty = found.relevance.of_trait[name] * math.erfc(-gain / doubt / math.sqrt(2)) / 2
+        if certainty < _LEAST_CERTAINTY:
+            return held
+        self.certainty[name] = certainty
+        return candidate
 
-    def _is_groundless(self, found: Findings, gain: float, has_fallen: bool) -> bool:
+    def _is_groundless(self, found: Findings, gain: float) -> bool:
         """Neither the fading of evidence nor a fall in ratings is a reason to give a value up."""
-        if found.has_changed or self._must_wait(found):
+        if found.has_changed:
             return False
+        is_in_doubt = found.relevance.of_style < _IN_DOUBT
         if self.has_lost_votes:
-            return found.relevance.of_style < _IN_DOUBT or gain < 0
-        return found.relevance.of_style < _RULED_OUT and not (has_fallen or self.is_proven)
+            return is_in_doubt or gain < 0
+        return is_in_doubt and not found.epoch and self.proven_in is None

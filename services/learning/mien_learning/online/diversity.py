@@ -14,8 +14,8 @@ from mien_learning.online.raters import Rater, usual_leeway
 Sums = list[tuple[float, float]]
 """Every rater's `dissent`, added up."""
 
-_PRIOR_RATERS = 0.7
-_LEAST, _MOST = 0.15, 9.0
+_PRIOR_RATERS = 0.4
+_LEAST, _MOST = 0.15, 20.0
 """Times the usual leeway."""
 _DEGREES_OF_FREEDOM = 3.0
 

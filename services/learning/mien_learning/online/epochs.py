@@ -24,7 +24,7 @@ from mien_learning.online.information import (
 
 _MOST_EPOCHS = 8
 _VOTES_TO_TELL = 300
-_LOG_ODDS_OF_A_CHANGE = 2.5
+_LOG_ODDS_OF_A_CHANGE = 3.5
 """That tastes have changed, given only that ratings fell."""
 
 

@@ -1,5 +1,7 @@
 """Does learning help? A test against the holdout, and an interval for the gain."""
 
+import math
+
 from mien.models.learning import Lift
 from mien_learning.evidence.basis import Trial
 from mien_learning.evidence.ledger import Exposure
@@ -14,6 +16,8 @@ _SUSPECT_AT, _CLEARED_AT = 2.5, 1.0
 _MOST_FROM_ONE_RATER = 2.0
 _STILL_PROVEN = 6.0
 """What must be left of the evidence for a fallback, after votes are taken out, for it to stand."""
+_PRIOR_SUCCESSES, _PRIOR_RATIO = 4.0, 1.35
+"""How much more often the holdout is first supposed to succeed, and how firmly."""
 _MOST_REPEATS = 500
 _TIGHTEST_AT = 2000
 
@@ -31,6 +35,8 @@ class HarmTest(Bettor):
     repeats: int = 0
     proof: tuple[int, float] = (0, 0.0)
     """The run that ended in the fallback, and its evidence."""
+    successes: tuple[float, float] = (0.0, 0.0)
+    """Good outcomes in this run: the holdout's, and what it would have at the other arm's rate."""
 
     def count(
         self, reward: float, is_held_out: bool, share: float, stakes: Stakes, weight: float = 1.0
@@ -42,9 +48,25 @@ class HarmTest(Bettor):
 
     def count_outcome(self, worth: float, is_held_out: bool, share: float, stakes: Stakes) -> None:
         """Silence is an outcome too, and is never reported. Measured from 0, it needs no bet."""
-        self._stake(worth * (is_held_out - share), abs(worth) * share * (1 - share), stakes)
+        size = self._bet_on_a_success(share) if worth > 0 else None
+        if worth > 0:
+            own, expected = self.successes
+            odds = share / (1 - share)
+            self.successes = (
+                (own + worth, expected) if is_held_out else (own, expected + worth * odds)
+            )
+        self._stake(worth * (is_held_out - share), abs(worth) * share * (1 - share), stakes, size)
 
-    def _stake(self, score: float, information: float, stakes: Stakes) -> None:
+    def _bet_on_a_success(self, share: float) -> float:
+        """Kelly's bet for the harm seen so far in this run, so that severe harm is caught early."""
+        own, expected = self.successes
+        ratio = (own + _PRIOR_SUCCESSES * _PRIOR_RATIO) / (expected + _PRIOR_SUCCESSES)
+        excess = max(ratio, _PRIOR_RATIO) - 1
+        return excess / (1 + excess * share)
+
+    def _stake(
+        self, score: float, information: float, stakes: Stakes, size: float | None = None
+    ) -> None:
         for run in stakes.keys() - {self.run, self.proof[0]}:
             del stakes[run]
         if abs(stakes.get(self.run, 0)) >= _MOST_FROM_ONE_RATER:
@@ -56,8 +78,10 @@ class HarmTest(Bettor):
         before, self.repeats = self.evidence, 0
         if self.has_fallen_back:
             self.bet(_HARM_RULED_OUT, information * _HARM_RULED_OUT - score)
-        else:
+        elif size is None:
             self.bet(_HARM_SOUGHT, score)
+        else:
+            self.evidence += math.log1p(size * score)
         stakes[self.run] = stakes.get(self.run, 0) + self.evidence - before
         self._conclude()
 
@@ -83,7 +107,7 @@ class HarmTest(Bettor):
 
     def restart(self, *, has_fallen_back: bool) -> None:
         self.has_fallen_back, self.is_suspicious = has_fallen_back, False
-        self.evidence, self.repeats = 0.0, 0
+        self.evidence, self.repeats, self.successes = 0.0, 0, (0.0, 0.0)
         self.run += 1
 
 

@@ -87,7 +87,7 @@ class Learner(Model):
         tags = self.binding_tags
         bounds = {k: tags[k].narrow(own) if k in tags else own for k, own in bounds.items()}
         found = self.findings(settings)
-        return self.best.review(found, settings, bounds, has_fallen=len(self.epochs) > 1), found
+        return self.best.review(found, settings, bounds), found
 
     def findings(self, settings: Mapping[str, float]) -> Findings:
         names = self.names + [name for name in settings if name not in self.names]
@@ -105,6 +105,7 @@ class Learner(Model):
         return Findings(
             {name: beliefs[name] for name in settings},
             relevance(names, evidence, tops, chance),
+            self.epochs[-1].number,
             has_changed,
             self.epochs[-1].is_falling,
         )

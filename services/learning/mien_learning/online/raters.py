@@ -28,7 +28,7 @@ from mien_learning.online.information import (
 from mien_shared.policy.tastes import Taste
 from mien_shared.store import Collection
 
-_MOOD, _SLOPE, _CURVATURE = 0.35, 0.7, 0.65
+_MOOD, _SLOPE, _CURVATURE = 0.35, 0.6, 0.35
 _OWNERS_SHARE = 0.15
 """The owner speaks for the agent, so has little taste apart from it."""
 _USERS_ACTION_WEIGHT, _OWNERS_ACTION_WEIGHT = 3.0, 30.0

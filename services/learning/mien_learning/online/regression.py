@@ -30,7 +30,7 @@ class Hills(NamedTuple):
     """The same where the owner has chosen the top, and so is likelier to be right."""
 
 
-HILLS = Hills(-1.7, 0.55, 1.5, 0.6)
+HILLS = Hills(-1.7, 1.2, 1.7, 0.55)
 
 
 def note(names: Sequence[str], trait: str, value: float, best: float, direction: int) -> Array:
@@ -57,7 +57,7 @@ def variances(names: Sequence[str], intercept: float, slope: float, curvature: f
     return np.array([intercept**2, *(slope**2, curvature**2) * len(names)])
 
 
-AGENTS_DIFFER = variances(TRAITS, intercept=0.3, slope=0.3, curvature=0.25)
+AGENTS_DIFFER = variances(TRAITS, intercept=0.3, slope=0.2, curvature=0.25)
 """Among those of one archetype, and between a copy and its original."""
 
 

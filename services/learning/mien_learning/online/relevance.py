@@ -13,9 +13,9 @@ import numpy as np
 from mien_learning.online import regression
 from mien_learning.online.information import Array, moments
 
-_WHERE_IT_MATTERS = regression.Hills(-0.9, 0.9, 1.0, 0.8)
-_SHARES_MINDED = np.array([[0.2], [0.9]])
-_CHANCES_OF_THOSE = np.array([0.35, 0.65])
+_WHERE_IT_MATTERS = regression.Hills(-1.2, 0.6, 0.65, 0.5)
+_SHARES_MINDED = np.array([[0.35], [0.8]])
+_CHANCES_OF_THOSE = np.array([0.3, 0.7])
 
 
 class Relevance(NamedTuple):

@@ -16,6 +16,9 @@ class Seen(Model):
     """The learner's counters when a version was made, to tell what is new since."""
 
     lessons: int = 0
+    taught_at: int | None = None
+    """How many interactions the agent had when `lessons` last rose."""
+    ratings_have_stopped: bool = False
     signals_derived: int = 0
     notes_heard: dict[str, int] = Field(default_factory=dict)
     epoch: int = 0

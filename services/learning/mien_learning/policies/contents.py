@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from mien.models import ActionPolicy, Exploration, Suggestion
 from mien_learning.online.actions import learned_actions
 from mien_learning.online.holdout import HarmTest
@@ -17,17 +19,21 @@ from mien_shared.policy.bounds import (
 )
 from mien_shared.policy.policy import HOLDOUT, LEARNED, Arm, Policy
 
-SPREAD = 0.65
-"""Thompson sampling at the posterior's full spread explores for longer than it pays to."""
-_SPREAD_AFTER_A_FALL = 1.0
+_WIDE_SPREAD, _NARROW_SPREAD = 1.1, 0.25
+"""Multiples of the posterior's spread, for Thompson sampling.
+
+Only contrasts can show that style matters, so draws are wide until that is known. From then on,
+the drift of the peak itself gives most of the contrast that is needed.
+"""
 _SUSPICIOUS_HOLDOUT = 0.25
 """At 5% the test is too slow, so a first sign of harm buys it more evidence."""
 _FALLEN_BACK_HOLDOUT = 0.9
 _FIRST_LOOK, _SECOND_LOOK = 300, 600
 """In votes. After each, exploring at full rate needs more reason to think that style matters."""
-_WORTH_A_SECOND_LOOK, _LIKELY = 0.2, 0.6
+_WORTH_A_SECOND_LOOK, _LIKELY = 0.3, 0.5
 _IDLE_SHARE = 0.1
-_CAUTION_WHERE_STYLE_MATTERS, _CAUTION_OTHERWISE = 0.1, 1.2
+_PERSONAL_CAUTION = ((0.1, 0.4), (1.2, 0.3))
+"""The standard deviations that move a user's own value, by the chance that style matters."""
 
 
 class Guess(NamedTuple):
@@ -78,7 +84,13 @@ def frozen_at(held: Guess) -> Contents:
 
 
 def learned(
-    agent: Governed, learner: Learner, interactions: int, approved: Guess, past_day: Ranges
+    agent: Governed,
+    learner: Learner,
+    interactions: int,
+    approved: Guess,
+    past_day: Ranges,
+    *,
+    ratings_have_stopped: bool = False,
 ) -> Contents:
     owners = Guess.owners(agent)
     if agent.autonomy == "off":
@@ -107,10 +119,10 @@ def learned(
             traits=best.traits,
             action_policy=best.actions,
             beliefs=beliefs,
-            spread=_SPREAD_AFTER_A_FALL if found.is_unexplained and found.is_falling else SPREAD,
-            explored_share=explored_share(learner, matters),
+            spread=_NARROW_SPREAD if learner.best.is_settled(found) else _WIDE_SPREAD,
+            explored_share=explored_share(learner, matters, ratings_have_stopped),
             asked=asked,
-            caution=_CAUTION_WHERE_STYLE_MATTERS if matters > _LIKELY else _CAUTION_OTHERWISE,
+            caution=float(np.interp(matters, *_PERSONAL_CAUTION)),
             is_personal=agent.autonomy == "auto",
         )
     )
@@ -120,9 +132,11 @@ def learned(
     return Contents(*shown, exploration, arms, fallen_back=fallen_back, suggestion=suggestion)
 
 
-def explored_share(learner: Learner, style_matters: float) -> float:
+def explored_share(learner: Learner, style_matters: float, ratings_have_stopped: bool) -> float:
     if not (learner.rated_episodes and any(epoch.votes for epoch in learner.epochs)):
         return 0.0
+    if ratings_have_stopped:
+        return _IDLE_SHARE
     votes = learner.epochs[-1].votes
     needed = _LIKELY if votes > _SECOND_LOOK else _WORTH_A_SECOND_LOOK
     return 1.0 if votes < _FIRST_LOOK or style_matters > needed else _IDLE_SHARE

@@ -29,6 +29,8 @@ from mien_shared.problems import Problem
 from mien_shared.store import Transaction
 
 _MOST_CONVERSATIONS_ENDED = 32
+_UNRATED_INTERACTIONS = 1000
+"""After this many in a row, exploring is changing replies and finding nothing out."""
 _VERSIONS_MADE = Counter("mien_policy_updates", "Policy versions published.", ["cause"])
 
 
@@ -187,8 +189,22 @@ class Publisher:
         is_learning = not policy.frozen and self.profile.autonomy != "off"
         exploration = self.profile.exploration.after(self.ledger.interactions)
         return is_learning and (
-            track.seen.lessons != self.learner.lessons or policy.exploration != exploration
+            track.seen.lessons != self.learner.lessons
+            or track.seen.ratings_have_stopped != self._ratings_have_stopped
+            or policy.exploration != exploration
         )
+
+    @property
+    def _taught_at(self) -> int:
+        seen = self.track.seen if self.track else None
+        if seen and seen.taught_at is not None and seen.lessons == self.learner.lessons:
+            return seen.taught_at
+        return self.ledger.interactions
+
+    @property
+    def _ratings_have_stopped(self) -> bool:
+        unrated = self.ledger.interactions - self._taught_at
+        return bool(self.learner.rated_episodes) and unrated >= _UNRATED_INTERACTIONS
 
     def _publish_when_due(
         self, track: Track, interval: timedelta, rated_by_owner: Sequence[str]
@@ -215,7 +231,12 @@ class Publisher:
             served = contents.frozen_at(held)
         else:
             served = contents.learned(
-                profile, self.learner, self.ledger.interactions, held, past_day.ranges()
+                profile,
+                self.learner,
+                self.ledger.interactions,
+                held,
+                past_day.ranges(),
+                ratings_have_stopped=self._ratings_have_stopped,
             )
         if profile.max_daily_change is not None:
             past_day.note(served.arms[-1].traits or served.traits, now)
@@ -275,6 +296,8 @@ class Publisher:
         learner = self.learner
         seen = Seen(
             lessons=learner.lessons,
+            taught_at=self._taught_at,
+            ratings_have_stopped=self._ratings_have_stopped,
             signals_derived=self.ledger.signals_derived,
             notes_heard=dict(learner.notes_heard),
             epoch=learner.epochs[-1].number,

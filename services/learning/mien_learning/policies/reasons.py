@@ -58,9 +58,14 @@ def explain(
 
 def on_creation(profile: Profile, learner: Learner) -> str:
     if profile.adopted_from:
-        return f"Started from what {profile.adopted_from} had learned"
-    inherits = learner.inherited is not None
-    return "Started from the owner's settings" + " and what its archetype has learned" * inherits
+        start = f"Started from what {profile.adopted_from} had learned"
+    elif learner.inherited is not None:
+        start = "Started from the owner's settings and what its archetype has learned"
+    else:
+        start = "Started from the owner's settings"
+    if learner.rated_episodes:
+        return f"{start}, and weighed {counted(learner.rated_episodes, 'rated episode')}"
+    return start
 
 
 def on_edits(before: Governed, after: Governed) -> str:
@@ -83,7 +88,10 @@ def on_feedback(track: Track, ledger: Ledger, learner: Learner) -> str:
         return f"Reviewed exploration after {counted(ledger.interactions, 'interaction')}"
     new_signals = ledger.signals_derived - seen.signals_derived
     if not new_records and not new_signals:
-        return f"Recounted after votes were withdrawn, excluded or readmitted, leaving {episodes}"
+        return (
+            "Recounted feedback that was withdrawn, excluded, readmitted or newly matched to "
+            f"its reply, leaving {episodes}"
+        )
     kinds = {"new feedback record": new_records, "derived signal": new_signals}
     taken_in = "Took in " + " and ".join(counted(n, kind) for kind, n in kinds.items() if n)
     if track.policy.frozen or track.profile.autonomy == "off":
