@@ -1,6 +1,9 @@
 FROM python:3.13.7-slim-bookworm AS build
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
+COPY cli cli
+COPY console console
+COPY sdk/python sdk/python
 COPY services services
 COPY shared shared
 # The trainer's image adds `train`, whose torch brings CUDA's libraries with it.

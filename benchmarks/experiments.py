@@ -14,8 +14,8 @@ from random import Random
 
 from mien.models import NewExperiment, Variant
 from mien.models.experiments import CONTROL
-from mien_learning.experiments.tallies import Spell, Tallies
-from mien_learning.experiments.verdicts import readings_of, recommend
+from mien_learning.online.experiments.analysis import analyze, recommend
+from mien_learning.online.experiments.statistics import ExperimentStatistics, Participation
 
 PLAN = NewExperiment(variants=[Variant()])
 _LOOK_EVERY = 100
@@ -28,13 +28,13 @@ Arm = tuple[int, int]
 
 def first_verdict(visits: Iterable[Visit]) -> tuple[str, int] | None:
     """The side that is named the winner, and after how many visitors."""
-    tallies, shares = Tallies(), PLAN.shares(0)
+    tallies, shares = ExperimentStatistics(), PLAN.shares(0)
     for seen, (is_variant, clicked) in enumerate(visits, 1):
-        spell = Spell.begin(0, "candidate" if is_variant else CONTROL, shares)
+        spell = Participation.begin(0, "candidate" if is_variant else CONTROL, shares)
         spell.rate("visit", 1 if clicked else -1)
         tallies.enter(spell, +1)
         if seen % _LOOK_EVERY == 0:
-            readings = readings_of(PLAN, tallies)
+            readings = analyze(PLAN, tallies)
             if recommend(readings).action == "promote":
                 return "candidate", seen
             if readings[0].is_worse:

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import get_args
 
 from mien.models.signals import DEFAULT_WEIGHTS
-from mien_feedback.signals.follow_ups import FollowUp, class_of
-from mien_shared.llm.messages import text_of
+from mien_feedback.signals.rule_classifier import FollowUp, classify
+from mien_shared.infra.llm.messages import text_of
 
 
 def ratings_by_class(path: Path) -> dict[str, Counter[str | None]]:
@@ -28,7 +28,7 @@ def ratings_by_class(path: Path) -> dict[str, Counter[str | None]]:
             prompt, follow_up = (
                 text_of(row["messages"][-1]["content"]) for row in (earlier, later)
             )
-            found[class_of(prompt, earlier["reply"], follow_up)][earlier.get("rating")] += 1
+            found[classify(prompt, earlier["reply"], follow_up)][earlier.get("rating")] += 1
     return found
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 
-from mien_learning.offline.evaluation.off_policy import Replay, estimate
-from mien_shared.scoring.bags import Array
+from mien_learning.offline.evaluation.off_policy import LoggedSamples, estimate
+from mien_shared.maths.scoring.bag_of_words import Array
 
 
 def coverage(weights: Array, click_rate: float, runs: int) -> tuple[float, float]:
@@ -19,7 +19,7 @@ def coverage(weights: Array, click_rate: float, runs: int) -> tuple[float, float
     random, held = np.random.default_rng(0), np.zeros(2)
     for _ in range(runs):
         clicks = (random.random(len(weights)) < click_rate).astype(float)
-        found = estimate(Replay(clicks, weights), 0, 1)
+        found = estimate(LoggedSamples(clicks, weights), 0, 1)
         margin = 1.96 * stats.sem(weights * clicks)
         held += (found.low <= click_rate <= found.high, abs(found.ips - click_rate) <= margin)
     return held[0] / runs, held[1] / runs
@@ -33,7 +33,7 @@ def main() -> None:
     arguments = parser.parse_args()
     log = np.genfromtxt(arguments.log, delimiter=",", names=True)
     weights = 1 / len(set(log["item"])) / log["probability"]
-    found = estimate(Replay(log["click"], weights), 0, 1)
+    found = estimate(LoggedSamples(log["click"], weights), 0, 1)
     print(f"IPS {found.ips:.6f}, self-normalized {found.self_normalized:.6f}")
     print(f"Effective sample size {found.effective_sample_size:.1f}")
     print(f"95% interval {found.low:.6f} to {found.high:.6f}")

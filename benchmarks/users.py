@@ -19,14 +19,14 @@ from pydantic import SecretStr
 from mien import AsyncClient
 from mien.models import TRAITS, Draw
 from mien_cli.compose import compose
-from mien_learning.policies.collections import TRACKS
-from mien_shared.clock import system_clock
+from mien_learning.online.policies.collections import POLICY_HEADS
 from mien_shared.events.envelope import Message
 from mien_shared.events.states import FeedbackState, InteractionState
 from mien_shared.events.topics import FEEDBACK_CREATED, INTERACTION_RECORDED, POLICY_UPDATED
-from mien_shared.runtime import Runtime
-from mien_shared.settings import Settings
-from mien_shared.store import fetch
+from mien_shared.infra.clock import system_clock
+from mien_shared.infra.runtime import Runtime
+from mien_shared.infra.settings import Settings
+from mien_shared.infra.store import fetch
 
 _DECISIONS = 1000
 _KEY = "benchmark"
@@ -82,7 +82,7 @@ async def populated(stack: AsyncExitStack, users: int) -> tuple[AsyncClient, int
         )
     while any(lag.events for lag in (await runtime.backend.bus.backlog()).lag or ()):
         await asyncio.sleep(1)
-    track = await fetch(runtime.store, TRACKS, "tutor")
+    track = await fetch(runtime.store, POLICY_HEADS, "tutor")
     assert track
     assert track.policy.feedback_count == users
     assert (await client.list_preferences("tutor", f"u{users - 1}")).taste

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from mien_trainer.exporting.llama_architecture import Source, write_model
-from mien_trainer.exporting.sources import folder_of
+from mien_trainer.export.llama_architecture import Source, write_model
+from mien_trainer.export.sources import folder_of
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 STACK_SCRIPT = Path(__file__).resolve().parents[1] / "scripts" / "stack"

@@ -5,8 +5,8 @@ from contextlib import AsyncExitStack
 import pytest
 from hypothesis import settings as hypothesis_settings
 
-from mien_shared.backend import open_backend
-from mien_shared.settings import Settings
+from mien_shared.infra.backend import open_backend
+from mien_shared.infra.settings import Settings
 from tests.support import stack
 from tests.support.harness import ADMIN_KEY, Harness
 from tests.support.models import needs_downloads

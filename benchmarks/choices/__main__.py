@@ -9,7 +9,7 @@ from random import Random
 
 from benchmarks.choices import tasks
 from benchmarks.choices.players import VOWPAL_SETTINGS, Mien, Player, VowpalWabbit
-from mien_shared.scoring.encoder import Encoder
+from mien_shared.infra.scorers.encoder import Encoder
 
 _FINALISTS = 5
 

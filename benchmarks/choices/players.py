@@ -6,10 +6,10 @@ from typing import Protocol
 
 from mien.models import Candidate, ChoiceSettings, Context, Question
 from mien_learning.online.choices.regression import Example, refit, rewarded_slates
-from mien_shared.scoring import picking
-from mien_shared.scoring.encoder import Encoder
-from mien_shared.scoring.scene import Scene
-from mien_shared.scoring.scorer import Scorer
+from mien_shared.infra.scorers.encoder import Encoder
+from mien_shared.maths.scoring import sampling
+from mien_shared.maths.scoring.features import ChoiceFeatures
+from mien_shared.maths.scoring.scorer import Scorer
 
 _ROUNDS_BETWEEN_VERSIONS = 10
 """A served scorer lags its feedback by a few seconds. Vowpal Wabbit learns after every round."""
@@ -30,11 +30,11 @@ class Mien:
         self._examples: list[Example] = []
 
     def pick(self, question: Question) -> int:
-        self._scene = Scene(question, self._encoder)
-        picker = picking.uniform(len(question.candidates))
+        self._scene = ChoiceFeatures(question, self._encoder)
+        picker = sampling.uniform(len(question.candidates))
         if self._scorer:
-            picker = picking.exploring(self._scorer.appraise(self._scene))
-        self._places = picking.pick(self._random, 1, picker, picker, 1).places
+            picker = sampling.exploring(self._scorer.appraise(self._scene))
+        self._places = sampling.pick(self._random, 1, picker, picker, 1).places
         return self._places[0]
 
     def learn(self, is_right: bool) -> None:

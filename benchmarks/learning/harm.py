@@ -6,9 +6,9 @@ from itertools import product
 from random import Random
 
 from mien.models import ExplorationSettings
-from mien_learning.evidence.basis import Trial
-from mien_learning.online.holdout import HarmTest, LiftEstimate
-from mien_learning.policies.contents import holdout_share
+from mien_learning.online.evidence.baselines import Trial
+from mien_learning.online.policies.contents import holdout_share
+from mien_learning.online.style.holdout import HarmTest, LiftEstimate
 
 _VOTES_A_VERSION = 20
 _HOLDOUT = ExplorationSettings().holdout

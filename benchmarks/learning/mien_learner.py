@@ -7,33 +7,33 @@ from random import Random
 from benchmarks.learning.audiences import OWNER, Traits
 from mien.ids import new_id
 from mien.models import Draw, Level, Source
-from mien_learning.evidence import judgements, rewards
-from mien_learning.evidence.basis import Basis
-from mien_learning.evidence.opinions import Lesson, Opinion, observe
-from mien_learning.online.archetypes import Archetype, Member
-from mien_learning.online.learner import Learner
-from mien_learning.online.raters import Rater
-from mien_learning.policies import contents
-from mien_shared.clock import EPOCH
-from mien_shared.policy.bounds import Governed
-from mien_shared.policy.policy import Policy
-from mien_shared.policy.serving import Server
-from mien_shared.policy.tastes import Taste
+from mien_learning.online.evidence import judgements, rewards
+from mien_learning.online.evidence.baselines import EpisodeBaselines
+from mien_learning.online.evidence.observations import EpisodeUpdate, RaterTotals, observe
+from mien_learning.online.policies import contents
+from mien_learning.online.style.archetypes import Archetype, Member
+from mien_learning.online.style.learner import Learner
+from mien_learning.online.style.raters import Rater
+from mien_shared.infra.clock import EPOCH
+from mien_shared.maths.policy.bounds import GovernedSettings
+from mien_shared.maths.policy.policy import Policy
+from mien_shared.maths.policy.serving import PolicySampler
+from mien_shared.maths.policy.tastes import Taste
 
 
 @dataclass
 class Agent:
-    settings: Governed
+    settings: GovernedSettings
     learner: Learner
     raters: dict[str, Rater] = field(default_factory=dict)
     tastes: dict[str, dict[str, Taste]] = field(default_factory=dict)
     decisions: int = 0
-    server: Server | None = None
+    server: PolicySampler | None = None
 
-    def publish(self) -> Server:
+    def publish(self) -> PolicySampler:
         held = contents.Guess.owners(self.settings)
         served = contents.learned(self.settings, self.learner, self.decisions, held, {})
-        self.server = Server(self.settings, Policy.model_construct(**served._asdict()))
+        self.server = PolicySampler(self.settings, Policy.model_construct(**served._asdict()))
         return self.server
 
 
@@ -48,7 +48,7 @@ class MienLearner:
         for sibling in self._families[archetype]:
             pool.admit(Member.of(sibling.learner, archetype), None)
         learner = Learner(agent_id=agent, generation=1, inherited=pool.prior_for(None, settings))
-        self.agents[agent] = Agent(Governed(traits=settings), learner)
+        self.agents[agent] = Agent(GovernedSettings(traits=settings), learner)
         self._families[archetype].append(self.agents[agent])
 
     def decide(self, agent: str, user: str) -> tuple[Draw, Traits]:
@@ -78,9 +78,11 @@ class MienLearner:
         name = (judgements.OWNER if user == OWNER else judgements.USER) + user
         if user not in own.raters:
             own.raters[user] = Rater(agent_id=agent, name=name, generation=1)
-        opinion = Opinion(tallies={level: {source: rewards.tally_of(reward, level, source, None)}})
+        opinion = RaterTotals(
+            tallies={level: {source: rewards.tally_of(reward, level, source, None)}}
+        )
         tick = own.learner.age.tick + 1
-        lesson = Lesson(receipt, {}, 0, observe({name: opinion}), tick, Basis())
+        lesson = EpisodeUpdate(receipt, {}, 0, observe({name: opinion}), tick, EpisodeBaselines())
         own.learner.study(lesson, {name: own.raters[user]}, own.settings.traits)
         own.server = None
         own.tastes.pop(user, None)

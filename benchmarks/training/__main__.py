@@ -16,8 +16,8 @@ from pydantic import SecretStr
 
 from mien import AsyncClient
 from mien_cli.compose import compose
-from mien_shared.settings import Settings
-from mien_trainer.exporting.sources import folder_of
+from mien_shared.infra.settings import Settings
+from mien_trainer.export.sources import folder_of
 
 _KEY = "benchmark"
 _EXAMPLES = 100

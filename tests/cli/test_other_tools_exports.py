@@ -11,11 +11,11 @@ from mien.models.base import MAX_RECORD_BYTES
 from mien_cli.importing.command import run_import
 from mien_cli.importing.options import Options
 from mien_cli.output import CommandError
-from mien_shared.policy.tags import notes_in
+from mien_shared.maths.policy.tags import notes_in
 from tests.cli.test_reading_files import read
 from tests.support.harness import ADMIN_KEY
+from tests.support.maintenance import erased
 from tests.support.processes import run_mien
-from tests.support.upkeep import erased
 from tests.support.waiting import eventually
 
 TIME = "2025-03-14T09:30:00.000Z"

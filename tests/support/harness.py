@@ -10,8 +10,8 @@ from fastapi import FastAPI
 
 from mien import AsyncClient
 from mien_cli.compose import compose
-from mien_shared.clock import system_clock
 from mien_shared.events.envelope import Message
+from mien_shared.infra.clock import system_clock
 from tests.support.waiting import eventually
 
 ADMIN_KEY = "test-admin-key"

@@ -10,18 +10,18 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from mien_cli.backups.saving import save
+from mien_cli.backups.save import save
 from mien_cli.compose import assemble
-from mien_shared.settings import Settings
-from mien_shared.store.formats import FORMAT
+from mien_shared.infra.settings import Settings
+from mien_shared.infra.store.formats import FORMAT
 from tests.support.audience import brief, teach
 from tests.support.chats import chat
 from tests.support.choices import log_at_random
 from tests.support.harness import ADMIN_KEY, Harness
+from tests.support.maintenance import USERS, lived_in
 from tests.support.training import WITHOUT_TRAINER
-from tests.support.upkeep import USERS, lived_in
 
-SAVED = Path(__file__).parents[1] / "upkeep" / "saved"
+SAVED = Path(__file__).parents[1] / "services/learning/maintenance/saved"
 SIGNING_KEY = "the signing key of a saved store"
 AGENTS = ("tutor", "tutor2", "shop")
 

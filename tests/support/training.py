@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from mien.models import ModelFile, Progress, Sample
 from mien_learning.offline.jobs.collections import JOBS
-from mien_shared.artifacts import sha256_of
 from mien_shared.events.jobs import FILE_NAMES, Evidence, JobReport, Probe
 from mien_shared.events.topics import TRAINING_REPORTED
-from mien_shared.store import fetch
+from mien_shared.infra.artifacts import sha256_of
+from mien_shared.infra.store import fetch
 from tests.support.chats import user
 from tests.support.waiting import eventually
 

@@ -3,8 +3,8 @@
 import json
 
 from mien.models import DatasetFile, Tuning
-from mien_shared.clock import system_clock
 from mien_shared.events.jobs import JobOrder
+from mien_shared.infra.clock import system_clock
 from mien_trainer.workspace import Task, Workspace
 from tests.support.chats import assistant, user
 from tests.support.training import SMALL_MODEL, question_on

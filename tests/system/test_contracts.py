@@ -13,8 +13,8 @@ from aiokafka import AIOKafkaConsumer
 
 from mien import AsyncClient
 from tests.support.harness import ADMIN_KEY
+from tests.support.maintenance import erased, lived_in
 from tests.support.stack import ROOT
-from tests.support.upkeep import erased, lived_in
 from tests.support.waiting import eventually
 
 EXAMPLES = os.environ.get("SCHEMATHESIS_EXAMPLES", "3")

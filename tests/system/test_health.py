@@ -12,9 +12,9 @@ import pytest
 from pydantic import SecretStr
 
 from mien_cli.logs import SummarizingHandler
-from mien_shared.auth.keys import KEYS
-from mien_shared.faults import UnavailableError
-from mien_shared.store.protocol import Write
+from mien_shared.infra.auth.keys import KEYS
+from mien_shared.infra.retries import UnavailableError
+from mien_shared.infra.store.protocol import Write
 from tests.support.chats import user
 from tests.support.harness import ADMIN_KEY, refusal
 from tests.support.processes import free_port, run_mien
@@ -65,8 +65,8 @@ async def test_a_silent_mongodb_is_given_up_on_by_miens_own_deadline(start, sett
     mien = await start(["feedback"], mongo_url=SecretStr(url))
     store, vote = mien.runtime.store, {"agentId": "tutor", "interactionId": "i", "rating": "up"}
     with monkeypatch.context() as patch:
-        patch.setattr("mien_shared.store.mongo._SECONDS_TO_ANSWER", 0.3)
-        patch.setattr("mien_shared.store.mongo._REST_SECONDS", 0)
+        patch.setattr("mien_shared.infra.store.mongo._SECONDS_TO_ANSWER", 0.3)
+        patch.setattr("mien_shared.infra.store.mongo._REST_SECONDS", 0)
         passing.clear()
         for operation in (
             store.get_many(KEYS, ["k"]),

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from mien_cli.compose import assemble
-from mien_shared.settings import Settings, variable
+from mien_shared.infra.settings import Settings, variable
 from tests.support import stack
 
 pytestmark = pytest.mark.parametrize("overlay", ["trial", "managed"])

@@ -15,7 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from mien import Client
 from mien_learning import consumers
-from mien_shared.faults import UnavailableError
+from mien_shared.infra.retries import UnavailableError
 from tests.support import stack
 from tests.support.harness import ADMIN_KEY, refusal
 from tests.support.processes import free_port

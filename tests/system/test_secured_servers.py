@@ -7,9 +7,9 @@ from contextlib import aclosing
 import pytest
 from pymongo import MongoClient
 
-from mien_shared.limits.redis import RedisLimits
-from mien_shared.llm.client import Endpoint, LlmClient, LlmError
-from mien_shared.settings import Settings, SettingsError
+from mien_shared.infra.limits.redis import RedisLimits
+from mien_shared.infra.llm.client import Endpoint, LlmClient, LlmError
+from mien_shared.infra.settings import Settings, SettingsError
 from tests.support import stack
 from tests.support.harness import ADMIN_KEY, Harness
 from tests.support.provider import Provider, completion

@@ -5,34 +5,43 @@ from typing import Any
 
 from mien_feedback import consumers
 from mien_feedback.asking import api as asking
-from mien_feedback.asking.activity import CHATS, PEOPLE
+from mien_feedback.asking.activity import CONVERSATION_ACTIVITY, USER_ACTIVITY
 from mien_feedback.intake import api as intake
 from mien_feedback.intake.agents import AGENTS
-from mien_feedback.intake.allowances import ALLOWANCES
 from mien_feedback.intake.collections import ERASED_TARGETS, FEEDBACK, UNCHECKED_IDS
+from mien_feedback.intake.token_quotas import TOKEN_QUOTAS
 from mien_feedback.intake.trust import JUDGES, REVIEWERS
 from mien_feedback.judge import api as judge
-from mien_feedback.judge.judging import Judge
-from mien_feedback.judge.sampling import DOCKETS
+from mien_feedback.judge.judge import Judge
+from mien_feedback.judge.sampling import JUDGE_QUEUES
+from mien_feedback.maintenance import archive, erasure
 from mien_feedback.reviews import api as reviews
-from mien_feedback.reviews.panels import PANELS, settle_some
+from mien_feedback.reviews.agreement import PANELS, settle_some
 from mien_feedback.search import api as search
-from mien_feedback.signals.by_model import FollowUpReader
-from mien_feedback.signals.links import LINKS
+from mien_feedback.signals.llm_classifier import LlmClassifier
+from mien_feedback.signals.turn_pairs import TURN_LINKS
 from mien_feedback.turns.endpoints import follow_up_endpoint, judge_endpoint
-from mien_feedback.turns.errands import ERRANDS, Runner
-from mien_feedback.turns.interest import FAMILIAR
+from mien_feedback.turns.llm_tasks import LLM_TASKS, LlmTaskRunner
+from mien_feedback.turns.novelty import RECENT_TOPICS
 from mien_feedback.turns.turns import TURNS
-from mien_feedback.upkeep import archive, erasing
 from mien_feedback.widget import api as widget
-from mien_shared.runtime import Runtime, Service, Worker
-from mien_shared.store import Collection
-from mien_shared.tasks import leased
+from mien_shared.infra.leases import run_under_lease
+from mien_shared.infra.runtime import Runtime, Service, Worker
+from mien_shared.infra.store import Collection
 
 NAME = "feedback"
 _COLLECTIONS: list[Collection[Any]] = [
-    *(FEEDBACK, AGENTS, REVIEWERS, JUDGES, ALLOWANCES, UNCHECKED_IDS, ERASED_TARGETS),
-    *(TURNS, FAMILIAR, LINKS, ERRANDS, DOCKETS, PANELS, CHATS, PEOPLE),
+    *(FEEDBACK, AGENTS, REVIEWERS, JUDGES, TOKEN_QUOTAS, UNCHECKED_IDS, ERASED_TARGETS),
+    *(
+        TURNS,
+        RECENT_TOPICS,
+        TURN_LINKS,
+        LLM_TASKS,
+        JUDGE_QUEUES,
+        PANELS,
+        CONVERSATION_ACTIVITY,
+        USER_ACTIVITY,
+    ),
 ]
 
 
@@ -42,12 +51,12 @@ def build(runtime: Runtime) -> Service:
     handle = partial(consumers.handle, runtime)
     workers: dict[str, Worker] = {
         "consumer": runtime.consumer(writer, handle),
-        "panels": partial(leased, writer, "panels", 0.5, partial(settle_some, writer)),
+        "panels": partial(run_under_lease, writer, "panels", 0.5, partial(settle_some, writer)),
     }
     if endpoint := judge_endpoint(settings):
-        workers["judge"] = Runner(writer, Judge(runtime, endpoint)).run
+        workers["judge"] = LlmTaskRunner(writer, Judge(runtime, endpoint)).run
     if endpoint := follow_up_endpoint(settings):
-        workers["follow-up reader"] = Runner(writer, FollowUpReader(runtime, endpoint)).run
+        workers["follow-up reader"] = LlmTaskRunner(writer, LlmClassifier(runtime, endpoint)).run
     return Service(
         NAME,
         routers=[
@@ -60,6 +69,6 @@ def build(runtime: Runtime) -> Service:
         ],
         collections=_COLLECTIONS,
         workers=workers,
-        erase=partial(erasing.erase, _COLLECTIONS),
+        erase=partial(erasure.erase, _COLLECTIONS),
         archive=archive.archive_of(writer),
     )

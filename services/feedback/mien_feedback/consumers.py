@@ -1,35 +1,35 @@
 """One batch of events, through every feature of the service, in one transaction."""
 
 from mien_feedback.asking import activity
+from mien_feedback.intake import backfill
 from mien_feedback.intake import consumers as intake
-from mien_feedback.intake import mending
 from mien_feedback.judge.sampling import sample
-from mien_feedback.reviews import panels
-from mien_feedback.signals.deriving import derive
-from mien_feedback.signals.links import pairs_in
+from mien_feedback.reviews import agreement
+from mien_feedback.signals.derivation import derive
+from mien_feedback.signals.turn_pairs import pairs_in
 from mien_feedback.turns import consumers as turns
 from mien_feedback.turns.endpoints import follow_up_endpoint
-from mien_shared.bus.inbox import Inbox
 from mien_shared.events.topics import AGENT_UPDATED, FEEDBACK_CREATED, INTERACTION_RECORDED
-from mien_shared.runtime import Runtime
-from mien_shared.store import Transaction
+from mien_shared.infra.bus.inbox import Inbox
+from mien_shared.infra.runtime import Runtime
+from mien_shared.infra.store import Transaction
 
 
 async def handle(runtime: Runtime, transaction: Transaction, inbox: Inbox) -> None:
     interactions, records = inbox.states(INTERACTION_RECORDED), inbox.states(FEEDBACK_CREATED)
     for agent in inbox.states(AGENT_UPDATED):
-        await mending.note_agent(transaction, agent)
-    await mending.check_signals(transaction, records)
+        await backfill.note_agent(transaction, agent)
+    await backfill.check_signals(transaction, records)
     await intake.take_submitted(runtime.signer, transaction, inbox)
 
-    arrivals = await turns.take_in(transaction, interactions)
+    arrivals = await turns.record_turns(transaction, interactions)
     complained_of = await turns.note_complaints(transaction, records)
     has_model = follow_up_endpoint(runtime.settings) is not None
     await derive(transaction, await pairs_in(transaction, arrivals), has_model=has_model)
     if runtime.settings.judge_model:
         new = [arrival.turn for arrival in arrivals if arrival.has_become_ratable]
         await sample(transaction, runtime.random, new, complained_of)
-    await panels.mark(transaction, records, [arrival.turn for arrival in arrivals])
+    await agreement.mark(transaction, records, [arrival.turn for arrival in arrivals])
 
     await activity.note_replies(transaction, interactions)
     await activity.note_text(transaction, arrivals)

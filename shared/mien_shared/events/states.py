@@ -8,12 +8,12 @@ from pydantic import Field, model_validator
 from mien.models import AgentSettings, ChoiceRecord, FeedbackRecord, Interaction, Item, Step
 from mien.models.base import AgentId, Id, Name, Signed, Time
 from mien_shared.events.envelope import State
-from mien_shared.policy.bounds import Governed
-from mien_shared.policy.policy import Policy
-from mien_shared.policy.tastes import Taste
+from mien_shared.maths.policy.bounds import GovernedSettings
+from mien_shared.maths.policy.policy import Policy
+from mien_shared.maths.policy.tastes import Taste
 
 
-class AgentState(AgentSettings, Governed, State):
+class AgentState(AgentSettings, GovernedSettings, State):
     id: AgentId
     generation: int = Field(default=1, ge=1)
     """Rises when the id is deleted and made again, so the new agent starts afresh."""

@@ -3,12 +3,12 @@
 from fastapi import APIRouter
 
 from mien.models import Hosting, Page
-from mien_agent.adapters.berths import BERTHS
-from mien_agent.profiles.collections import PROFILES, reached
-from mien_shared.auth.callers import Right
-from mien_shared.store import Store, fetch
-from mien_shared.store.collection import BY_KEY
-from mien_shared.web import AgentPath, Authenticated, Paged, api_router
+from mien_agent.adapters.deployments import DEPLOYMENTS
+from mien_agent.profiles.collections import PROFILES, accessible_profile
+from mien_shared.infra.auth.callers import Right
+from mien_shared.infra.store import Store, fetch
+from mien_shared.infra.store.collection import BY_KEY
+from mien_shared.infra.web import AgentPath, Authenticated, Paged, api_router
 
 
 def router(store: Store) -> APIRouter:
@@ -20,8 +20,8 @@ def router(store: Store) -> APIRouter:
     ) -> Page[Hosting]:
         """Those that its policy names, or lately did. One that is not loaded is not routed to."""
         caller.require(Right.READ)
-        reached(caller, agent_id, await fetch(store, PROFILES, agent_id))
-        rows, cursor = await paging.read(store, BERTHS, BY_KEY, agent_id)
+        accessible_profile(caller, agent_id, await fetch(store, PROFILES, agent_id))
+        rows, cursor = await paging.read(store, DEPLOYMENTS, BY_KEY, agent_id)
         return Page[Hosting](items=list(rows), next_cursor=cursor)
 
     return routes

@@ -7,16 +7,14 @@ from fastapi import APIRouter
 from mien.models import Batch, BatchResults, Choice, ChoiceRecord, ChoiceReport, ChoiceRequest, Page
 from mien_agent.choices.chooser import Chooser
 from mien_agent.choices.collections import CHOICES
-from mien_agent.choices.journal import choice_id, journal
+from mien_agent.choices.recording import choice_id, record_choices
 from mien_agent.interactions.reports import check_reply_id
-from mien_agent.profiles.collections import PROFILES, reached
-from mien_shared.auth.callers import Right
-from mien_shared.erasure.tombstones import ErasedProblem, is_erased
+from mien_agent.profiles.collections import PROFILES, accessible_profile
 from mien_shared.events.states import ChoiceState
-from mien_shared.problems import Problem
-from mien_shared.store import SharedCommit, Transaction, Writer, fetch
-from mien_shared.validation import check_size, validated
-from mien_shared.web import (
+from mien_shared.infra.auth.callers import Right
+from mien_shared.infra.erasure.tombstones import ErasedProblem, is_erased
+from mien_shared.infra.store import GroupCommit, Transaction, Writer, fetch
+from mien_shared.infra.web import (
     AgentPath,
     Authenticated,
     JsonBody,
@@ -26,14 +24,16 @@ from mien_shared.web import (
     submit_batch,
     takes,
 )
+from mien_shared.problems import Problem
+from mien_shared.validation import check_size, validated
 
 
 def router(writer: Writer, chooser: Chooser) -> APIRouter:
     routes = api_router("/api/agents/{agentId}/choices/{name}", "choices")
     store, commits, reports = (
         writer.store,
-        SharedCommit(writer, journal),
-        SharedCommit(writer, _file),
+        GroupCommit(writer, record_choices),
+        GroupCommit(writer, _file),
     )
 
     @routes.post("", openapi_extra=takes(ChoiceRequest))
@@ -62,7 +62,7 @@ def router(writer: Writer, chooser: Chooser) -> APIRouter:
     ) -> BatchResults:
         """Logs choices that were made elsewhere. Once rated, they teach as Mien's own do."""
         caller.require(Right.SERVE)
-        profile = reached(caller, agent_id, await fetch(store, PROFILES, agent_id))
+        profile = accessible_profile(caller, agent_id, await fetch(store, PROFILES, agent_id))
 
         async def prepare(item: Any) -> ChoiceState:
             report, now = validated(ChoiceReport, item), writer.clock()
@@ -85,7 +85,7 @@ def router(writer: Writer, chooser: Chooser) -> APIRouter:
     ) -> Page[ChoiceRecord]:
         """Newest first."""
         caller.require(Right.READ)
-        reached(caller, agent_id, await fetch(store, PROFILES, agent_id))
+        accessible_profile(caller, agent_id, await fetch(store, PROFILES, agent_id))
         rows, cursor = await paging.read(store, CHOICES, "time", agent_id, name, descending=True)
         return Page[ChoiceRecord](items=list(rows), next_cursor=cursor)
 
@@ -99,7 +99,7 @@ def _within_limit(choice: ChoiceState) -> ChoiceState:
 
 
 async def _file(transaction: Transaction, choices: list[ChoiceState]) -> list[str | Problem]:
-    filed = await journal(transaction, choices)
+    filed = await record_choices(transaction, choices)
     return [
         each if isinstance(each, Problem) else await _id_of(transaction, each) for each in filed
     ]

@@ -7,25 +7,25 @@ from random import Random
 from mien.ids import issuing_agent, new_id
 from mien.models import ChoiceRequest, ChoiceSettings, ModelPin
 from mien_agent.choices.collections import SCORER_VERSIONS, SCORERS
-from mien_agent.choices.journal import choice_id
-from mien_agent.choices.plans import Contender, Plan
-from mien_agent.decisions.decider import Decider, Turn
-from mien_agent.decisions.lineup import Lineup, Ready
+from mien_agent.choices.plans import ChoicePlan, Picker
+from mien_agent.choices.recording import choice_id
+from mien_agent.decisions.agent_cache import AgentCache, CachedAgent
+from mien_agent.decisions.decider import Decider, DecisionContext
 from mien_agent.interactions.collections import INTERACTIONS
 from mien_agent.interactions.reports import check_reply_id
-from mien_agent.profiles.collections import reached
-from mien_shared.auth.callers import Caller
+from mien_agent.profiles.collections import accessible_profile
 from mien_shared.events.states import AgentState, ChoiceState
-from mien_shared.policy.serving import unit_of
+from mien_shared.infra.auth.callers import Caller
+from mien_shared.infra.runtime import Runtime
+from mien_shared.infra.scorers.cache import NoScorerError, ScorerCache, decoded
+from mien_shared.infra.store import fetch
+from mien_shared.maths.policy.serving import unit_of
+from mien_shared.maths.scoring.scorer import Scorer
 from mien_shared.problems import Problem
-from mien_shared.runtime import Runtime
-from mien_shared.scoring.cache import NoScorerError, ScorerCache, decoded
-from mien_shared.scoring.scorer import Scorer
-from mien_shared.store import fetch
 
 
 class Chooser:
-    def __init__(self, runtime: Runtime, lineup: Lineup, decider: Decider) -> None:
+    def __init__(self, runtime: Runtime, lineup: AgentCache, decider: Decider) -> None:
         self._runtime, self._lineup, self._decider = runtime, lineup, decider
         self._cache = ScorerCache(runtime.artifacts, runtime.encoder)
 
@@ -35,13 +35,13 @@ class Chooser:
         """A choice that has yet to be journalled, and the token to rate it with."""
         runtime = self._runtime
         agent = (await self._lineup.ready([agent_id])).get(agent_id)
-        profile = reached(caller, agent_id, agent.profile if agent else None)
+        profile = accessible_profile(caller, agent_id, agent.profile if agent else None)
         assert agent
         turn, now = await self._turn(caller, agent, request), runtime.clock()
         treatment = agent.server.treat(unit_of(turn.user_id, turn.conversation_id), name)
         contender = await self._contender(profile, name, treatment.pins.choice_models.get(name))
         settings = profile.choices.get(name, ChoiceSettings())
-        plan = Plan.of(profile, settings, contender, has_fallback=bool(request.fallback))
+        plan = ChoicePlan.of(profile, settings, contender, has_fallback=bool(request.fallback))
         random = Random(runtime.random.getrandbits(64))
         chosen, duel = await asyncio.to_thread(plan.carry_out, request, runtime.encoder, random)
         choice = ChoiceState(
@@ -65,7 +65,9 @@ class Chooser:
         )
         return choice, self._decider.token_for(turn, agent, now)
 
-    async def _turn(self, caller: Caller, agent: Ready, request: ChoiceRequest) -> Turn:
+    async def _turn(
+        self, caller: Caller, agent: CachedAgent, request: ChoiceRequest
+    ) -> DecisionContext:
         """A choice that joins a reply is in that reply's conversation, and for its user."""
         agent_id, id_ = agent.profile.id, request.interaction_id
         await check_reply_id(self._runtime.store, agent.profile, id_)
@@ -75,25 +77,25 @@ class Chooser:
             user_id = user_id or reply.user_id
         elif issuing_agent(id_):
             raise Problem(422, f"interactionId: not from a decision or a choice of {agent_id}")
-        return Turn(caller, agent_id, conversation_id or new_id("chat"), user_id, None)
+        return DecisionContext(caller, agent_id, conversation_id or new_id("chat"), user_id, None)
 
-    async def _contender(self, profile: AgentState, name: str, pin: ModelPin | None) -> Contender:
+    async def _contender(self, profile: AgentState, name: str, pin: ModelPin | None) -> Picker:
         try:
             if pin:
-                return Contender(await self._cache.of_file(pin.file), is_registered=True)
+                return Picker(await self._cache.of_file(pin.file), is_registered=True)
             online = await fetch(self._runtime.store, SCORER_VERSIONS, profile.id, name)
             if not (online and online.has_weights and online.generation == profile.generation):
-                return Contender()
+                return Picker()
             key = (profile.id, name)
             # A new agent under a reused id numbers its scorers from 1 again.
             cached_as = (*key, online.generation)
             scorer = await self._cache.get(
                 cached_as, online.version, partial(self._load_online, *key)
             )
-            return Contender(scorer, has_won=online.leads)
+            return Picker(scorer, has_won=online.leads)
         except NoScorerError as error:
             which = f"{pin.name}@{pin.version}" if pin else "The online scorer"
-            return Contender(fault=f"{which} can't be served: {error}")
+            return Picker(fault=f"{which} can't be served: {error}")
 
     async def _load_online(self, agent_id: str, name: str) -> Scorer:
         state = await fetch(self._runtime.store, SCORERS, agent_id, name)

@@ -2,7 +2,7 @@
 
 from mien.models.base import Model
 from mien_shared.events.states import ChoiceState, ScorerState
-from mien_shared.store import Collection
+from mien_shared.infra.store import Collection
 
 
 class ScorerVersion(Model):

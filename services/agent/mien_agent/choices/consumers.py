@@ -1,9 +1,9 @@
 """Taking in the scorers that learning publishes."""
 
 from mien_agent.choices.collections import SCORER_VERSIONS, SCORERS, ScorerVersion
-from mien_shared.bus.inbox import Inbox
 from mien_shared.events.topics import SCORER_UPDATED
-from mien_shared.store import Transaction
+from mien_shared.infra.bus.inbox import Inbox
+from mien_shared.infra.store import Transaction
 
 
 async def handle(transaction: Transaction, inbox: Inbox) -> None:

@@ -4,18 +4,18 @@ from dataclasses import dataclass
 from random import Random
 
 from mien.models import ChoiceRequest, ChoiceSettings, Duel, Leader, Pick
-from mien_shared.policy.bounds import Governed
-from mien_shared.scoring import picking
-from mien_shared.scoring.encoder import Encoder
-from mien_shared.scoring.scene import Scene
-from mien_shared.scoring.scorer import Scorer
+from mien_shared.infra.scorers.encoder import Encoder
+from mien_shared.maths.policy.bounds import GovernedSettings
+from mien_shared.maths.scoring import sampling
+from mien_shared.maths.scoring.features import ChoiceFeatures
+from mien_shared.maths.scoring.scorer import Scorer
 
 _SHARE_WHEN_LEADING = 0.95
 """The fallback keeps the rest, so that a scorer which has gone bad can be found out."""
 
 
 @dataclass(frozen=True)
-class Contender:
+class Picker:
     scorer: Scorer | None = None
     is_registered: bool = False
     has_won: bool = False
@@ -23,7 +23,7 @@ class Contender:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ChoicePlan:
     leader: Leader
     scorer: Scorer | None
     scorer_share: float
@@ -31,8 +31,13 @@ class Plan:
 
     @classmethod
     def of(
-        cls, agent: Governed, settings: ChoiceSettings, contender: Contender, *, has_fallback: bool
-    ) -> "Plan":
+        cls,
+        agent: GovernedSettings,
+        settings: ChoiceSettings,
+        contender: Picker,
+        *,
+        has_fallback: bool,
+    ) -> "ChoicePlan":
         scorer, explores = contender.scorer, agent.exploration.enabled
         may_lead = contender.has_won and settings.takes_over and agent.autonomy == "auto"
         if agent.autonomy == "off":
@@ -49,16 +54,16 @@ class Plan:
         self, request: ChoiceRequest, encoder: Encoder | None, random: Random
     ) -> tuple[list[Pick], Duel | None]:
         count = len(request.candidates)
-        by_scorer = picking.uniform(count)
+        by_scorer = sampling.uniform(count)
         if self.scorer:
             appraisal = self.scorer.appraise(
-                Scene(request, encoder if self.scorer.encoder else None)
+                ChoiceFeatures(request, encoder if self.scorer.encoder else None)
             )
-            by_scorer = (picking.exploring if self.explores else picking.greedy)(appraisal)
+            by_scorer = (sampling.exploring if self.explores else sampling.greedy)(appraisal)
         elif not self.explores:
-            by_scorer = picking.following(range(count), by_scorer, count)
-        by_rules = picking.following(request.places_of(request.fallback), by_scorer, count)
-        picked = picking.pick(
+            by_scorer = sampling.following(range(count), by_scorer, count)
+        by_rules = sampling.following(request.places_of(request.fallback), by_scorer, count)
+        picked = sampling.pick(
             random, min(request.count, count), by_scorer, by_rules, self.scorer_share
         )
         picks = [

@@ -6,27 +6,29 @@ from typing import Annotated
 from fastapi import APIRouter, Path
 
 from mien.models import DraftRequest, Page, Reversion, RuleSet, RuleSetEdit, RuleSetVersion
-from mien_agent.compiler import versions
-from mien_agent.compiler.drafting import Drafter
-from mien_agent.compiler.rules import BUILT_IN, RULE_SETS, RuleBook
-from mien_shared.auth.callers import Right
-from mien_shared.lookups import PinsInUse
+from mien_agent.compiler import rule_set_lifecycle
+from mien_agent.compiler.rule_drafter import RuleDrafter
+from mien_agent.compiler.rule_sets import BUILT_IN, RULE_SETS, RuleSetCache
+from mien_shared.infra.auth.callers import Right
+from mien_shared.infra.lookups import PinsInUse
+from mien_shared.infra.store import Transaction, Writer
+from mien_shared.infra.web import Authenticated, JsonBody, Paged, api_router, takes
+from mien_shared.infra.web.merge_patch import merge, patch_for
 from mien_shared.problems import Problem
-from mien_shared.store import Transaction, Writer
 from mien_shared.validation import validated
-from mien_shared.web import Authenticated, JsonBody, Paged, api_router, takes
-from mien_shared.web.merge_patch import merge, patch_for
 
 VersionPath = Annotated[int, Path(ge=0, lt=2**63)]
 
 
-def router(writer: Writer, book: RuleBook, drafter: Drafter, pins_in_use: PinsInUse) -> APIRouter:
+def router(
+    writer: Writer, book: RuleSetCache, drafter: RuleDrafter, pins_in_use: PinsInUse
+) -> APIRouter:
     routes = api_router("/api/rules/sets", "rules")
 
     async def show(version: int) -> RuleSetVersion:
         if found := await book.version(version):
-            return versions.shown(found, await book.served())
-        raise versions.no_such_version(version)
+            return rule_set_lifecycle.to_response(found, await book.served())
+        raise rule_set_lifecycle.no_such_version(version)
 
     async def after(change: Callable[[Transaction], Awaitable[int]]) -> RuleSetVersion:
         return await show(await writer.run(change))
@@ -37,7 +39,7 @@ def router(writer: Writer, book: RuleBook, drafter: Drafter, pins_in_use: PinsIn
         caller.require(Right.ADMINISTER)
         stored, cursor = await paging.read(writer.store, RULE_SETS, descending=True)
         served = await book.served()
-        items = [versions.shown(one, served) for one in stored]
+        items = [rule_set_lifecycle.to_response(one, served) for one in stored]
         return Page(items=items if cursor else [*items, await show(BUILT_IN)], next_cursor=cursor)
 
     @routes.post("", status_code=201, openapi_extra=takes(RuleSetEdit))
@@ -49,7 +51,7 @@ def router(writer: Writer, book: RuleBook, drafter: Drafter, pins_in_use: PinsIn
         if rules == served.rules:
             raise Problem(422, "rules: these are the rules being served. Change something")
         return await after(
-            lambda work: versions.add_draft(
+            lambda work: rule_set_lifecycle.add_draft(
                 work, rules, author="admin", note=edit.note, based_on=served.version
             )
         )
@@ -65,7 +67,7 @@ def router(writer: Writer, book: RuleBook, drafter: Drafter, pins_in_use: PinsIn
         """Serves an earlier set again."""
         caller.require(Right.ADMINISTER)
         version = validated(Reversion, body.value).version
-        return await after(lambda work: versions.revert(work, version))
+        return await after(lambda work: rule_set_lifecycle.revert(work, version))
 
     @routes.get("/{version}")
     async def get_rule_set(caller: Authenticated, version: VersionPath) -> RuleSetVersion:
@@ -76,12 +78,12 @@ def router(writer: Writer, book: RuleBook, drafter: Drafter, pins_in_use: PinsIn
     async def approve_rules(caller: Authenticated, version: VersionPath) -> RuleSetVersion:
         """Every agent's next reply uses it."""
         caller.require(Right.ADMINISTER)
-        return await after(lambda work: versions.approve(work, version))
+        return await after(lambda work: rule_set_lifecycle.approve(work, version))
 
     @routes.post("/{version}/reject")
     async def reject_rules(caller: Authenticated, version: VersionPath) -> RuleSetVersion:
         """Refused while a pin or an experiment serves it."""
         caller.require(Right.ADMINISTER)
-        return await after(lambda work: versions.reject(work, version, pins_in_use))
+        return await after(lambda work: rule_set_lifecycle.reject(work, version, pins_in_use))
 
     return routes

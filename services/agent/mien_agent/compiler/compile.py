@@ -6,15 +6,15 @@ from types import MappingProxyType
 
 from mien.models import CustomTrait, Parameter, RuleSet
 from mien.models.steering import DEFAULT_TRAIT_VALUE
-from mien_shared.llm.quoting import quoted
-from mien_shared.policy.bounds import Governed
-from mien_shared.policy.levels import LEVELS, tenths_in
+from mien_shared.infra.llm.quoting import quoted
+from mien_shared.maths.policy.bounds import GovernedSettings
+from mien_shared.maths.policy.levels import LEVELS, tenths_in
 
 CustomTraits = Mapping[str, CustomTrait]
 
 
 @dataclass(frozen=True, slots=True)
-class Behavior:
+class CompiledBehavior:
     style_prompt: str
     params: dict[str, float]
 
@@ -29,7 +29,7 @@ def compile_behavior(
     custom_traits: CustomTraits = MappingProxyType({}),
     preferences: Sequence[str] = (),
     unset: Mapping[str, float] = MappingProxyType({}),
-) -> Behavior:
+) -> CompiledBehavior:
     """A trait adds no text at 0.5, or at the value that `unset` has in place of that."""
     instructions = [
         _instruction(rules, name, traits[name], custom_traits.get(name))
@@ -40,12 +40,17 @@ def compile_behavior(
         " ".join([rules.preamble, *instructions]) if instructions else None,
         f"{rules.preferences} {quoted(list(preferences))}" if preferences else None,
     )
-    return Behavior(style, {name: _setting(rule, traits) for name, rule in rules.params.items()})
+    return CompiledBehavior(
+        style, {name: _setting(rule, traits) for name, rule in rules.params.items()}
+    )
 
 
 def behavior_of(
-    agent: Governed, rules: RuleSet, traits: Mapping[str, float], preferences: Sequence[str] = ()
-) -> Behavior:
+    agent: GovernedSettings,
+    rules: RuleSet,
+    traits: Mapping[str, float],
+    preferences: Sequence[str] = (),
+) -> CompiledBehavior:
     """A platform's rule that only just excludes 0.5 is no reason to speak of an unset trait."""
     unset = {
         name: value
@@ -60,7 +65,9 @@ def _paragraphs(*texts: str | None) -> str:
     return "\n\n".join(filter(None, texts))
 
 
-def describe_liking(rules: RuleSet, custom_traits: CustomTraits, trait: str, *, more: bool) -> str:
+def describe_preference(
+    rules: RuleSet, custom_traits: CustomTraits, trait: str, *, more: bool
+) -> str:
     if custom := custom_traits.get(trait):
         return custom.high if more else custom.low
     return rules.likings[trait][more]

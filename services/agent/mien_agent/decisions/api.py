@@ -4,25 +4,25 @@ from fastapi import APIRouter
 
 from mien.ids import new_id
 from mien.models import Decision, DecisionRequest
-from mien_agent.decisions.decider import Decider, Turn
-from mien_shared.auth.callers import Right
-from mien_shared.store import SharedCommit, Writer
+from mien_agent.decisions.decider import Decider, DecisionContext
+from mien_shared.infra.auth.callers import Right
+from mien_shared.infra.store import GroupCommit, Writer
+from mien_shared.infra.web import AgentPath, Authenticated, JsonBody, api_router, fast_path, takes
 from mien_shared.validation import validated
-from mien_shared.web import AgentPath, Authenticated, JsonBody, api_router, express, takes
 
 
 def router(writer: Writer, decider: Decider) -> APIRouter:
     routes = api_router("/api/agents/{agentId}/decisions", "decisions")
-    commits = SharedCommit(writer, decider.decide)
+    commits = GroupCommit(writer, decider.decide)
 
     @routes.post("", openapi_extra=takes(DecisionRequest))
-    @express
+    @fast_path
     async def decide(caller: Authenticated, agent_id: AgentPath, body: JsonBody) -> Decision:
         """How the agent should behave in its next reply. It never waits for learning."""
         caller.require(Right.SERVE)
         request = validated(DecisionRequest, body.value)
         conversation_id = request.conversation_id or new_id("chat")
-        turn = Turn(caller, agent_id, conversation_id, request.user_id, request.occasion)
+        turn = DecisionContext(caller, agent_id, conversation_id, request.user_id, request.occasion)
         return await commits.submit(turn)
 
     return routes

@@ -8,30 +8,30 @@ from prometheus_client import Counter
 
 from mien.models import Action, Decision, Draw, Occasion, Pins, Route, Source
 from mien.models.steering import DEFAULT_TRAIT_VALUE
-from mien_agent.adapters.routing import as_hosted
-from mien_agent.compiler.compile import Behavior, behavior_of
-from mien_agent.compiler.rules import RuleBook, StoredRuleSet
+from mien_agent.adapters.fallback import without_undeployed_adapter
+from mien_agent.compiler.compile import CompiledBehavior, behavior_of
+from mien_agent.compiler.rule_sets import RuleSetCache, StoredRuleSet
+from mien_agent.decisions.agent_cache import AgentCache, CachedAgent
 from mien_agent.decisions.episodes import EPISODES, Episode
-from mien_agent.decisions.lineup import Lineup, Ready
 from mien_agent.interactions.collections import record
-from mien_agent.memories.recall import Recollection, load_memories, recall, tastes_of
-from mien_agent.profiles.collections import reached
+from mien_agent.memories.recall import UserMemory, load_memories, recall, tastes_of
+from mien_agent.profiles.collections import accessible_profile
 from mien_agent.providers.directory import routes_of
-from mien_shared.auth.callers import Caller
-from mien_shared.auth.signing import TokenClaims
-from mien_shared.erasure.tombstones import is_erased, tombstones_among
 from mien_shared.events.states import AgentState, InteractionState
-from mien_shared.policy.policy import UNSTYLED
-from mien_shared.policy.serving import ServedArm, unit_of
+from mien_shared.infra.auth.callers import Caller
+from mien_shared.infra.auth.signing import TokenClaims
+from mien_shared.infra.erasure.tombstones import is_erased, tombstones_among
+from mien_shared.infra.runtime import Runtime
+from mien_shared.infra.store import Transaction
+from mien_shared.maths.policy.policy import UNSTYLED
+from mien_shared.maths.policy.serving import ServedArm, unit_of
 from mien_shared.problems import Problem
-from mien_shared.runtime import Runtime
-from mien_shared.store import Transaction
 
 _DECISIONS = Counter("mien_decisions", "Decisions made, the gateway's among them.")
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class DecisionContext:
     caller: Caller
     agent_id: str
     conversation_id: str
@@ -40,13 +40,13 @@ class Turn:
     stands_for_owner: bool = False
     is_styled: bool = True
 
-    def is_by_owner_of(self, agent: Ready) -> bool:
+    def is_by_owner_of(self, agent: CachedAgent) -> bool:
         is_owner = self.user_id is not None and self.user_id == agent.profile.owner_id
         return is_owner or self.stands_for_owner
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class PendingDecision:
     """A decision that has yet to be journalled. Until it is, its id must not leave."""
 
     decision: Decision
@@ -62,14 +62,16 @@ class Draft:
 
 
 class Decider:
-    def __init__(self, runtime: Runtime, book: RuleBook, lineup: Lineup) -> None:
+    def __init__(self, runtime: Runtime, book: RuleSetCache, lineup: AgentCache) -> None:
         self._signer = runtime.signer
         self._random = runtime.random
         self._token_life = timedelta(seconds=runtime.settings.token_ttl)
         self._book = book
         self._lineup = lineup
 
-    async def decide(self, transaction: Transaction, turns: list[Turn]) -> list[Decision | Problem]:
+    async def decide(
+        self, transaction: Transaction, turns: list[DecisionContext]
+    ) -> list[Decision | Problem]:
         agents = await self._lineup.ready(turn.agent_id for turn in turns)
         rule_set = await self._book.served()
         await load_episodes(transaction, turns)
@@ -79,20 +81,24 @@ class Decider:
         for turn in turns:
             try:
                 draft = await self._draft(transaction, turn, agents.get(turn.agent_id), rule_set)
-                await journal(transaction, draft)
+                await record_decisions(transaction, draft)
                 outcomes.append(draft.decision)
             except Problem as problem:
                 outcomes.append(problem)
         return outcomes
 
-    async def draft(self, transaction: Transaction, turn: Turn) -> Draft:
+    async def draft(self, transaction: Transaction, turn: DecisionContext) -> PendingDecision:
         agent = (await self._lineup.ready([turn.agent_id])).get(turn.agent_id)
         return await self._draft(transaction, turn, agent, await self._book.served())
 
     async def _draft(
-        self, transaction: Transaction, turn: Turn, agent: Ready | None, rule_set: StoredRuleSet
-    ) -> Draft:
-        profile = reached(turn.caller, turn.agent_id, agent.profile if agent else None)
+        self,
+        transaction: Transaction,
+        turn: DecisionContext,
+        agent: CachedAgent | None,
+        rule_set: StoredRuleSet,
+    ) -> PendingDecision:
+        profile = accessible_profile(turn.caller, turn.agent_id, agent.profile if agent else None)
         assert agent
         now = transaction.now()
         token = self.token_for(turn, agent, now)  # with an erased user's id too, to be refused by
@@ -118,7 +124,7 @@ class Decider:
         preferences = known.saved_preferences() if known else []
         if known and not episode.is_shared:
             preferences += known.implied_preferences(rule_set.rules, arm)
-        behavior = Behavior("", {})
+        behavior = CompiledBehavior("", {})
         if turn.is_styled:
             texts = [one.text for one in preferences]
             behavior = behavior_of(profile, rule_set.rules, draw.traits, texts)
@@ -136,9 +142,11 @@ class Decider:
             route=pins.route,
             variant=draw.assignment.variant if draw.assignment else None,
         )
-        return Draft(decision, profile, episode, interaction)
+        return PendingDecision(decision, profile, episode, interaction)
 
-    def _unstyled(self, turn: Turn, styled: Draw, agent: Ready, now: datetime) -> Draw:
+    def _unstyled(
+        self, turn: DecisionContext, styled: Draw, agent: CachedAgent, now: datetime
+    ) -> Draw:
         """An episode of its own, so that the conversation's style goes on after it."""
         return Draw(
             episode_id=self._signer.issue_id("ep", turn.agent_id, turn.conversation_id),
@@ -151,14 +159,18 @@ class Decider:
             assignment=styled.assignment,
         )
 
-    def token_for(self, turn: Turn, agent: Ready, now: datetime) -> str:
+    def token_for(self, turn: DecisionContext, agent: CachedAgent, now: datetime) -> str:
         source: Source = "owner" if turn.is_by_owner_of(agent) else "user"
         grant = (agent.profile.epoch, turn.caller.key_id)
         claims = TokenClaims(turn.agent_id, turn.conversation_id, turn.user_id, source, *grant)
         return self._signer.issue_token(claims, now + self._token_life)
 
     async def _episode(
-        self, transaction: Transaction, turn: Turn, agent: Ready, known: Recollection | None
+        self,
+        transaction: Transaction,
+        turn: DecisionContext,
+        agent: CachedAgent,
+        known: UserMemory | None,
     ) -> tuple[Episode, ServedArm, Pins]:
         """The conversation's running episode, or else a new one."""
         now = transaction.now()
@@ -171,7 +183,7 @@ class Decider:
         treatment = agent.server.treat(
             unit_of(None if is_shared else turn.user_id, turn.conversation_id)
         )
-        treatment = await as_hosted(transaction, agent, treatment)
+        treatment = await without_undeployed_adapter(transaction, agent, treatment)
         is_on_same_side = last and last.draw.assignment == treatment.assignment
         if (
             last
@@ -213,11 +225,11 @@ class Decider:
         return Action(occasion=occasion, spoke=self._random.random() < rate, probability=rate)
 
 
-async def load_episodes(transaction: Transaction, of: Iterable[Turn | Episode]) -> None:
+async def load_episodes(transaction: Transaction, of: Iterable[DecisionContext | Episode]) -> None:
     await transaction.load(EPISODES, [(each.agent_id, each.conversation_id) for each in of])
 
 
-async def journal(transaction: Transaction, draft: Draft) -> None:
+async def record_decisions(transaction: Transaction, draft: PendingDecision) -> None:
     """Counts on from what is stored, which may have moved since the draft was made."""
     episode, interaction = draft.episode.model_copy(), draft.interaction
     if stored := await transaction.get(EPISODES, episode.agent_id, episode.conversation_id):

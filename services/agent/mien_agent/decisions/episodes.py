@@ -4,9 +4,9 @@ from datetime import datetime, timedelta
 
 from mien.models import Draw
 from mien.models.base import Model, Time
-from mien_agent.decisions.lineup import Ready
-from mien_shared.policy.serving import ServedArm
-from mien_shared.store import Collection
+from mien_agent.decisions.agent_cache import CachedAgent
+from mien_shared.infra.store import Collection
+from mien_shared.maths.policy.serving import ServedArm
 
 LONGEST_SILENCE = timedelta(minutes=30)
 MOST_REPLIES = 50
@@ -31,7 +31,7 @@ class Episode(Model):
     """The user's tags when it began. One who asks for a change should not wait for it."""
 
     def arm_if_it_goes_on(
-        self, agent: Ready, is_shared: bool, notes: dict[str, int], now: datetime
+        self, agent: CachedAgent, is_shared: bool, notes: dict[str, int], now: datetime
     ) -> ServedArm | None:
         """Drawing again, rather than clipping, keeps the logged draw true to what was served."""
         draw, policy = self.draw, agent.policy

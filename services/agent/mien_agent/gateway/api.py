@@ -8,21 +8,21 @@ from pydantic import BaseModel
 from mien.ids import new_id
 from mien.models import DecisionRequest
 from mien.models.base import check_agent_id
-from mien_agent.decisions.decider import Decider, Turn
-from mien_agent.gateway.journal import Journal
-from mien_agent.gateway.relay import Order, Relay
+from mien_agent.decisions.decider import Decider, DecisionContext
+from mien_agent.gateway.conversation_matching import find_conversation
+from mien_agent.gateway.proxy import Proxy, ProxyRequest
+from mien_agent.gateway.recorder import Recorder
 from mien_agent.gateway.requests import ChatRequest
-from mien_agent.gateway.threads import conversation_continued
-from mien_agent.gateway.wire import CONVERSATION_HEADER
-from mien_agent.profiles.collections import PROFILES, reached
-from mien_agent.providers.directory import Directory
-from mien_shared.auth.callers import Right
+from mien_agent.gateway.responses import CONVERSATION_HEADER
+from mien_agent.profiles.collections import PROFILES, accessible_profile
+from mien_agent.providers.directory import ProviderDirectory
 from mien_shared.events.states import AgentState
+from mien_shared.infra.auth.callers import Right
+from mien_shared.infra.runtime import Runtime
+from mien_shared.infra.store import Writer, fetch
+from mien_shared.infra.web import AgentPath, Authenticated, Paging, api_router, fast_path, takes
+from mien_shared.infra.web.bodies import read_body
 from mien_shared.problems import Problem
-from mien_shared.runtime import Runtime
-from mien_shared.store import Writer, fetch
-from mien_shared.web import AgentPath, Authenticated, Paging, api_router, express, takes
-from mien_shared.web.bodies import read_body
 
 _STYLE_HEADER = "Mien-Style"
 _MOST_BODY_BYTES = 32 * 1024 * 1024
@@ -40,12 +40,14 @@ class ModelList(BaseModel):
     data: list[ModelCard]
 
 
-def router(writer: Writer, runtime: Runtime, decider: Decider, directory: Directory) -> APIRouter:
+def router(
+    writer: Writer, runtime: Runtime, decider: Decider, directory: ProviderDirectory
+) -> APIRouter:
     routes = api_router("/v1", "gateway")
-    store, journal = runtime.store, Journal(writer, keeps_text=runtime.settings.keeps_transcripts)
+    store, journal = runtime.store, Recorder(writer, keeps_text=runtime.settings.keeps_transcripts)
 
     @routes.post("/chat/completions", openapi_extra=takes(ChatRequest))
-    @express
+    @fast_path
     async def complete_chat(caller: Authenticated, request: Request) -> Response:
         """OpenAI's route, with an agent's id as the `model`. The answer's `id` is to rate it by."""
         caller.require(Right.SERVE)
@@ -53,19 +55,19 @@ def router(writer: Writer, runtime: Runtime, decider: Decider, directory: Direct
         chat = ChatRequest.read(body)
         agent_id, conversation_id = _agent_named(chat), _conversation_named(request)
         if chat.user_id and not conversation_id:
-            conversation_id = await conversation_continued(
-                store, agent_id, chat.user_id, chat.messages
-            )
+            conversation_id = await find_conversation(store, agent_id, chat.user_id, chat.messages)
         is_styled = _style_asked_for(request, chat)
         conversation_id = conversation_id or new_id("chat")
-        turn = Turn(caller, agent_id, conversation_id, chat.user_id, None, is_styled=is_styled)
+        turn = DecisionContext(
+            caller, agent_id, conversation_id, chat.user_id, None, is_styled=is_styled
+        )
         # The relay journals the decision while the provider works.
         try:
             draft = await decider.draft(writer.reading(), turn)
         except Problem as problem:
             raise _no_such_model(chat) if problem.status == 404 else problem from None
         upstreams = await directory.upstreams(draft.routes)
-        return Relay(runtime.llm, journal, Order(body, draft, upstreams))
+        return Proxy(runtime.llm, journal, ProxyRequest(body, draft, upstreams))
 
     @routes.get("/models")
     async def list_models(caller: Authenticated) -> ModelList:
@@ -79,7 +81,7 @@ def router(writer: Writer, runtime: Runtime, decider: Decider, directory: Direct
     @routes.get("/models/{agentId}")
     async def get_model(caller: Authenticated, agent_id: AgentPath) -> ModelCard:
         caller.require(Right.READ)
-        return _card(reached(caller, agent_id, await fetch(store, PROFILES, agent_id)))
+        return _card(accessible_profile(caller, agent_id, await fetch(store, PROFILES, agent_id)))
 
     return routes
 

@@ -8,7 +8,7 @@ from mien.models import Decision, ProviderSettings
 from mien.models.base import MAX_LIST_ITEMS, Id
 from mien.models.interactions import ChatMessage
 from mien_shared.events.states import AgentState
-from mien_shared.llm.messages import INSTRUCTING_ROLES
+from mien_shared.infra.llm.messages import INSTRUCTING_ROLES
 from mien_shared.problems import Problem
 from mien_shared.validation import describe_invalid
 
@@ -52,7 +52,7 @@ class ChatRequest(BaseModel):
         return False
 
 
-def styled(
+def with_style(
     body: dict[str, Any], decision: Decision, provider: ProviderSettings, agent: AgentState
 ) -> dict[str, Any]:
     sampling = dict(decision.params)

@@ -8,23 +8,28 @@ from fastapi import APIRouter, Path, Query
 from mien.models import Batch, BatchResults, Interaction, Page, Report, Reported
 from mien.models.base import Id
 from mien_agent.interactions.collections import INTERACTIONS
-from mien_agent.interactions.reports import Filing, check_reply_id, file_reports, filing_of
-from mien_agent.profiles.collections import PROFILES, reached
-from mien_shared.auth.callers import Caller, Right
+from mien_agent.interactions.reports import (
+    CheckedReport,
+    check_reply_id,
+    check_report,
+    record_reports,
+)
+from mien_agent.profiles.collections import PROFILES, accessible_profile
 from mien_shared.events.states import AgentState
-from mien_shared.problems import Problem
-from mien_shared.store import SharedCommit, Writer, fetch
-from mien_shared.validation import validated
-from mien_shared.web import (
+from mien_shared.infra.auth.callers import Caller, Right
+from mien_shared.infra.store import GroupCommit, Writer, fetch
+from mien_shared.infra.web import (
     AgentPath,
     Authenticated,
     JsonBody,
     Paging,
     api_router,
-    express,
+    fast_path,
     submit_batch,
     takes,
 )
+from mien_shared.problems import Problem
+from mien_shared.validation import validated
 
 
 class _Listing(Paging):
@@ -34,19 +39,19 @@ class _Listing(Paging):
 def router(writer: Writer, *, keeps_text: bool) -> APIRouter:
     routes = api_router("/api/agents/{agentId}/interactions", "interactions")
     store = writer.store
-    commits = SharedCommit(writer, file_reports)
+    commits = GroupCommit(writer, record_reports)
 
     async def require(caller: Caller, right: Right, agent_id: str) -> AgentState:
         caller.require(right)
-        return reached(caller, agent_id, await fetch(store, PROFILES, agent_id))
+        return accessible_profile(caller, agent_id, await fetch(store, PROFILES, agent_id))
 
-    async def prepare(agent: AgentState, value: Any) -> Filing:
+    async def prepare(agent: AgentState, value: Any) -> CheckedReport:
         report = validated(Report, value)
         await check_reply_id(store, agent, report.interaction_id)
-        return filing_of(agent.id, report, keeps_text=keeps_text)
+        return check_report(agent.id, report, keeps_text=keeps_text)
 
     @routes.post("", status_code=202, openapi_extra=takes(Report))
-    @express
+    @fast_path
     async def report(caller: Authenticated, agent_id: AgentPath, body: JsonBody) -> Reported:
         """What was said. With an id that Mien did not issue, it logs a reply made elsewhere."""
         filing = await prepare(await require(caller, Right.SERVE, agent_id), body.value)

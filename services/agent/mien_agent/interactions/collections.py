@@ -2,7 +2,7 @@
 
 from mien_shared.events.states import InteractionState
 from mien_shared.events.topics import INTERACTION_RECORDED
-from mien_shared.store import Collection, Transaction
+from mien_shared.infra.store import Collection, Transaction
 
 INTERACTIONS = Collection(
     "agent_interactions",

@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 from mien.ids import fails_checksum, issued_at, issuing_agent, new_id
 from mien.models import Item, Report, Step
 from mien_agent.interactions.collections import INTERACTIONS, record
-from mien_shared.erasure.tombstones import ErasedProblem, tombstones_among
 from mien_shared.events.states import AgentState, InteractionState
+from mien_shared.infra.erasure.tombstones import ErasedProblem, tombstones_among
+from mien_shared.infra.store import Store, Transaction
+from mien_shared.infra.store.collection import encode_key
 from mien_shared.problems import Problem, damaged_id, of_deleted_agent
-from mien_shared.store import Store, Transaction
-from mien_shared.store.collection import encode_key
 from mien_shared.validation import check_size
 
 Part = TypeVar("Part", Step, Item)
@@ -30,7 +30,7 @@ _OWN_FIELDS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Filing:
+class CheckedReport:
     agent_id: str
     interaction_id: str
     report: Report
@@ -54,13 +54,15 @@ async def check_reply_id(store: Store, agent: AgentState, id_: str | None) -> No
             raise of_deleted_agent("interactionId")
 
 
-def filing_of(agent_id: str, report: Report, *, keeps_text: bool) -> Filing:
+def check_report(agent_id: str, report: Report, *, keeps_text: bool) -> CheckedReport:
     if report.interaction_id is None and report.reply is None and not report.messages:
         raise Problem(422, "interactionId: send one, or else the reply that is to be logged")
-    return Filing(agent_id, report.interaction_id or new_id("log"), report, keeps_text)
+    return CheckedReport(agent_id, report.interaction_id or new_id("log"), report, keeps_text)
 
 
-async def file_reports(transaction: Transaction, filings: list[Filing]) -> list[str | Problem]:
+async def record_reports(
+    transaction: Transaction, filings: list[CheckedReport]
+) -> list[str | Problem]:
     await transaction.load(INTERACTIONS, [(one.agent_id, one.interaction_id) for one in filings])
     erased = await tombstones_among(transaction, users=[one.report.user_id for one in filings])
     outcomes: list[str | Problem] = []
@@ -75,14 +77,14 @@ async def file_reports(transaction: Transaction, filings: list[Filing]) -> list[
     return outcomes
 
 
-async def _check_is_anonymous(transaction: Transaction, filing: Filing) -> None:
+async def _check_is_anonymous(transaction: Transaction, filing: CheckedReport) -> None:
     """An app that goes on serving an erased user may report as ever. An import is refused."""
     known = await transaction.get(INTERACTIONS, filing.agent_id, filing.interaction_id)
     if not (known and known.redaction == "erasure"):
         raise ErasedProblem("userId")
 
 
-async def _file(transaction: Transaction, filing: Filing) -> None:
+async def _file(transaction: Transaction, filing: CheckedReport) -> None:
     report, now = filing.report, transaction.now()
     known = await transaction.get(INTERACTIONS, filing.agent_id, filing.interaction_id)
     if known is None:
@@ -98,7 +100,7 @@ async def _file(transaction: Transaction, filing: Filing) -> None:
         record(transaction, fuller)
 
 
-def _added(known: InteractionState, filing: Filing) -> InteractionState:
+def _added(known: InteractionState, filing: CheckedReport) -> InteractionState:
     """Who and when stay as first told. New text replaces old, but a blank erases nothing."""
     report = filing.report
     if known.conversation_id and report.conversation_id not in (None, known.conversation_id):

@@ -6,14 +6,14 @@ from fastapi import APIRouter, Path
 
 from mien.ids import new_id
 from mien.models import CreatedKey, Identity, Key, NewKey, Page
-from mien_shared.auth.callers import Caller, Right
-from mien_shared.auth.grants import AGENT_ACCESS
-from mien_shared.auth.keys import KEYS, StoredKey, digest_of, new_secret
-from mien_shared.erasure.tombstones import ErasedProblem, tombstones_among
+from mien_shared.infra.auth.callers import Caller, Right
+from mien_shared.infra.auth.grants import AGENT_ACCESS
+from mien_shared.infra.auth.keys import KEYS, StoredKey, digest_of, new_secret
+from mien_shared.infra.erasure.tombstones import ErasedProblem, tombstones_among
+from mien_shared.infra.store import Transaction, Writer
+from mien_shared.infra.web import Authenticated, JsonBody, Paged, api_router, takes
 from mien_shared.problems import Problem
-from mien_shared.store import Transaction, Writer
 from mien_shared.validation import validated
-from mien_shared.web import Authenticated, JsonBody, Paged, api_router, takes
 
 
 def router(writer: Writer) -> APIRouter:

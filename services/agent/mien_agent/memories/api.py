@@ -7,17 +7,17 @@ from fastapi import APIRouter, Path, Query
 
 from mien.models import Memory, NewPreference, Preference
 from mien.models.base import Id, Parameters
-from mien_agent.compiler.rules import RuleBook
-from mien_agent.memories.collections import SAVED
-from mien_agent.memories.recall import IMPLIED_PREFIX, Recollection, recall, tastes_of
-from mien_agent.profiles.collections import POLICIES, PROFILES, in_force, reached
-from mien_shared.auth.callers import Caller, Right
-from mien_shared.erasure.tombstones import ErasedProblem, is_erased
-from mien_shared.policy.serving import Server
+from mien_agent.compiler.rule_sets import RuleSetCache
+from mien_agent.memories.collections import SAVED_PREFERENCES
+from mien_agent.memories.recall import IMPLIED_PREFIX, UserMemory, recall, tastes_of
+from mien_agent.profiles.collections import POLICIES, PROFILES, accessible_profile, current_policy
+from mien_shared.infra.auth.callers import Caller, Right
+from mien_shared.infra.erasure.tombstones import ErasedProblem, is_erased
+from mien_shared.infra.store import Transaction, Writer
+from mien_shared.infra.web import AgentPath, Authenticated, JsonBody, api_router, takes
+from mien_shared.maths.policy.serving import PolicySampler
 from mien_shared.problems import Problem
-from mien_shared.store import Transaction, Writer
 from mien_shared.validation import validated
-from mien_shared.web import AgentPath, Authenticated, JsonBody, api_router, takes
 
 _MOST_SAVED = 20
 
@@ -29,7 +29,7 @@ class _OfUser(Parameters):
 OfUser = Annotated[_OfUser, Query()]
 
 
-def router(writer: Writer, book: RuleBook) -> APIRouter:
+def router(writer: Writer, book: RuleSetCache) -> APIRouter:
     routes = api_router("/api/agents/{agentId}/preferences", "memories")
 
     @routes.post("", status_code=201, openapi_extra=takes(NewPreference))
@@ -48,7 +48,7 @@ def router(writer: Writer, book: RuleBook) -> APIRouter:
             saved.texts[id_] = new.text
             if len(saved.texts) > _MOST_SAVED:
                 raise Problem(409, f"text: this user has {_MOST_SAVED} already. Delete one first")
-            transaction.put(SAVED, saved)
+            transaction.put(SAVED_PREFERENCES, saved)
 
         await writer.run(work)
         return Preference(id=id_, kind="saved", text=new.text)
@@ -60,8 +60,11 @@ def router(writer: Writer, book: RuleBook) -> APIRouter:
 
         async def work(transaction: Transaction) -> Memory:
             known = await _recall(transaction, caller, agent_id, query.user_id)
-            policy = in_force(known.agent, await transaction.get(POLICIES, agent_id))
-            arm, tastes = Server(known.agent, policy).main, await tastes_of(transaction, known)
+            policy = current_policy(known.agent, await transaction.get(POLICIES, agent_id))
+            arm, tastes = (
+                PolicySampler(known.agent, policy).main,
+                await tastes_of(transaction, known),
+            )
             return Memory(
                 items=known.saved_preferences() + known.implied_preferences(rules),
                 taste=arm.distribution(tastes, known.notes).best if tastes else None,
@@ -87,7 +90,7 @@ def router(writer: Writer, book: RuleBook) -> APIRouter:
                 known.saved.dismissed_notes[trait] = known.taste.notes[trait]
             elif known.saved.texts.pop(id_, None) is None:
                 raise Problem(404, f"id: the user {query.user_id} has no preference {id_}")
-            transaction.put(SAVED, known.saved)
+            transaction.put(SAVED_PREFERENCES, known.saved)
 
         await writer.run(work)
 
@@ -96,6 +99,6 @@ def router(writer: Writer, book: RuleBook) -> APIRouter:
 
 async def _recall(
     transaction: Transaction, caller: Caller, agent_id: str, user_id: str
-) -> Recollection:
-    agent = reached(caller, agent_id, await transaction.get(PROFILES, agent_id))
+) -> UserMemory:
+    agent = accessible_profile(caller, agent_id, await transaction.get(PROFILES, agent_id))
     return await recall(transaction, agent, user_id)

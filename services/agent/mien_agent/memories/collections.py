@@ -4,10 +4,10 @@ from pydantic import Field
 
 from mien.models.base import Model
 from mien_shared.events.states import TasteState
-from mien_shared.store import Collection
+from mien_shared.infra.store import Collection
 
 
-class Saved(Model):
+class SavedPreferences(Model):
     agent_id: str
     user_id: str
     generation: int
@@ -17,7 +17,7 @@ class Saved(Model):
     """Each trait's count of tags when the preference that they implied was deleted."""
 
 
-class Acquaintance(Model):
+class UserAgents(Model):
     """An edge list of the user-agent graph: which of an owner's agents last learned of a user."""
 
     owner_id: str
@@ -25,9 +25,9 @@ class Acquaintance(Model):
     agent_ids: list[str] = Field(default_factory=list)
 
 
-SAVED = Collection(
+SAVED_PREFERENCES = Collection(
     "agent_preferences",
-    Saved,
+    SavedPreferences,
     key=("agent_id", "user_id"),
     holds="records",
     agent_field="agent_id",
@@ -41,9 +41,9 @@ TASTES = Collection(
     agent_field="agent_id",
     user_field="user_id",
 )
-ACQUAINTANCES = Collection(
+USER_AGENTS = Collection(
     "agent_acquaintances",
-    Acquaintance,
+    UserAgents,
     key=("owner_id", "user_id"),
     holds="projection",
     user_field="user_id",

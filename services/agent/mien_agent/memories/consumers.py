@@ -1,10 +1,10 @@
 """Taking in the tastes that learning publishes."""
 
-from mien_agent.memories.collections import ACQUAINTANCES, TASTES, Acquaintance
+from mien_agent.memories.collections import TASTES, USER_AGENTS, UserAgents
 from mien_agent.profiles.collections import PROFILES
-from mien_shared.bus.inbox import Inbox
 from mien_shared.events.topics import TASTE_UPDATED
-from mien_shared.store import Transaction
+from mien_shared.infra.bus.inbox import Inbox
+from mien_shared.infra.store import Transaction
 
 _MOST_AGENTS_CONSULTED = 4
 
@@ -23,11 +23,11 @@ async def handle(transaction: Transaction, inbox: Inbox) -> None:
                 edges.append((profile.owner_id, taste.user_id, taste.agent_id))
 
     # Kept whether or not sharing is on. Permission is checked at each use, so it acts at once.
-    await transaction.load(ACQUAINTANCES, [edge[:2] for edge in edges])
+    await transaction.load(USER_AGENTS, [edge[:2] for edge in edges])
     for owner_id, user_id, agent_id in edges:
-        met = await transaction.get(ACQUAINTANCES, owner_id, user_id)
-        met = met or Acquaintance(owner_id=owner_id, user_id=user_id)
+        met = await transaction.get(USER_AGENTS, owner_id, user_id)
+        met = met or UserAgents(owner_id=owner_id, user_id=user_id)
         if met.agent_ids[:1] != [agent_id]:
             others = [other for other in met.agent_ids if other != agent_id]
             met.agent_ids = [agent_id, *others][:_MOST_AGENTS_CONSULTED]
-            transaction.put(ACQUAINTANCES, met)
+            transaction.put(USER_AGENTS, met)

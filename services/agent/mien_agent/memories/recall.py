@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from mien.models import TRAITS, Preference, RuleSet
-from mien_agent.compiler.compile import describe_liking
-from mien_agent.memories.collections import ACQUAINTANCES, SAVED, TASTES, Saved
+from mien_agent.compiler.compile import describe_preference
+from mien_agent.memories.collections import SAVED_PREFERENCES, TASTES, USER_AGENTS, SavedPreferences
 from mien_agent.profiles.collections import PROFILES
 from mien_shared.events.states import AgentState, TasteState
-from mien_shared.policy.serving import ServedArm, Tastes
-from mien_shared.store import Transaction
+from mien_shared.infra.store import Transaction
+from mien_shared.maths.policy.serving import ServedArm, Tastes
 
 IMPLIED_PREFIX = "implied_"
 _NOTES_THAT_IMPLY = 3
@@ -16,9 +16,9 @@ _BORROWED_WEIGHT = 0.5
 
 
 @dataclass(frozen=True, slots=True)
-class Recollection:
+class UserMemory:
     agent: AgentState
-    saved: Saved
+    saved: SavedPreferences
     taste: TasteState | None
 
     @property
@@ -42,29 +42,29 @@ class Recollection:
                 continue
             if arm and (arm.bounds[trait].max < 1 if notes > 0 else arm.bounds[trait].min > 0):
                 continue
-            text = describe_liking(rules, self.agent.custom_traits, trait, more=notes > 0)
+            text = describe_preference(rules, self.agent.custom_traits, trait, more=notes > 0)
             implied.append(Preference(id=IMPLIED_PREFIX + trait, kind="implied", text=text))
         return implied
 
 
 async def load_memories(transaction: Transaction, pairs: list[tuple[str, str]]) -> None:
-    await transaction.load(SAVED, pairs)
+    await transaction.load(SAVED_PREFERENCES, pairs)
     await transaction.load(TASTES, pairs)
 
 
-async def recall(transaction: Transaction, agent: AgentState, user_id: str) -> Recollection:
-    saved = await transaction.get(SAVED, agent.id, user_id)
+async def recall(transaction: Transaction, agent: AgentState, user_id: str) -> UserMemory:
+    saved = await transaction.get(SAVED_PREFERENCES, agent.id, user_id)
     if saved is None or saved.generation != agent.generation:
-        saved = Saved(agent_id=agent.id, user_id=user_id, generation=agent.generation)
-    return Recollection(agent, saved, await _taste_with(transaction, agent, user_id))
+        saved = SavedPreferences(agent_id=agent.id, user_id=user_id, generation=agent.generation)
+    return UserMemory(agent, saved, await _taste_with(transaction, agent, user_id))
 
 
-async def tastes_of(transaction: Transaction, known: Recollection) -> Tastes:
+async def tastes_of(transaction: Transaction, known: UserMemory) -> Tastes:
     """The user's taste with this agent, and with its owner's others where both allow it."""
     agent, user_id = known.agent, known.saved.user_id
     borrowed = []
     if agent.share_user_tastes and agent.owner_id:
-        met = await transaction.get(ACQUAINTANCES, agent.owner_id, user_id)
+        met = await transaction.get(USER_AGENTS, agent.owner_id, user_id)
         for other_id in met.agent_ids if met else ():
             other = await transaction.get(PROFILES, other_id) if other_id != agent.id else None
             shares = other and other.share_user_tastes and other.owner_id == agent.owner_id

@@ -8,17 +8,17 @@ from mien.models import TRAITS, Enrichment, EnrichmentContent, SampleDialogue
 from mien.models.agents import MOST_SAMPLE_DIALOGUES
 from mien.models.base import Model, Time, Unit
 from mien.models.steering import DEFAULT_TRAIT_VALUE
-from mien_agent.profiles import records
-from mien_agent.profiles.collections import PROFILES, reached
-from mien_agent.providers.directory import Directory, routes_of
-from mien_shared.auth.callers import Caller
+from mien_agent.profiles import changes
+from mien_agent.profiles.collections import PROFILES, accessible_profile
+from mien_agent.providers.directory import ProviderDirectory, routes_of
 from mien_shared.events.states import AgentState
-from mien_shared.policy.bounds import hard_bounds
-from mien_shared.policy.levels import LEVELS
+from mien_shared.infra.auth.callers import Caller
+from mien_shared.infra.store import Collection, Transaction
+from mien_shared.infra.web.merge_patch import merge, patch_for
+from mien_shared.maths.policy.bounds import hard_bounds
+from mien_shared.maths.policy.levels import LEVELS
 from mien_shared.problems import Problem
-from mien_shared.store import Collection, Transaction
 from mien_shared.validation import validated
-from mien_shared.web.merge_patch import merge, patch_for
 
 _TASK = """You fill out the character of an AI agent from its owner's description.
 
@@ -62,7 +62,7 @@ PROPOSALS = Collection(
 
 
 async def propose(
-    directory: Directory, profile: AgentState, hint: str | None
+    directory: ProviderDirectory, profile: AgentState, hint: str | None
 ) -> tuple[EnrichmentContent, str]:
     """A trait is missing if its owner has neither moved nor locked it."""
     missing = [
@@ -87,7 +87,7 @@ async def propose(
 async def waiting(
     transaction: Transaction, caller: Caller, agent_id: str
 ) -> tuple[Proposal, AgentState]:
-    profile = reached(caller, agent_id, await transaction.get(PROFILES, agent_id))
+    profile = accessible_profile(caller, agent_id, await transaction.get(PROFILES, agent_id))
     proposal = await transaction.get(PROPOSALS, agent_id)
     if proposal is None or proposal.generation != profile.generation:
         raise Problem(404, f"agentId: {agent_id} has no proposal waiting. POST here for one")
@@ -118,4 +118,4 @@ async def accept(transaction: Transaction, caller: Caller, agent_id: str) -> Age
         "traits": shown.traits,
         "sampleDialogues": [dialogue.model_dump() for dialogue in dialogues],
     }
-    return await records.update(transaction, caller, agent_id, patch)
+    return await changes.update(transaction, caller, agent_id, patch)

@@ -5,21 +5,21 @@ from fastapi import APIRouter
 from mien.models import Agent, Enrichment, EnrichmentContent, EnrichmentRequest
 from mien_agent.personas import enrichment
 from mien_agent.personas.enrichment import PROPOSALS, Proposal
-from mien_agent.profiles.collections import PROFILES, reached
-from mien_agent.profiles.showing import Showing
-from mien_agent.providers.directory import Directory, UnbilledProblem
-from mien_shared import budgets
-from mien_shared.auth.callers import Right
+from mien_agent.profiles.collections import PROFILES, accessible_profile
+from mien_agent.profiles.responses import AgentPresenter
+from mien_agent.providers.directory import ProviderDirectory, UnbilledProblem
+from mien_shared.infra.auth.callers import Right
+from mien_shared.infra.llm import budgets
+from mien_shared.infra.store import Transaction, Writer, fetch
+from mien_shared.infra.web import AgentPath, Authenticated, JsonBody, api_router, takes
 from mien_shared.problems import Problem
-from mien_shared.store import Transaction, Writer, fetch
 from mien_shared.validation import validated
-from mien_shared.web import AgentPath, Authenticated, JsonBody, api_router, takes
 
 _PURPOSE = "enrichment"
 _MOST_A_DAY = 20
 
 
-def router(writer: Writer, directory: Directory, showing: Showing) -> APIRouter:
+def router(writer: Writer, directory: ProviderDirectory, showing: AgentPresenter) -> APIRouter:
     routes = api_router("/api/agents/{agentId}/enrichment", "personas")
 
     @routes.post("", status_code=201, openapi_extra=takes(EnrichmentRequest))
@@ -29,7 +29,9 @@ def router(writer: Writer, directory: Directory, showing: Showing) -> APIRouter:
         """Asks the agent's own model. The proposal replaces any that is waiting."""
         caller.require(Right.STEER)
         hint = validated(EnrichmentRequest, body.value).hint
-        profile = reached(caller, agent_id, await fetch(writer.store, PROFILES, agent_id))
+        profile = accessible_profile(
+            caller, agent_id, await fetch(writer.store, PROFILES, agent_id)
+        )
         if not (profile.persona or profile.name or profile.archetype or hint):
             raise Problem(422, "hint: the agent has no persona or name to go on, so describe it")
         if not await writer.run(

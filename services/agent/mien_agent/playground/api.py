@@ -8,17 +8,17 @@ from pydantic import Field
 from mien.ids import new_id
 from mien.models import Decision
 from mien.models.base import Id, Model
-from mien_agent.decisions.decider import Decider, Turn
-from mien_agent.gateway.journal import Journal
-from mien_agent.gateway.relay import Order, Relay
-from mien_agent.providers.directory import Directory
-from mien_shared import budgets
-from mien_shared.auth.callers import Caller, Right
+from mien_agent.decisions.decider import Decider, DecisionContext
+from mien_agent.gateway.proxy import Proxy, ProxyRequest
+from mien_agent.gateway.recorder import Recorder
+from mien_agent.providers.directory import ProviderDirectory
+from mien_shared.infra.auth.callers import Caller, Right
+from mien_shared.infra.llm import budgets
+from mien_shared.infra.runtime import Runtime
+from mien_shared.infra.store import GroupCommit, Writer
+from mien_shared.infra.web import AgentPath, Authenticated, JsonBody, api_router, takes
 from mien_shared.problems import Problem
-from mien_shared.runtime import Runtime
-from mien_shared.store import SharedCommit, Writer
 from mien_shared.validation import validated
-from mien_shared.web import AgentPath, Authenticated, JsonBody, api_router, takes
 
 _MOST_REPLY_TOKENS = 2048
 
@@ -36,11 +36,13 @@ class PlaygroundChat(PlaygroundTurn):
     messages: list[PlaygroundMessage] = Field(min_length=1, max_length=20)
 
 
-def router(writer: Writer, runtime: Runtime, decider: Decider, directory: Directory) -> APIRouter:
+def router(
+    writer: Writer, runtime: Runtime, decider: Decider, directory: ProviderDirectory
+) -> APIRouter:
     routes = api_router("/api/agents/{agentId}/playground", "playground")
     journal, commits = (
-        Journal(writer, keeps_text=runtime.settings.keeps_transcripts),
-        SharedCommit(writer, decider.decide),
+        Recorder(writer, keeps_text=runtime.settings.keeps_transcripts),
+        GroupCommit(writer, decider.decide),
     )
 
     @routes.post("/chat", openapi_extra=takes(PlaygroundChat))
@@ -61,7 +63,7 @@ def router(writer: Writer, runtime: Runtime, decider: Decider, directory: Direct
                 detail = f"This agent has had its {most} playground replies for today"
                 raise Problem(429, detail, retry_after=3600)
             request[upstreams[0].provider.length_parameter] = _MOST_REPLY_TOKENS
-        return Relay(runtime.llm, journal, Order(request, draft, upstreams))
+        return Proxy(runtime.llm, journal, ProxyRequest(request, draft, upstreams))
 
     @routes.post("/decisions", openapi_extra=takes(PlaygroundTurn))
     async def playground_decision(
@@ -74,6 +76,6 @@ def router(writer: Writer, runtime: Runtime, decider: Decider, directory: Direct
     return routes
 
 
-def _turn(caller: Caller, agent_id: str, asked: PlaygroundTurn) -> Turn:
+def _turn(caller: Caller, agent_id: str, asked: PlaygroundTurn) -> DecisionContext:
     conversation_id, user_id = asked.conversation_id or new_id("play"), caller.owner_id or caller.id
-    return Turn(caller, agent_id, conversation_id, user_id, None, stands_for_owner=True)
+    return DecisionContext(caller, agent_id, conversation_id, user_id, None, stands_for_owner=True)

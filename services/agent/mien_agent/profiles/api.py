@@ -5,15 +5,15 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from mien.models import Agent, AgentSettings, NewAgent, Page, Preview, PreviewRequest
-from mien_agent.profiles import records
-from mien_agent.profiles.collections import PROFILES, reached
-from mien_agent.profiles.reuse import run_creation
-from mien_agent.profiles.showing import Showing
-from mien_shared.auth.callers import Right
+from mien_agent.profiles import changes
+from mien_agent.profiles.collections import PROFILES, accessible_profile
+from mien_agent.profiles.id_reuse import run_creation
+from mien_agent.profiles.responses import AgentPresenter
 from mien_shared.events.states import AgentState
-from mien_shared.store import Writer, fetch
+from mien_shared.infra.auth.callers import Right
+from mien_shared.infra.store import Writer, fetch
+from mien_shared.infra.web import AgentPath, Authenticated, JsonBody, Paging, api_router, takes
 from mien_shared.validation import validated
-from mien_shared.web import AgentPath, Authenticated, JsonBody, Paging, api_router, takes
 
 
 class _Listing(Paging):
@@ -24,7 +24,7 @@ class _Listing(Paging):
         return not profile.deleted and self.q.casefold() in words
 
 
-def router(writer: Writer, showing: Showing) -> APIRouter:
+def router(writer: Writer, showing: AgentPresenter) -> APIRouter:
     routes = api_router("/api/agents", "agents")
     store = writer.store
 
@@ -33,7 +33,7 @@ def router(writer: Writer, showing: Showing) -> APIRouter:
         """Reusing a deleted agent's id removes all that was kept of that agent."""
         caller.require(Right.CREATE)
         new = validated(NewAgent, body.value)
-        profile = await run_creation(writer, lambda transaction: records.create(transaction, new))
+        profile = await run_creation(writer, lambda transaction: changes.create(transaction, new))
         return await showing.one(profile)
 
     @routes.get("")
@@ -49,13 +49,15 @@ def router(writer: Writer, showing: Showing) -> APIRouter:
     async def get_agent(caller: Authenticated, agent_id: AgentPath) -> Agent:
         """Once this shows a policy version, new episodes use it."""
         caller.require(Right.READ)
-        return await showing.one(reached(caller, agent_id, await fetch(store, PROFILES, agent_id)))
+        return await showing.one(
+            accessible_profile(caller, agent_id, await fetch(store, PROFILES, agent_id))
+        )
 
     @routes.post("/{agentId}/preview", openapi_extra=takes(PreviewRequest))
     async def preview_prompt(caller: Authenticated, agent_id: AgentPath, body: JsonBody) -> Preview:
         """What these traits compile to, in today's wording. Nothing is recorded."""
         caller.require(Right.READ)
-        profile = reached(caller, agent_id, await fetch(store, PROFILES, agent_id))
+        profile = accessible_profile(caller, agent_id, await fetch(store, PROFILES, agent_id))
         return await showing.preview(profile, validated(PreviewRequest, body.value).traits)
 
     @routes.patch("/{agentId}", openapi_extra=takes(AgentSettings, "application/merge-patch+json"))
@@ -63,13 +65,13 @@ def router(writer: Writer, showing: Showing) -> APIRouter:
         """JSON Merge Patch: null restores a default. New bounds hold from the next reply."""
         caller.require(Right.STEER)
         return await showing.one(
-            await writer.run(lambda work: records.update(work, caller, agent_id, body.value))
+            await writer.run(lambda work: changes.update(work, caller, agent_id, body.value))
         )
 
     @routes.delete("/{agentId}", status_code=204)
     async def delete_agent(caller: Authenticated, agent_id: AgentPath) -> None:
         """Stops serving it, and ends its tokens and keys. Its data stays until the id is reused."""
         caller.require(Right.ADMINISTER)
-        await writer.run(lambda transaction: records.delete(transaction, caller, agent_id))
+        await writer.run(lambda transaction: changes.delete(transaction, caller, agent_id))
 
     return routes

@@ -1,8 +1,8 @@
 """Profiles and served policies, and how a caller's right to one is settled."""
 
-from mien_shared.auth.callers import Caller, no_such_agent
 from mien_shared.events.states import AgentState, PolicyState
-from mien_shared.store import Collection
+from mien_shared.infra.auth.callers import Caller, no_such_agent
+from mien_shared.infra.store import Collection
 
 # A deleted profile stays, emptied, so that its revisions go on rising if the id is used again.
 PROFILES = Collection(
@@ -19,7 +19,7 @@ POLICIES = Collection(
 )
 
 
-def reached(caller: Caller, agent_id: str, profile: AgentState | None) -> AgentState:
+def accessible_profile(caller: Caller, agent_id: str, profile: AgentState | None) -> AgentState:
     """The profile, if it exists as far as this caller may know."""
     caller.require_scope(agent_id)
     if not profile or profile.deleted or not caller.reaches(agent_id, profile.owner_id):
@@ -27,6 +27,6 @@ def reached(caller: Caller, agent_id: str, profile: AgentState | None) -> AgentS
     return profile
 
 
-def in_force(profile: AgentState, policy: PolicyState | None) -> PolicyState | None:
+def current_policy(profile: AgentState, policy: PolicyState | None) -> PolicyState | None:
     """A policy that was learned for a deleted agent is not its namesake's."""
     return policy if policy and policy.generation == profile.generation else None

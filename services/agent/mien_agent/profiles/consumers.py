@@ -1,11 +1,11 @@
 """Taking in the policies that learning publishes."""
 
-from mien_agent.adapters.berths import ask_to_host
+from mien_agent.adapters.deployments import request_deployment
 from mien_agent.profiles.collections import POLICIES
-from mien_shared import tracing
-from mien_shared.bus.inbox import Inbox
 from mien_shared.events.topics import POLICY_UPDATED
-from mien_shared.store import Transaction
+from mien_shared.infra import tracing
+from mien_shared.infra.bus.inbox import Inbox
+from mien_shared.infra.store import Transaction
 
 
 async def handle(transaction: Transaction, inbox: Inbox) -> None:
@@ -19,4 +19,4 @@ async def handle(transaction: Transaction, inbox: Inbox) -> None:
         served = await transaction.get(POLICIES, policy.agent_id)
         if served is None or policy.version > served.version:
             transaction.put(POLICIES, policy)
-            await ask_to_host(transaction, policy)
+            await request_deployment(transaction, policy)

@@ -3,9 +3,9 @@
 from typing import Any
 
 from mien.models import AgentSettings, NewAgent
+from mien_shared.infra.web.merge_patch import merge, patch_for
 from mien_shared.problems import Problem
 from mien_shared.validation import validated
-from mien_shared.web.merge_patch import merge, patch_for
 
 
 def patched(agent_id: str, settings: AgentSettings, patch: Any) -> NewAgent:

@@ -7,21 +7,21 @@ from fastapi import APIRouter, Path
 from mien.models import HostSettings, NewProvider, Page, Provider, ProviderSettings, Route
 from mien.models.base import Id
 from mien.models.providers import DEFAULT_PROVIDER
-from mien_agent.providers.directory import PROVIDERS, Directory, StoredProvider
+from mien_agent.providers.directory import PROVIDERS, ProviderDirectory, StoredProvider
 from mien_agent.providers.references import referrers_of
-from mien_shared.auth.callers import Caller, Right
-from mien_shared.auth.signing import Signer
-from mien_shared.lookups import PinsInUse, still_in_use
+from mien_shared.infra.auth.callers import Caller, Right
+from mien_shared.infra.auth.signing import Signer
+from mien_shared.infra.lookups import PinsInUse, still_in_use
+from mien_shared.infra.store import Transaction, Writer
+from mien_shared.infra.web import Authenticated, JsonBody, Paged, api_router, takes
 from mien_shared.problems import Problem
-from mien_shared.store import Transaction, Writer
 from mien_shared.validation import validated
-from mien_shared.web import Authenticated, JsonBody, Paged, api_router, takes
 
 ProviderPath = Annotated[Id, Path(alias="providerId")]
 
 
 def router(
-    writer: Writer, directory: Directory, signer: Signer, pins_in_use: PinsInUse
+    writer: Writer, directory: ProviderDirectory, signer: Signer, pins_in_use: PinsInUse
 ) -> APIRouter:
     routes = api_router("/api/providers", "providers")
 

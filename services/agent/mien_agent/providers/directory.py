@@ -6,12 +6,12 @@ from typing import Any
 
 from mien.models import Bounds, HostSettings, ProviderSettings, Route, Routing
 from mien.models.providers import DEFAULT_PROVIDER
-from mien_shared.llm import questions
-from mien_shared.llm.client import Endpoint, LlmError, UnbilledError
-from mien_shared.llm.questions import M
+from mien_shared.infra.llm import structured_output
+from mien_shared.infra.llm.client import Endpoint, LlmError, UnbilledError
+from mien_shared.infra.llm.structured_output import M
+from mien_shared.infra.runtime import Runtime
+from mien_shared.infra.store import Collection, fetch
 from mien_shared.problems import Problem
-from mien_shared.runtime import Runtime
-from mien_shared.store import Collection, fetch
 
 _MOST_TOKENS_WRITTEN = 3000
 
@@ -35,7 +35,7 @@ class UnbilledProblem(Problem):
     """No model did any work."""
 
 
-class Directory:
+class ProviderDirectory:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         settings, key = runtime.settings, runtime.settings.llm_key
@@ -73,7 +73,9 @@ class Directory:
         for upstream in await self.upstreams(routes):
             llm, endpoint = self._runtime.llm, upstream.endpoint
             try:
-                answer = await questions.ask(llm, endpoint, task, data, shape, _MOST_TOKENS_WRITTEN)
+                answer = await structured_output.ask(
+                    llm, endpoint, task, data, shape, _MOST_TOKENS_WRITTEN
+                )
             except LlmError as error:
                 failures.append(f"The model {endpoint.model} at {upstream.provider.id} {error}")
                 is_billed |= not isinstance(error, UnbilledError)

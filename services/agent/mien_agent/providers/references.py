@@ -6,10 +6,10 @@ from mien.models import AgentSettings, Route
 from mien.models.providers import DEFAULT_PROVIDER
 from mien_agent.profiles.collections import PROFILES
 from mien_agent.providers.directory import PROVIDERS
-from mien_shared.lookups import PinsInUse
+from mien_shared.infra.lookups import PinsInUse
+from mien_shared.infra.store import Store, Transaction, fetch_pages
+from mien_shared.infra.store.collection import BY_KEY
 from mien_shared.problems import Problem
-from mien_shared.store import Store, Transaction, fetch_pages
-from mien_shared.store.collection import BY_KEY
 
 
 def routes_in(settings: AgentSettings) -> dict[str, Route]:

@@ -6,12 +6,12 @@ from fastapi import APIRouter, Path
 
 from mien.models import ArchetypeRules, NewArchetypeRules, Page
 from mien.models.base import Id
-from mien_agent.rules.collections import RULES, claim_rules
-from mien_agent.rules.spreading import spread
-from mien_shared.auth.callers import Right
-from mien_shared.store import Transaction, Writer
+from mien_agent.rules.collections import RULES, lock_rules
+from mien_agent.rules.propagation import propagate
+from mien_shared.infra.auth.callers import Right
+from mien_shared.infra.store import Transaction, Writer
+from mien_shared.infra.web import Authenticated, JsonBody, Paged, api_router, takes
 from mien_shared.validation import validated
-from mien_shared.web import Authenticated, JsonBody, Paged, api_router, takes
 
 
 def router(writer: Writer) -> APIRouter:
@@ -32,11 +32,11 @@ def router(writer: Writer) -> APIRouter:
         bounds = validated(NewArchetypeRules, body.value).bounds
 
         async def store(transaction: Transaction) -> None:
-            rules = await claim_rules(transaction, archetype)
+            rules = await lock_rules(transaction, archetype)
             rules.bounds, rules.is_spreading = bounds, True
 
         await writer.run(store)
-        await spread(writer, archetype)
+        await propagate(writer, archetype)
         return ArchetypeRules(archetype=archetype, bounds=bounds)
 
     return routes

@@ -5,7 +5,7 @@ from functools import cache
 from importlib.resources import files
 
 from mien.models import ArchetypeRules
-from mien_shared.store import Collection, Transaction
+from mien_shared.infra.store import Collection, Transaction
 
 
 class StoredRules(ArchetypeRules):
@@ -35,7 +35,7 @@ def built_in_bounds() -> dict[str, dict[str, dict[str, float]]]:
     return tomllib.loads(files(__package__).joinpath("built_in.toml").read_text(encoding="utf-8"))
 
 
-async def claim_rules(transaction: Transaction, archetype: str) -> StoredRules:
+async def lock_rules(transaction: Transaction, archetype: str) -> StoredRules:
     """Read and also written, so that an agent can't slip in beside a change to its rules."""
     rules = await transaction.get(RULES, archetype) or StoredRules.model_validate(
         {"archetype": archetype, "bounds": built_in_bounds().get(archetype, {})}

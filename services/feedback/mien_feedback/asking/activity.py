@@ -6,17 +6,17 @@ from datetime import datetime, timedelta
 from pydantic import Field
 
 from mien.models.base import Model, Time
-from mien_feedback.signals.follow_ups import is_ambivalent
-from mien_feedback.turns.consumers import Arrival
+from mien_feedback.signals.rule_classifier import is_ambivalent
+from mien_feedback.turns.consumers import NewTurn
 from mien_shared.events.states import FeedbackState, InteractionState
-from mien_shared.store import Collection, Transaction
+from mien_shared.infra.store import Collection, Transaction
 
 _LEANINGS_KEPT = 3
 _NEAR_ENOUGH = timedelta(minutes=10)
 """Silence is counted in days, so a run of votes needs only one write."""
 
 
-class Chat(Model):
+class ConversationActivity(Model):
     agent_id: str
     conversation_id: str
     user_id: str | None = None
@@ -41,7 +41,7 @@ class Chat(Model):
         self.leanings = dict([*(self.leanings | {id_: worth}).items()][-_LEANINGS_KEPT:])
 
 
-class Person(Model):
+class UserActivity(Model):
     agent_id: str
     user_id: str
     first_seen_at: Time | None = None
@@ -51,17 +51,17 @@ class Person(Model):
     checked_in_at: Time | None = None
 
 
-CHATS = Collection(
+CONVERSATION_ACTIVITY = Collection(
     "feedback_chats",
-    Chat,
+    ConversationActivity,
     key=("agent_id", "conversation_id"),
     holds="plumbing",
     agent_field="agent_id",
     user_field="user_id",
 )
-PEOPLE = Collection(
+USER_ACTIVITY = Collection(
     "feedback_people",
-    Person,
+    UserActivity,
     key=("agent_id", "user_id"),
     holds="plumbing",
     agent_field="agent_id",
@@ -79,22 +79,26 @@ async def note_replies(transaction: Transaction, interactions: Sequence[Interact
     for one in said:
         moment = one.created_at
         if one.conversation_id:
-            chat = await transaction.edit(CHATS, one.agent_id, one.conversation_id)
+            chat = await transaction.edit(CONVERSATION_ACTIVITY, one.agent_id, one.conversation_id)
             chat.user_id = chat.user_id or one.user_id
             chat.started_at = min(chat.started_at or moment, moment)
             chat.last_reply_at = latest(chat.last_reply_at, moment)
             if one.turn and one.turn > chat.decided:
                 chat.decided, chat.newest_decision = one.turn, one.interaction_id
         if one.user_id:
-            person = await transaction.get(PEOPLE, one.agent_id, one.user_id)
+            person = await transaction.get(USER_ACTIVITY, one.agent_id, one.user_id)
             if not (person and person.first_seen_at and person.first_seen_at <= moment):
-                (await transaction.edit(PEOPLE, one.agent_id, one.user_id)).first_seen_at = moment
+                (
+                    await transaction.edit(USER_ACTIVITY, one.agent_id, one.user_id)
+                ).first_seen_at = moment
 
 
-async def note_text(transaction: Transaction, arrivals: Sequence[Arrival]) -> None:
+async def note_text(transaction: Transaction, arrivals: Sequence[NewTurn]) -> None:
     for turn, interaction, is_first, _ in arrivals:
         if turn.conversation_id:
-            chat = await transaction.edit(CHATS, turn.agent_id, turn.conversation_id)
+            chat = await transaction.edit(
+                CONVERSATION_ACTIVITY, turn.agent_id, turn.conversation_id
+            )
             chat.logged += is_first and not interaction.draw
             if turn.history:
                 chat.longest_transcript = max(chat.longest_transcript, turn.history.count + 1)
@@ -110,22 +114,24 @@ async def note_feedback(transaction: Transaction, records: Sequence[FeedbackStat
         if one.user_id and is_volunteered:
             await _note_feedback_by(transaction, one.agent_id, one.user_id, one.created_at)
         if one.conversation_id and is_volunteered and not one.interaction_id:
-            chat = await transaction.edit(CHATS, one.agent_id, one.conversation_id)
+            chat = await transaction.edit(CONVERSATION_ACTIVITY, one.agent_id, one.conversation_id)
             chat.is_rated = not one.deleted
         elif one.conversation_id and one.worth:
-            chat = await transaction.edit(CHATS, one.agent_id, one.conversation_id)
+            chat = await transaction.edit(CONVERSATION_ACTIVITY, one.agent_id, one.conversation_id)
             chat.lean(one.id, one.worth)
 
 
 async def _note_feedback_by(
     transaction: Transaction, agent_id: str, user_id: str, moment: datetime
 ) -> None:
-    person = await transaction.get(PEOPLE, agent_id, user_id)
+    person = await transaction.get(USER_ACTIVITY, agent_id, user_id)
     if not (person and person.last_feedback_at and moment < person.last_feedback_at + _NEAR_ENOUGH):
-        (await transaction.edit(PEOPLE, agent_id, user_id)).last_feedback_at = moment
+        (await transaction.edit(USER_ACTIVITY, agent_id, user_id)).last_feedback_at = moment
 
 
 async def _load(transaction: Transaction, of: Sequence[InteractionState | FeedbackState]) -> None:
     chats = [(one.agent_id, one.conversation_id) for one in of if one.conversation_id]
-    await transaction.load(CHATS, chats)
-    await transaction.load(PEOPLE, [(one.agent_id, one.user_id) for one in of if one.user_id])
+    await transaction.load(CONVERSATION_ACTIVITY, chats)
+    await transaction.load(
+        USER_ACTIVITY, [(one.agent_id, one.user_id) for one in of if one.user_id]
+    )

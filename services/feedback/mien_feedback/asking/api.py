@@ -4,17 +4,22 @@ from fastapi import APIRouter
 
 from mien.ids import issuing_agent
 from mien.models import Ask, AskRequest
-from mien_feedback.asking import manners
-from mien_feedback.asking.activity import CHATS, PEOPLE, Chat, Person
+from mien_feedback.asking import policy
+from mien_feedback.asking.activity import (
+    CONVERSATION_ACTIVITY,
+    USER_ACTIVITY,
+    ConversationActivity,
+    UserActivity,
+)
 from mien_feedback.intake.agents import agent_for
 from mien_feedback.intake.submissions import check_is_undamaged
 from mien_feedback.turns.turns import TURNS
-from mien_shared.auth.callers import Caller, Right
-from mien_shared.erasure.tombstones import is_erased
+from mien_shared.infra.auth.callers import Caller, Right
+from mien_shared.infra.erasure.tombstones import is_erased
+from mien_shared.infra.store import Store, Transaction, Writer, fetch_once
+from mien_shared.infra.web import Authenticated, JsonBody, api_router, takes
 from mien_shared.problems import Problem
-from mien_shared.store import Store, Transaction, Writer, fetch_once
 from mien_shared.validation import validated
-from mien_shared.web import Authenticated, JsonBody, api_router, takes
 
 
 def router(writer: Writer) -> APIRouter:
@@ -35,19 +40,19 @@ def router(writer: Writer) -> APIRouter:
             await _wait_to_have_counted(writer.store, *key, request.interaction_id)
 
         async def work(transaction: Transaction) -> Ask:
-            chat = await transaction.get(CHATS, *key)
-            chat = chat or Chat(agent_id=agent_id, conversation_id=conversation_id)
+            chat = await transaction.get(CONVERSATION_ACTIVITY, *key)
+            chat = chat or ConversationActivity(agent_id=agent_id, conversation_id=conversation_id)
             person = None
             if named := user_id or chat.user_id:
                 if await is_erased(transaction, "user", named):
                     return Ask(ask=False, form=None, reason="The user was erased")
-                person = await transaction.get(PEOPLE, agent_id, named)
-                person = person or Person(agent_id=agent_id, user_id=named)
-            answer = manners.decide(agent.asking, request, chat, person, transaction.now())
+                person = await transaction.get(USER_ACTIVITY, agent_id, named)
+                person = person or UserActivity(agent_id=agent_id, user_id=named)
+            answer = policy.decide(agent.asking, request, chat, person, transaction.now())
             if answer.ask:
-                transaction.put(CHATS, chat)
+                transaction.put(CONVERSATION_ACTIVITY, chat)
             if answer.ask and person:
-                transaction.put(PEOPLE, person)
+                transaction.put(USER_ACTIVITY, person)
             return answer
 
         return await writer.run(work)
@@ -72,6 +77,8 @@ async def _wait_to_have_counted(
 ) -> None:
     if issuing_agent(interaction_id):  # decisions' ids rise
         key = (agent_id, conversation_id)
-        await fetch_once(store, CHATS, key, lambda chat: chat.newest_decision >= interaction_id)
+        await fetch_once(
+            store, CONVERSATION_ACTIVITY, key, lambda chat: chat.newest_decision >= interaction_id
+        )
     else:
         await fetch_once(store, TURNS, (agent_id, interaction_id), lambda turn: turn.revision > 0)

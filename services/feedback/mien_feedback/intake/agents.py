@@ -3,8 +3,8 @@
 from mien.models import Listening
 from mien.models.base import Time
 from mien.models.signals import RATINGS
-from mien_shared.auth.callers import Caller, no_such_agent
-from mien_shared.store import Collection, Store, Transaction, fetch, fetch_once
+from mien_shared.infra.auth.callers import Caller, no_such_agent
+from mien_shared.infra.store import Collection, Store, Transaction, fetch, fetch_once
 
 
 class KnownAgent(Listening):

@@ -10,11 +10,18 @@ from mien_feedback.intake import records
 from mien_feedback.intake.agents import reaches
 from mien_feedback.intake.collections import FEEDBACK
 from mien_feedback.intake.submissions import Submission, submission_of
-from mien_shared.auth.callers import Caller, Right
-from mien_shared.auth.signing import Signer
-from mien_shared.store import SharedCommit, Writer, fetch
+from mien_shared.infra.auth.callers import Caller, Right
+from mien_shared.infra.auth.signing import Signer
+from mien_shared.infra.store import GroupCommit, Writer, fetch
+from mien_shared.infra.web import (
+    Authenticated,
+    JsonBody,
+    api_router,
+    fast_path,
+    submit_batch,
+    takes,
+)
 from mien_shared.validation import validated
-from mien_shared.web import Authenticated, JsonBody, api_router, express, submit_batch, takes
 
 FeedbackPath = Annotated[str, Path(alias="id")]
 
@@ -22,13 +29,13 @@ FeedbackPath = Annotated[str, Path(alias="id")]
 def router(writer: Writer, signer: Signer) -> APIRouter:
     routes = api_router("/api/feedback", "feedback")
     store = writer.store
-    commits = SharedCommit(writer, records.accept)
+    commits = GroupCommit(writer, records.accept)
 
     async def prepare(caller: Caller, trace: str | None, value: Any) -> Submission:
         return await submission_of(store, validated(Feedback, value), caller, signer, trace)
 
     @routes.post("", status_code=202, openapi_extra=takes(Feedback))
-    @express
+    @fast_path
     async def send_feedback(caller: Authenticated, body: JsonBody, request: Request) -> Accepted:
         """Answers once the record is durable. The same id and content again changes nothing."""
         caller.require(Right.RATE)

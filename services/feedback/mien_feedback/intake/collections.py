@@ -4,10 +4,10 @@ from datetime import datetime
 from typing import Self
 
 from mien.models.base import Model, Time
-from mien_feedback.intake.worth import as_number
+from mien_feedback.intake.signal_values import as_number
 from mien_shared.events.states import FeedbackState
-from mien_shared.policy.tags import notes_in
-from mien_shared.store import Collection
+from mien_shared.infra.store import Collection
+from mien_shared.maths.policy.tags import notes_in
 
 
 class StoredFeedback(FeedbackState):

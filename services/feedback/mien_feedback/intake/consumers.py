@@ -5,13 +5,13 @@ import hashlib
 from mien.models import Feedback
 from mien_feedback.intake import records
 from mien_feedback.intake.submissions import Submission, submission_of
-from mien_shared.auth.callers import Caller
-from mien_shared.auth.signing import Signer
-from mien_shared.bus.inbox import Inbox, body_of
-from mien_shared.bus.protocol import Delivery
 from mien_shared.events.topics import FEEDBACK_SUBMITTED
+from mien_shared.infra.auth.callers import Caller
+from mien_shared.infra.auth.signing import Signer
+from mien_shared.infra.bus.inbox import Inbox, body_of
+from mien_shared.infra.bus.protocol import Delivery
+from mien_shared.infra.store import Transaction
 from mien_shared.problems import Problem
-from mien_shared.store import Transaction
 from mien_shared.validation import parse_json, validated
 
 # Whoever may write to the topic is trusted as an app. The broker's ACLs are the gate.

@@ -4,7 +4,7 @@ import hashlib
 
 from mien.models import Feedback
 from mien_feedback.intake.submissions import Submission
-from mien_shared.auth.callers import Caller
+from mien_shared.infra.auth.callers import Caller
 
 _MIEN = Caller("app", "mien")
 

@@ -6,19 +6,19 @@ from prometheus_client import Counter
 
 from mien.ids import issued_at, issuing_agent
 from mien.models import Feedback, Source
-from mien_feedback.intake import allowances
+from mien_feedback.intake import token_quotas
 from mien_feedback.intake.agents import AGENTS, known_agent
 from mien_feedback.intake.collections import ERASED_TARGETS, FEEDBACK, StoredFeedback
+from mien_feedback.intake.signal_values import value_of_signal
 from mien_feedback.intake.submissions import CONTENT_FIELDS, Submission, issued_ids
 from mien_feedback.intake.trust import REVIEWERS
-from mien_feedback.intake.worth import worth_of
-from mien_shared import tracing
-from mien_shared.auth.callers import Caller, no_such_agent
-from mien_shared.auth.grants import AGENT_ACCESS, AgentAccess
-from mien_shared.erasure.tombstones import ErasedProblem, Tombstones, tombstones_among
 from mien_shared.events.topics import FEEDBACK_CREATED
+from mien_shared.infra import tracing
+from mien_shared.infra.auth.callers import Caller, no_such_agent
+from mien_shared.infra.auth.grants import AGENT_ACCESS, AgentAccess
+from mien_shared.infra.erasure.tombstones import ErasedProblem, Tombstones, tombstones_among
+from mien_shared.infra.store import Transaction
 from mien_shared.problems import Problem, of_deleted_agent
-from mien_shared.store import Transaction
 
 _ACCEPTED = Counter("mien_feedback", "Feedback records accepted.", ["source", "sentiment"])
 
@@ -64,7 +64,7 @@ async def _accept_one(
         source=feedback.source or default_source,
         created_at=min(stated or now, now),
         visitor=submission.visitor,
-        worth=worth_of(feedback.signal, agent.weights) if feedback.signal else None,
+        worth=value_of_signal(feedback.signal, agent.weights) if feedback.signal else None,
         signalled_at=now if feedback.signal else None,
         trust=await _trust_in(transaction, submission),
         is_derived=submission.derived_trust is not None,
@@ -76,7 +76,7 @@ async def _accept_one(
     )
     if await transaction.get(ERASED_TARGETS, *record.target_key):
         record = record.without_words()
-    if submission.caller.token and (problem := await allowances.spend(transaction, record)):
+    if submission.caller.token and (problem := await token_quotas.spend(transaction, record)):
         return problem
     if record.source_is_assumed:
         # Written so that a replica which is taking the agent in right now conflicts with us.

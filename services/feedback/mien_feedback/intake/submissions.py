@@ -8,11 +8,11 @@ from mien.ids import fails_checksum, issuing_agent, new_id
 from mien.models import Feedback, Source
 from mien.models.feedback import FeedbackContent
 from mien_feedback.intake.collections import UNCHECKED_IDS
-from mien_feedback.intake.worth import check_signal
-from mien_shared.auth.callers import Caller
-from mien_shared.auth.signing import Signer, TokenClaims
+from mien_feedback.intake.signal_values import check_signal
+from mien_shared.infra.auth.callers import Caller
+from mien_shared.infra.auth.signing import Signer, TokenClaims
+from mien_shared.infra.store import Store, fetch
 from mien_shared.problems import Problem, damaged_id
-from mien_shared.store import Store, fetch
 
 CONTENT_FIELDS = frozenset(FeedbackContent.model_fields)
 _CANONICAL = json.JSONEncoder(sort_keys=True)

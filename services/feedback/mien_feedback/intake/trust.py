@@ -10,7 +10,7 @@ from pydantic import Field
 
 from mien.models import Agreement
 from mien.models.base import Model
-from mien_shared.store import Collection
+from mien_shared.infra.store import Collection
 
 _ASSUMED_COMPARISONS, _ASSUMED_AGREEMENT = 4, 0.75
 
@@ -20,7 +20,7 @@ class Comparison(NamedTuple):
     agreed: bool
 
 
-class Standing(Model):
+class Reputation(Model):
     ratings: int = 0
     compared: list[int] = Field(default_factory=lambda: [0, 0])
     """On replies that others disliked, and liked."""
@@ -54,11 +54,11 @@ class Standing(Model):
         )
 
 
-class ReviewerStanding(Standing):
+class ReviewerReputation(Reputation):
     reviewer_id: str
 
 
-class JudgeStanding(Standing):
+class JudgeReputation(Reputation):
     """For each agent, since a judge can be good at one subject and poor at another."""
 
     agent_id: str
@@ -67,14 +67,14 @@ class JudgeStanding(Standing):
 
 REVIEWERS = Collection(
     "feedback_reviewers",
-    ReviewerStanding,
+    ReviewerReputation,
     key=("reviewer_id",),
     holds="projection",
     user_field="reviewer_id",
 )
 JUDGES = Collection(
     "feedback_judges",
-    JudgeStanding,
+    JudgeReputation,
     key=("agent_id", "model"),
     holds="projection",
     agent_field="agent_id",

@@ -4,13 +4,13 @@ from fastapi import APIRouter
 
 from mien.models import JudgeStatus, JudgeSummary
 from mien_feedback.intake.agents import agent_for
-from mien_feedback.intake.trust import JUDGES, Standing
-from mien_feedback.judge.sampling import DOCKETS, PURPOSE, Docket
-from mien_shared.auth.callers import Right
-from mien_shared.budgets import EVERY_AGENT, spent_on
-from mien_shared.runtime import Runtime
-from mien_shared.store import fetch
-from mien_shared.web import AgentPath, Authenticated, api_router
+from mien_feedback.intake.trust import JUDGES, Reputation
+from mien_feedback.judge.sampling import JUDGE_QUEUES, PURPOSE, JudgeQueue
+from mien_shared.infra.auth.callers import Right
+from mien_shared.infra.llm.budgets import EVERY_AGENT, spent_on
+from mien_shared.infra.runtime import Runtime
+from mien_shared.infra.store import fetch
+from mien_shared.infra.web import AgentPath, Authenticated, api_router
 
 
 def router(runtime: Runtime) -> APIRouter:
@@ -32,8 +32,8 @@ def router(runtime: Runtime) -> APIRouter:
         """What the judge has done for an agent, and how it has agreed with people."""
         caller.require(Right.READ)
         agent = await agent_for(store, caller, agent_id)
-        docket = await fetch(store, DOCKETS, agent_id) or Docket(agent_id=agent_id)
-        standing = await fetch(store, JUDGES, agent_id, model or "") or Standing()
+        docket = await fetch(store, JUDGE_QUEUES, agent_id) or JudgeQueue(agent_id=agent_id)
+        standing = await fetch(store, JUDGES, agent_id, model or "") or Reputation()
         return JudgeSummary(
             **docket.model_dump(include=set(JudgeSummary.model_fields)),
             waiting=docket.waiting,

@@ -11,15 +11,15 @@ from pydantic import Field
 
 from mien.models.base import Model
 from mien_feedback.intake.agents import known_agent
-from mien_feedback.turns.errands import ERRANDS, Errand
+from mien_feedback.turns.llm_tasks import LLM_TASKS, LlmTask
 from mien_feedback.turns.turns import Turn
-from mien_shared.store import Collection, Transaction
+from mien_shared.infra.store import Collection, Transaction
 
 PURPOSE = "judge"
 _MOST_SAVED = 3.0
 
 
-class Docket(Model):
+class JudgeQueue(Model):
     """The judge's work for one agent."""
 
     agent_id: str
@@ -62,8 +62,8 @@ class Docket(Model):
         return has_enough
 
 
-DOCKETS = Collection(
-    "feedback_dockets", Docket, key=("agent_id",), holds="plumbing", agent_field="agent_id"
+JUDGE_QUEUES = Collection(
+    "feedback_dockets", JudgeQueue, key=("agent_id",), holds="plumbing", agent_field="agent_id"
 )
 
 
@@ -75,7 +75,7 @@ async def sample(
             rate = (await known_agent(transaction, turn.agent_id)).judge.sample_rate
             if not rate or turn.is_sampled or not turn.can_be_rated:
                 continue
-            docket = await transaction.edit(DOCKETS, turn.agent_id)
+            docket = await transaction.edit(JUDGE_QUEUES, turn.agent_id)
             if is_new:
                 reason = docket.reason_to_pick(turn, rate, random)
             else:
@@ -87,10 +87,10 @@ async def sample(
 
 def _file(transaction: Transaction, turn: Turn) -> None:
     turn.is_sampled = True
-    errand = Errand(
+    errand = LlmTask(
         purpose=PURPOSE,
         agent_id=turn.agent_id,
         interaction_id=turn.interaction_id,
         due_at=transaction.now(),
     )
-    transaction.put(ERRANDS, errand)
+    transaction.put(LLM_TASKS, errand)

@@ -43,12 +43,12 @@ def _verdict_with(parts: int) -> type[Verdict]:
     return create_model("Verdict", __base__=Verdict, part_scores=(scores, ...))
 
 
-def shape_for(turn: Turn) -> type[Verdict]:
+def verdict_schema(turn: Turn) -> type[Verdict]:
     """With the count of parts in the schema, a server that enforces it can't get that wrong."""
     return _verdict_with(len(turn.steps) + len(turn.items))
 
 
-def case_of(turn: Turn, agent: KnownAgent) -> dict[str, Any]:
+def judge_input(turn: Turn, agent: KnownAgent) -> dict[str, Any]:
     """It holds no one's rating, so that the judge's agreement with people is its own."""
     assert turn.history
     parts = [{"kind": "reasoning step", "text": one.text or one.id} for one in turn.steps]

@@ -8,13 +8,13 @@ from pydantic import Field
 from mien.models import Page, Reputation, ReviewItem
 from mien.models.base import AgentId, Id
 from mien_feedback.intake.agents import AGENTS, agent_for
-from mien_feedback.intake.trust import REVIEWERS, ReviewerStanding
-from mien_feedback.reviews.panels import current_votes
+from mien_feedback.intake.trust import REVIEWERS, ReviewerReputation
+from mien_feedback.reviews.agreement import current_votes
 from mien_feedback.turns.turns import TURNS, Turn
-from mien_shared.auth.callers import Caller, Right
+from mien_shared.infra.auth.callers import Caller, Right
+from mien_shared.infra.store import Store, fetch
+from mien_shared.infra.web import Authenticated, Paged, Paging, api_router
 from mien_shared.problems import Problem
-from mien_shared.store import Store, fetch
-from mien_shared.web import Authenticated, Paged, Paging, api_router
 
 _MOST_PAGES_SKIPPED = 200
 
@@ -73,7 +73,7 @@ def router(store: Store) -> APIRouter:
         if caller.reviewer_id != reviewer_id:
             _require_every_agent(caller)
         standing = await fetch(store, REVIEWERS, reviewer_id)
-        return _as_reputation(standing or ReviewerStanding(reviewer_id=reviewer_id))
+        return _as_reputation(standing or ReviewerReputation(reviewer_id=reviewer_id))
 
     return routes
 
@@ -84,7 +84,7 @@ def _require_every_agent(caller: Caller) -> None:
         raise Problem(403, "A reputation spans agents. Use a key that is not limited to some")
 
 
-def _as_reputation(standing: ReviewerStanding) -> Reputation:
+def _as_reputation(standing: ReviewerReputation) -> Reputation:
     return Reputation(
         **dict(standing.shown()), reviewer_id=standing.reviewer_id, reviews=standing.ratings
     )

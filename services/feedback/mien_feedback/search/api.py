@@ -11,11 +11,11 @@ from mien.models import FeedbackFilter, FeedbackRecord, Page
 from mien.models.base import AgentId
 from mien_feedback.intake.agents import reaches
 from mien_feedback.intake.collections import FEEDBACK
-from mien_feedback.search import spreadsheets
-from mien_feedback.search.filters import meets
-from mien_shared.auth.callers import Caller, Right, no_such_agent
-from mien_shared.store import Store, fetch_pages
-from mien_shared.web import Authenticated, Paging, api_router
+from mien_feedback.search import csv_export
+from mien_feedback.search.filters import matches
+from mien_shared.infra.auth.callers import Caller, Right, no_such_agent
+from mien_shared.infra.store import Store, fetch_pages
+from mien_shared.infra.web import Authenticated, Paging, api_router
 
 
 class _Selection(FeedbackFilter):
@@ -49,7 +49,7 @@ def router(store: Store) -> APIRouter:
             FEEDBACK,
             "agent",
             query.agent_id,
-            keep=partial(meets, query),
+            keep=partial(matches, query),
             containing=query.q,
             since=query.since,
             until=query.until,
@@ -65,7 +65,7 @@ def router(store: Store) -> APIRouter:
         await require_reader(caller, query.agent_id)
 
         async def lines() -> AsyncIterator[str]:
-            yield spreadsheets.heading()
+            yield csv_export.header_row()
             async for page in fetch_pages(
                 store,
                 FEEDBACK,
@@ -75,7 +75,7 @@ def router(store: Store) -> APIRouter:
                 until=query.until,
                 descending=True,
             ):
-                yield spreadsheets.rows_of(one for one in page if meets(query, one))
+                yield csv_export.rows_of(one for one in page if matches(query, one))
 
         headers = {"Content-Disposition": 'attachment; filename="feedback.csv"'}
         return StreamingResponse(lines(), headers=headers, media_type="text/csv")

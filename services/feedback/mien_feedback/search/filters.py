@@ -1,10 +1,10 @@
 """Whether a record meets a filter."""
 
 from mien.models import FeedbackFilter, FeedbackRecord
-from mien_shared.policy.tags import tag_name
+from mien_shared.maths.policy.tags import tag_name
 
 
-def meets(wanted: FeedbackFilter, record: FeedbackRecord) -> bool:
+def matches(wanted: FeedbackFilter, record: FeedbackRecord) -> bool:
     """Its period is left to the index."""
     return (
         wanted.source in (None, record.source)

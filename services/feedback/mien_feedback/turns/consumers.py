@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mien_feedback.intake.collections import ERASED_TARGETS
-from mien_feedback.turns.interest import FAMILIAR
+from mien_feedback.turns.novelty import RECENT_TOPICS
 from mien_feedback.turns.turns import TURNS, Turn
 from mien_shared.events.states import FeedbackState, InteractionState
-from mien_shared.store import Transaction
+from mien_shared.infra.store import Transaction
 
 _WORTH_OF_A_COMPLAINT = -0.5
 
 
-class Arrival(NamedTuple):
+class NewTurn(NamedTuple):
     """Text that is new to this service."""
 
     turn: Turn
@@ -21,9 +21,9 @@ class Arrival(NamedTuple):
     has_become_ratable: bool
 
 
-async def take_in(
+async def record_turns(
     transaction: Transaction, interactions: Sequence[InteractionState]
-) -> list[Arrival]:
+) -> list[NewTurn]:
     told = [one for one in interactions if one.messages or one.reply is not None or one.redaction]
     await transaction.load(TURNS, [(one.agent_id, one.interaction_id) for one in told])
     arrivals = []
@@ -38,7 +38,7 @@ async def take_in(
             if is_due:
                 await _weigh(transaction, turn, interaction)
             if not interaction.redaction:
-                arrivals.append(Arrival(turn, interaction, is_first, is_due))
+                arrivals.append(NewTurn(turn, interaction, is_first, is_due))
     return arrivals
 
 
@@ -50,7 +50,7 @@ async def note_erased(transaction: Transaction, one: InteractionState) -> None:
 
 async def _weigh(transaction: Transaction, turn: Turn, interaction: InteractionState) -> None:
     assert turn.history
-    familiar, draw = await transaction.edit(FAMILIAR, turn.agent_id), interaction.draw
+    familiar, draw = await transaction.edit(RECENT_TOPICS, turn.agent_id), interaction.draw
     turn.is_weighed = True
     turn.is_novel = familiar.is_novel(turn.history.prompt)
     turn.is_unsure = draw is not None and familiar.is_unsure(draw.probability)

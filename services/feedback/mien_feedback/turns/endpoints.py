@@ -1,7 +1,7 @@
 """The models that the feedback service may call. Stored providers are the agent service's own."""
 
-from mien_shared.llm.client import Endpoint
-from mien_shared.settings import Settings
+from mien_shared.infra.llm.client import Endpoint
+from mien_shared.infra.settings import Settings
 
 
 def judge_endpoint(settings: Settings) -> Endpoint | None:

@@ -9,8 +9,8 @@ from mien.models import Item, Redaction, Step
 from mien.models.base import Model, Time
 from mien.models.listening import MOST_PARTS_JUDGED
 from mien_shared.events.states import InteractionState
-from mien_shared.llm.messages import INSTRUCTING_ROLES, Message, digest_of, text_of
-from mien_shared.store import Collection
+from mien_shared.infra.llm.messages import INSTRUCTING_ROLES, Message, digest_of, text_of
+from mien_shared.infra.store import Collection
 
 REVIEWS_WANTED = 3
 _MESSAGES_KEPT, _REPLIES_REMEMBERED = 7, 30
@@ -23,7 +23,7 @@ def excerpt(text: str, most: int = _LONGEST_MESSAGE) -> str:
     return text if len(text) <= most else f"{text[:half]} (middle left out) {text[-half:]}"
 
 
-class Said(Model):
+class MessageExcerpt(Model):
     role: str
     content: str
 
@@ -31,7 +31,7 @@ class Said(Model):
 class History(Model):
     """The messages that a reply answered."""
 
-    messages: list[Said]
+    messages: list[MessageExcerpt]
     """The latest few, after any instructions."""
     count: int
     digest: str
@@ -50,7 +50,7 @@ class History(Model):
         last = said[-1].get("content")
         return cls(
             messages=[
-                Said(role=one["role"][:20], content=excerpt(text_of(one.get("content"))))
+                MessageExcerpt(role=one["role"][:20], content=excerpt(text_of(one.get("content"))))
                 for one in instructions + said[-_MESSAGES_KEPT:]
             ],
             count=len(said),

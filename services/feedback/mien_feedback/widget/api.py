@@ -5,8 +5,8 @@ from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 
-from mien_shared.web.bundling import bundle
-from mien_shared.web.static import static_answer
+from mien_shared.infra.web.bundling import bundle
+from mien_shared.infra.web.static import static_response
 
 
 @cache
@@ -21,6 +21,6 @@ def router() -> APIRouter:
     @routes.get("/widget.js")
     async def widget(request: Request) -> Response:
         # Any page may load it, so that one whose origin is not allowed can say so.
-        return static_answer(request, ".js", _script(), {"Access-Control-Allow-Origin": "*"})
+        return static_response(request, ".js", _script(), {"Access-Control-Allow-Origin": "*"})
 
     return routes

@@ -16,29 +16,29 @@ from mien.models import (
     Relationship,
     Status,
 )
-from mien_learning.evidence.ledger import LEDGERS, Ledger, ledger_for
-from mien_learning.evidence.targets import CONVERSATIONS, REPLIES
 from mien_learning.insights.choices import summarize_choice
-from mien_learning.insights.projections import DAYS, TIES
+from mien_learning.insights.projections import AFFINITIES, DAYS
 from mien_learning.insights.replies import summarize_reply
 from mien_learning.insights.status import status_of
 from mien_learning.insights.summaries import summarize
-from mien_learning.online.choices.standings import STANDINGS
-from mien_shared.auth.callers import Caller, Right
+from mien_learning.online.choices.choice_stats import CHOICE_STATS
+from mien_learning.online.evidence.agent_stats import AGENT_STATS, AgentStats, agent_stats_for
+from mien_learning.online.evidence.targets import CONVERSATIONS, REPLIES
+from mien_shared.infra.auth.callers import Caller, Right
+from mien_shared.infra.runtime import Runtime
+from mien_shared.infra.store import fetch
+from mien_shared.infra.store.collection import BY_KEY
+from mien_shared.infra.web import AgentPath, Authenticated, Paged, api_router
 from mien_shared.problems import Problem
-from mien_shared.runtime import Runtime
-from mien_shared.store import fetch
-from mien_shared.store.collection import BY_KEY
-from mien_shared.web import AgentPath, Authenticated, Paged, api_router
 
 
 def router(runtime: Runtime) -> APIRouter:
     routes = api_router("/api/learning", "learning")
     store = runtime.store
 
-    async def may_read(caller: Caller, agent_id: str) -> Ledger:
+    async def may_read(caller: Caller, agent_id: str) -> AgentStats:
         caller.require(Right.READ)
-        return await ledger_for(store, caller, agent_id)
+        return await agent_stats_for(store, caller, agent_id)
 
     @routes.get("/status")
     async def status(caller: Authenticated) -> Status:
@@ -50,7 +50,7 @@ def router(runtime: Runtime) -> APIRouter:
     async def list_summaries(caller: Authenticated, paging: Paged) -> Page[AgentSummary]:
         """The agents that this key reaches, by id."""
         caller.require(Right.READ)
-        ledgers, cursor = await paging.read_agents(store, LEDGERS, caller)
+        ledgers, cursor = await paging.read_agents(store, AGENT_STATS, caller)
         summaries = await summarize(store, [one for one in ledgers if not one.is_deleted])
         return Page(items=summaries, next_cursor=cursor)
 
@@ -101,7 +101,7 @@ def router(runtime: Runtime) -> APIRouter:
     ) -> Page[ChoiceSummary]:
         """For each of its choices: what has been learned from, what leads, and why."""
         profile = (await may_read(caller, agent_id)).profile
-        rows, cursor = await paging.read(store, STANDINGS, BY_KEY, agent_id)
+        rows, cursor = await paging.read(store, CHOICE_STATS, BY_KEY, agent_id)
         current = [row for row in rows if profile and row.generation == profile.generation]
         return Page(items=[summarize_choice(row) for row in current], next_cursor=cursor)
 
@@ -138,7 +138,7 @@ def router(runtime: Runtime) -> APIRouter:
     ) -> Relationship:
         """For one user at a time: no route ranks them."""
         await may_read(caller, agent_id)
-        if (tie := await fetch(store, TIES, agent_id, id_)) is None:
+        if (tie := await fetch(store, AFFINITIES, agent_id, id_)) is None:
             raise _not_seen("userId", id_)
         return Relationship(
             user_id=id_,

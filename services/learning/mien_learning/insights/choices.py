@@ -1,11 +1,11 @@
 """How one of an agent's choices is going."""
 
 from mien.models import ChoiceSummary
-from mien_learning.online.choices.standings import Standing
+from mien_learning.online.choices.choice_stats import ChoiceStats
 from mien_shared.wording import counted
 
 
-def summarize_choice(standing: Standing) -> ChoiceSummary:
+def summarize_choice(standing: ChoiceStats) -> ChoiceSummary:
     return ChoiceSummary(
         name=standing.name,
         made=standing.made,
@@ -20,7 +20,7 @@ def summarize_choice(standing: Standing) -> ChoiceSummary:
     )
 
 
-def _reason(standing: Standing) -> str:
+def _reason(standing: ChoiceStats) -> str:
     contest = standing.contest
     after = f"after {counted(contest.changed_after or 0, 'rated choice')}"
     if standing.last_fault:

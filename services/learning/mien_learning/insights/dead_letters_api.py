@@ -6,11 +6,11 @@ from fastapi import APIRouter, Path
 
 from mien.models import Page, RefusedRecord
 from mien.models.base import Name
-from mien_shared.auth.callers import Right
-from mien_shared.bus import dead_letters
-from mien_shared.bus.dead_letters import DEAD_LETTERS
-from mien_shared.store import Writer
-from mien_shared.web import Authenticated, Paged, api_router
+from mien_shared.infra.auth.callers import Right
+from mien_shared.infra.bus import dead_letters
+from mien_shared.infra.bus.dead_letters import DEAD_LETTERS
+from mien_shared.infra.store import Writer
+from mien_shared.infra.web import Authenticated, Paged, api_router
 
 LetterPath = Annotated[Name, Path(alias="id")]
 

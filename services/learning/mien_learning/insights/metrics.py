@@ -3,10 +3,10 @@
 from prometheus_client.core import GaugeMetricFamily, Metric
 
 from mien_learning.offline.jobs.collections import JOBS
-from mien_shared.bus.dead_letters import DEAD_LETTERS
-from mien_shared.erasure.progress import DUTIES, IN_TURN
-from mien_shared.runtime import Runtime
-from mien_shared.store.collection import BY_KEY, key_range
+from mien_shared.infra.bus.dead_letters import DEAD_LETTERS
+from mien_shared.infra.erasure.progress import ERASURE_TASKS, IN_TURN
+from mien_shared.infra.runtime import Runtime
+from mien_shared.infra.store.collection import BY_KEY, key_range
 
 _MOST_COUNTED = 1000
 
@@ -23,7 +23,9 @@ async def gauges_of(runtime: Runtime) -> list[Metric]:
         found = await store.scan(JOBS, "state", key_range(state), _MOST_COUNTED)
         jobs.add_metric([state], len(found.rows))
     letters = await store.scan(DEAD_LETTERS, BY_KEY, key_range(), _MOST_COUNTED)
-    duties = [await store.scan(DUTIES, BY_KEY, key_range(name), _MOST_COUNTED) for name in IN_TURN]
+    duties = [
+        await store.scan(ERASURE_TASKS, BY_KEY, key_range(name), _MOST_COUNTED) for name in IN_TURN
+    ]
     erasures = sum(len(each.rows) for each in duties)
     return [
         lag,

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from mien.models.base import Model, Time
-from mien_learning.evidence.counts import Count
-from mien_learning.evidence.news import News
-from mien_shared.store import Collection, Transaction
+from mien_learning.online.evidence.change_set import ChangeSet
+from mien_learning.online.evidence.counts import Count
+from mien_shared.infra.store import Collection, Transaction
 
 _HALF_LIFE = timedelta(days=30)
 _POINTS_A_RATING = 3.0
@@ -21,7 +21,7 @@ class DayTotals(Model):
     count: Count = Count()
 
 
-class Tie(Model):
+class Affinity(Model):
     """Points that halve each month: one for a reply, and a few either way for a rating."""
 
     agent_id: str
@@ -46,9 +46,9 @@ class Tie(Model):
 DAYS = Collection(
     "learning_days", DayTotals, key=("agent_id", "day"), holds="projection", agent_field="agent_id"
 )
-TIES = Collection(
+AFFINITIES = Collection(
     "learning_ties",
-    Tie,
+    Affinity,
     key=("agent_id", "user_id"),
     holds="projection",
     agent_field="agent_id",
@@ -56,7 +56,7 @@ TIES = Collection(
 )
 
 
-async def project(transaction: Transaction, news: Sequence[News]) -> None:
+async def project(transaction: Transaction, news: Sequence[ChangeSet]) -> None:
     days, ties = [], []
     for each in news:
         agent_id, judgements = each.ledger.agent_id, [one for one, _ in each.counted]
@@ -66,17 +66,17 @@ async def project(transaction: Transaction, news: Sequence[News]) -> None:
         ties += [(agent_id, user_id) for user_id, _ in each.meetings]
         ties += [(agent_id, one.user_id) for one in judgements if one.user_id]
     await transaction.load(DAYS, days)
-    await transaction.load(TIES, ties)
+    await transaction.load(AFFINITIES, ties)
     for each in news:
         await _project(transaction, each)
 
 
-async def _project(transaction: Transaction, news: News) -> None:
+async def _project(transaction: Transaction, news: ChangeSet) -> None:
     agent_id = news.ledger.agent_id
     for moment in news.arrivals:
         (await transaction.edit(DAYS, agent_id, _day(moment))).interactions += 1
     for user_id, moment in news.meetings:
-        tie = await transaction.edit(TIES, agent_id, user_id)
+        tie = await transaction.edit(AFFINITIES, agent_id, user_id)
         tie.add(1, moment)
         tie.interactions += 1
         tie.last_seen_at = max(tie.last_seen_at or moment, moment)
@@ -86,7 +86,7 @@ async def _project(transaction: Transaction, news: News) -> None:
         day = await transaction.edit(DAYS, agent_id, _day(judgement.created_at))
         day.count = day.count.plus(count, sign)
         if judgement.user_id and judgement.value and judgement.source != "reviewer":
-            tie = await transaction.edit(TIES, agent_id, judgement.user_id)
+            tie = await transaction.edit(AFFINITIES, agent_id, judgement.user_id)
             tie.add(sign * _POINTS_A_RATING * judgement.value, judgement.created_at)
 
 

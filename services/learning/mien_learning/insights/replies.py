@@ -2,12 +2,12 @@
 
 from mien.models import InteractionSummary, PartSummary
 from mien.models.base import MAX_BATCH_ITEMS
-from mien_learning.evidence.join import tallies_for
-from mien_learning.evidence.parts import PARTS
-from mien_learning.evidence.rewards import reward_of, reward_of_part
-from mien_learning.evidence.targets import Reply
-from mien_shared.store import Store, fetch_page
-from mien_shared.store.collection import BY_KEY
+from mien_learning.online.evidence.ingest import tallies_for
+from mien_learning.online.evidence.parts import PARTS
+from mien_learning.online.evidence.rewards import reward_of, reward_of_part
+from mien_learning.online.evidence.targets import Reply
+from mien_shared.infra.store import Store, fetch_page
+from mien_shared.infra.store.collection import BY_KEY
 
 
 async def summarize_reply(store: Store, reply: Reply) -> InteractionSummary:

@@ -1,12 +1,12 @@
 """Whether learning is going on, and if not, what it waits for."""
 
 from mien.models import Backlog, Status, Tier
-from mien_learning.evidence.ledger import LEDGERS
-from mien_learning.offline.jobs.collections import DESKS, JOBS
-from mien_shared.auth.callers import Caller
-from mien_shared.erasure.progress import stuck_erasures
-from mien_shared.runtime import Runtime
-from mien_shared.store import Store, fetch_page
+from mien_learning.offline.jobs.collections import JOBS, TRAINING_STATES
+from mien_learning.online.evidence.agent_stats import AGENT_STATS
+from mien_shared.infra.auth.callers import Caller
+from mien_shared.infra.erasure.progress import stuck_erasures
+from mien_shared.infra.runtime import Runtime
+from mien_shared.infra.store import Store, fetch_page
 
 _NO_TRAINER = "a trainer to take its job: pip install 'mien[train]', or `mien serve trainer`"
 
@@ -33,7 +33,7 @@ async def _tuning_tier(store: Store, number: int, name: str) -> Tier:
         is_busy = (await fetch_page(store, JOBS, "state", ("running",), limit=1))[0]
         waits_for = "its turn at the trainer" if is_busy else _NO_TRAINER
         return Tier(tier=number, name=name, state="waiting", waits_for=waits_for)
-    if (await fetch_page(store, DESKS, "on", limit=1))[0]:
+    if (await fetch_page(store, TRAINING_STATES, "on", limit=1))[0]:
         return Tier(
             tier=number, name=name, state="waiting", waits_for="an agent with enough new data"
         )
@@ -49,7 +49,7 @@ async def _online_tier(runtime: Runtime, backlog: Backlog, problems: list[str]) 
         tier.state, tier.waits_for = "stopped", f"an operator. {problems[0]}"
     elif backlog.lag is None:
         tier.state, tier.waits_for = "waiting", "Kafka, which can't be reached"
-    elif not (await fetch_page(runtime.store, LEDGERS, "learning", limit=1))[0]:
+    elif not (await fetch_page(runtime.store, AGENT_STATS, "learning", limit=1))[0]:
         tier.state, tier.waits_for = (
             "waiting",
             "the first rating or signal on a reply made from a decision, or on a choice",

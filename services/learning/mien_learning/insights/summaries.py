@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 
 from mien.models import ActionRecord, AgentSummary
-from mien_learning.evidence.counts import Count
-from mien_learning.evidence.ledger import Ledger
-from mien_learning.offline.jobs.collections import DESKS, Desk
-from mien_learning.offline.jobs.needs import training_status
-from mien_learning.online.learner import LEARNERS, Learner, of_generation
-from mien_learning.policies.collections import TRACKS, Track
-from mien_learning.policies.contents import Guess
-from mien_shared.store import Store, fetch_many
+from mien_learning.offline.jobs.collections import TRAINING_STATES, TrainingState
+from mien_learning.offline.jobs.method_selection import training_status
+from mien_learning.online.evidence.agent_stats import AgentStats
+from mien_learning.online.evidence.counts import Count
+from mien_learning.online.policies.collections import POLICY_HEADS, PolicyHead
+from mien_learning.online.policies.contents import Guess
+from mien_learning.online.style.learner import LEARNERS, Learner, of_generation
+from mien_shared.infra.store import Store, fetch_many
 
 _TONES = {
     "humor": ("serious", "playful"),
@@ -30,11 +30,11 @@ def tone_of(traits: Mapping[str, float]) -> str:
     return ", ".join(words) or "balanced"
 
 
-async def summarize(store: Store, ledgers: Sequence[Ledger]) -> list[AgentSummary]:
+async def summarize(store: Store, ledgers: Sequence[AgentStats]) -> list[AgentSummary]:
     agent_ids = [ledger.agent_id for ledger in ledgers]
     learners = await fetch_many(store, LEARNERS, agent_ids)
-    tracks = await fetch_many(store, TRACKS, agent_ids)
-    desks = await fetch_many(store, DESKS, agent_ids)
+    tracks = await fetch_many(store, POLICY_HEADS, agent_ids)
+    desks = await fetch_many(store, TRAINING_STATES, agent_ids)
     return [
         _summary(one, learners.get(id_), tracks.get(id_), desks.get(id_))
         for id_, one in zip(agent_ids, ledgers, strict=True)
@@ -42,7 +42,7 @@ async def summarize(store: Store, ledgers: Sequence[Ledger]) -> list[AgentSummar
 
 
 def _summary(
-    ledger: Ledger, stored: Learner | None, track: Track | None, desk: Desk | None
+    ledger: AgentStats, stored: Learner | None, track: PolicyHead | None, desk: TrainingState | None
 ) -> AgentSummary:
     profile = ledger.profile
     learner = of_generation(stored, ledger.agent_id, profile.generation if profile else 1)

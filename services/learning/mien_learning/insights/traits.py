@@ -5,18 +5,18 @@ from bisect import bisect_left
 from itertools import accumulate
 
 from mien.models import TraitEstimate, TraitHistory, TraitPoint
-from mien_learning.policies.collections import TRACKS, VERSIONS, Version
-from mien_shared.policy.bounds import hard_bounds
-from mien_shared.policy.thompson import Belief, chances
-from mien_shared.store import Store, fetch, fetch_page
-from mien_shared.store.collection import BY_KEY, encode_key
+from mien_learning.online.policies.collections import POLICY_HEADS, VERSIONS, Version
+from mien_shared.infra.store import Store, fetch, fetch_page
+from mien_shared.infra.store.collection import BY_KEY, encode_key
+from mien_shared.maths.policy.bounds import hard_bounds
+from mien_shared.maths.policy.thompson import Belief, chances
 
 _MOST_POINTS = 128
 _VALUES = [step / 25 for step in range(26)]
 
 
 async def trait_history(store: Store, agent_id: str) -> TraitHistory:
-    if (track := await fetch(store, TRACKS, agent_id)) is None:
+    if (track := await fetch(store, POLICY_HEADS, agent_id)) is None:
         return TraitHistory(points=[], bounds={})
     prefix, last = (agent_id, track.policy.generation), track.policy.version
 

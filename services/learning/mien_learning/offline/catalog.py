@@ -7,12 +7,12 @@ from typing import Generic, TypeVar
 
 from mien.models import Catalogued, Page
 from mien.models.base import NAME, Model
-from mien_learning.evidence.ledger import LEDGERS
-from mien_shared.auth.callers import Caller
+from mien_learning.online.evidence.agent_stats import AGENT_STATS
+from mien_shared.infra.auth.callers import Caller
+from mien_shared.infra.store import Collection, Transaction, Writer, fetch, fetch_many, fetch_pages
+from mien_shared.infra.store.collection import BY_KEY
+from mien_shared.infra.web import Paging
 from mien_shared.problems import Problem
-from mien_shared.store import Collection, Transaction, Writer, fetch, fetch_many, fetch_pages
-from mien_shared.store.collection import BY_KEY
-from mien_shared.web import Paging
 
 E = TypeVar("E", bound=Catalogued)
 
@@ -21,7 +21,7 @@ _REFERENCE = re.compile(rf"({NAME})(?:@({NAME}))?")
 _LONGEST_NAME = 100
 
 
-class Series(Model):
+class VersionCounter(Model):
     """Every version of one name. Its numbers are never used twice."""
 
     noun: str
@@ -30,7 +30,9 @@ class Series(Model):
     agent_ids: list[str] | None = None
 
 
-SERIES = Collection("learning_series", Series, key=("noun", "name"), holds="records")
+VERSION_COUNTERS = Collection(
+    "learning_series", VersionCounter, key=("noun", "name"), holds="records"
+)
 
 
 def name_from(*parts: str | None) -> str:
@@ -78,7 +80,7 @@ class Catalog(Generic[E]):
 
     async def check_may_change(self, caller: Caller, name: str) -> None:
         """Or one owner could slip a version of their own under another's `latest`."""
-        series = await fetch(self._writer.store, SERIES, self._noun, name)
+        series = await fetch(self._writer.store, VERSION_COUNTERS, self._noun, name)
         if series is None or caller.kind == "admin":
             return
         if not (series.agent_ids and await self._reaches(caller, series.agent_ids)):
@@ -88,7 +90,7 @@ class Catalog(Generic[E]):
         """The next version's number, so that its files can be written before its record."""
 
         async def work(transaction: Transaction) -> int:
-            series = await transaction.edit(SERIES, self._noun, name)
+            series = await transaction.edit(VERSION_COUNTERS, self._noun, name)
             series.newest, series.agent_ids = series.newest + 1, agent_ids
             return series.newest
 
@@ -107,7 +109,7 @@ class Catalog(Generic[E]):
 
     async def _reaches(self, caller: Caller, agent_ids: list[str]) -> bool:
         ledgers = await fetch_many(
-            self._writer.store, LEDGERS, agent_ids if caller.owner_id else []
+            self._writer.store, AGENT_STATS, agent_ids if caller.owner_id else []
         )
         owners = {agent_id: ledger.owner_id for agent_id, ledger in ledgers.items()}
         return all(caller.reaches(agent_id, owners.get(agent_id)) for agent_id in agent_ids)

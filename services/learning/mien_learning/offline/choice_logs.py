@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator
 from pydantic import Field
 
 from mien.models import Answered, ChoiceLog, Period
-from mien_learning.evidence.judgements import judgements_of
-from mien_learning.evidence.outcomes import CHOICES, OUTCOMES
-from mien_shared.store import Store, fetch_many, fetch_pages
+from mien_learning.online.evidence.choice_outcomes import CHOICES, OUTCOMES
+from mien_learning.online.evidence.judgements import judgements_of
+from mien_shared.infra.store import Store, fetch_many, fetch_pages
 
 
 class RatedChoice(ChoiceLog):

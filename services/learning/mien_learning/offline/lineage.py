@@ -3,8 +3,8 @@
 from mien.models import Dataset, ModelVersion, TrainedOn
 from mien_learning.offline.jobs.collections import JOBS, StoredJob
 from mien_learning.offline.registry.registry import MODELS
-from mien_shared.store import Store, fetch_pages
-from mien_shared.store.collection import BY_KEY
+from mien_shared.infra.store import Store, fetch_pages
+from mien_shared.infra.store.collection import BY_KEY
 
 
 def is_from(used: TrainedOn | None, name: str, version: int) -> bool:

@@ -5,10 +5,10 @@ import shutil
 from pathlib import Path
 
 from mien.models import ModelFile
-from mien_shared.artifacts import Artifacts
 from mien_shared.events.jobs import FILE_NAMES, JobOrder, JobReport
-from mien_shared.store import Store, fetch
-from mien_trainer.jobs.queue import TICKETS
+from mien_shared.infra.artifacts import Artifacts
+from mien_shared.infra.store import Store, fetch
+from mien_trainer.jobs.queue import QUEUED_JOBS
 from mien_trainer.workspace import Workspace
 
 
@@ -51,6 +51,6 @@ async def store_outputs(
 async def remove_ended_workspaces(store: Store, jobs_dir: Path) -> None:
     """A job that ended while its trainer was down has left its dataset here."""
     for folder in jobs_dir.glob("job_*"):
-        ticket = await fetch(store, TICKETS, folder.name)
+        ticket = await fetch(store, QUEUED_JOBS, folder.name)
         if ticket is None or ticket.report.has_ended:
             await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)

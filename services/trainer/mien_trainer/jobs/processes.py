@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from mien_shared.settings import Settings
+from mien_shared.infra.settings import Settings
 
 _WORKER = "mien_trainer.worker"
 

@@ -3,15 +3,15 @@
 from datetime import datetime, timedelta
 
 from mien.models.base import Model, Time
-from mien_shared.bus.inbox import Inbox
 from mien_shared.events.jobs import JobOrder, JobReport
 from mien_shared.events.topics import TRAINING_REPORTED, TRAINING_REQUESTED
-from mien_shared.store import Collection, Transaction
+from mien_shared.infra.bus.inbox import Inbox
+from mien_shared.infra.store import Collection, Transaction
 
 LEASE = timedelta(seconds=20)
 
 
-class Ticket(Model):
+class QueuedJob(Model):
     id: str
     agent_id: str
     order: JobOrder
@@ -26,9 +26,9 @@ class Ticket(Model):
         return None if self.report.has_ended else self.held_until
 
 
-TICKETS = Collection(
+QUEUED_JOBS = Collection(
     "trainer_jobs",
-    Ticket,
+    QueuedJob,
     key=("id",),
     holds="records",
     indexes={"free": ("free_at",)},
@@ -36,17 +36,17 @@ TICKETS = Collection(
 )
 
 
-def announce(transaction: Transaction, ticket: Ticket, report: JobReport) -> None:
+def announce(transaction: Transaction, ticket: QueuedJob, report: JobReport) -> None:
     ticket.report = report.model_copy(update={"revision": ticket.report.revision + 1}, deep=True)
-    transaction.put(TICKETS, ticket)
+    transaction.put(QUEUED_JOBS, ticket)
     transaction.emit(TRAINING_REPORTED, ticket.report)
 
 
 async def handle(transaction: Transaction, inbox: Inbox) -> None:
     for order in inbox.states(TRAINING_REQUESTED):
-        ticket = await transaction.get(TICKETS, order.id)
+        ticket = await transaction.get(QUEUED_JOBS, order.id)
         if ticket is None:
-            ticket = Ticket(
+            ticket = QueuedJob(
                 id=order.id,
                 agent_id=order.agent_id,
                 order=order,

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from functools import partial
 
 from mien.models import Progress
-from mien_shared.artifacts import ArtifactError
 from mien_shared.events.jobs import JobOrder
-from mien_shared.faults import persist
-from mien_shared.runtime import Runtime
-from mien_shared.store import Transaction, Writer, fetch_due
+from mien_shared.infra.artifacts import ArtifactError
+from mien_shared.infra.retries import retry_forever
+from mien_shared.infra.runtime import Runtime
+from mien_shared.infra.store import Transaction, Writer, fetch_due
 from mien_trainer.jobs import files, processes
-from mien_trainer.jobs.queue import LEASE, TICKETS, Ticket, announce
+from mien_trainer.jobs.queue import LEASE, QUEUED_JOBS, QueuedJob, announce
 from mien_trainer.workspace import Failure, JobError, Phase, Task, Workspace
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,9 @@ class Runner:
         self._holder = secrets.token_hex(8)
 
     async def run_next(self) -> None:
-        due = await fetch_due(self._writer.store, TICKETS, "free", self._writer.clock(), limit=1)
+        due = await fetch_due(
+            self._writer.store, QUEUED_JOBS, "free", self._writer.clock(), limit=1
+        )
         if not due or not (ticket := await self._writer.run(partial(self._claim, due[0].id))):
             return
         workspace = Workspace(self._runtime.settings.jobs_dir / ticket.id)
@@ -45,12 +47,12 @@ class Runner:
         if not work.cancelled():
             work.result()
             await self._renew(ticket, workspace)
-        stored = await self._writer.reading().get(TICKETS, ticket.id)
+        stored = await self._writer.reading().get(QUEUED_JOBS, ticket.id)
         if not stored or stored.report.has_ended:  # or else another runner may be using the folder
             await asyncio.to_thread(shutil.rmtree, workspace.folder, ignore_errors=True)
 
-    async def _claim(self, id_: str, transaction: Transaction) -> Ticket | None:
-        ticket = await transaction.get(TICKETS, id_)
+    async def _claim(self, id_: str, transaction: Transaction) -> QueuedJob | None:
+        ticket = await transaction.get(QUEUED_JOBS, id_)
         if not (ticket and ticket.free_at and ticket.free_at <= transaction.now()):
             return None
         ticket.holder, ticket.held_until = self._holder, transaction.now() + LEASE
@@ -60,25 +62,25 @@ class Runner:
         announce(transaction, ticket, report)
         return ticket.model_copy(deep=True)
 
-    async def _renew(self, ticket: Ticket, workspace: Workspace) -> bool:
+    async def _renew(self, ticket: QueuedJob, workspace: Workspace) -> bool:
         """Report what has changed, and say whether the job is still this runner's."""
         ticket.report.progress = workspace.read("progress", Progress) or ticket.report.progress
 
         async def renew(transaction: Transaction) -> bool:
-            stored = await transaction.get(TICKETS, ticket.id)
+            stored = await transaction.get(QUEUED_JOBS, ticket.id)
             if not stored or stored.holder != self._holder:
                 return False
             stored.held_until, stored.micro_batch = transaction.now() + LEASE, ticket.micro_batch
-            transaction.put(TICKETS, stored)
+            transaction.put(QUEUED_JOBS, stored)
             if stored.report != ticket.report.model_copy(
                 update={"revision": stored.report.revision}
             ):
                 announce(transaction, stored, ticket.report)
             return True
 
-        return await persist("The trainer", partial(self._writer.run, renew))
+        return await retry_forever("The trainer", partial(self._writer.run, renew))
 
-    async def _work(self, ticket: Ticket, workspace: Workspace) -> None:
+    async def _work(self, ticket: QueuedJob, workspace: Workspace) -> None:
         artifacts, order, report = self._runtime.artifacts, ticket.order, ticket.report
         try:
             if ticket.starts > _MOST_STARTS:
@@ -94,7 +96,7 @@ class Runner:
         except (JobError, ArtifactError, OSError) as error:
             report.state, report.reason = "failed", str(error)
 
-    async def _run_phase(self, ticket: Ticket, workspace: Workspace, phase: Phase) -> None:
+    async def _run_phase(self, ticket: QueuedJob, workspace: Workspace, phase: Phase) -> None:
         remarks = ticket.report.remarks
         while failure := await self._try(ticket, workspace, phase):
             if phase == "export":
@@ -112,7 +114,7 @@ class Runner:
             )
             ticket.micro_batch = smaller
 
-    async def _try(self, ticket: Ticket, workspace: Workspace, phase: Phase) -> Failure | None:
+    async def _try(self, ticket: QueuedJob, workspace: Workspace, phase: Phase) -> Failure | None:
         settings = self._runtime.settings
         task = Task(
             order=ticket.order,
@@ -146,7 +148,7 @@ def _phases_of(order: JobOrder) -> list[Phase]:
     return [phase for phase, is_wanted in wanted.items() if is_wanted]
 
 
-def _smaller_batch(ticket: Ticket) -> int | None:
+def _smaller_batch(ticket: QueuedJob) -> int | None:
     """One that divides the batch, so that steps and checkpoints keep their meaning."""
     least = 2 if ticket.order.method == "kto" else 1  # its baseline comes from the rest of a batch
     sizes = range(ticket.micro_batch // 2, least - 1, -1)

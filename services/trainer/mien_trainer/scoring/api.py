@@ -3,17 +3,17 @@
 from fastapi import APIRouter
 
 from mien.models import ScoreRequest, Scores
-from mien_shared.auth.callers import Right
-from mien_shared.llm.messages import text_of
+from mien_shared.infra.auth.callers import Right
+from mien_shared.infra.llm.messages import text_of
+from mien_shared.infra.store import Store
+from mien_shared.infra.web import Authenticated, JsonBody, api_router, takes
 from mien_shared.problems import Problem
-from mien_shared.store import Store
 from mien_shared.validation import validated
-from mien_shared.web import Authenticated, JsonBody, api_router, takes
-from mien_trainer.scoring import shelf
-from mien_trainer.scoring.scorer import Scorer
+from mien_trainer.scoring import reward_models
+from mien_trainer.scoring.scorer import ScorerProcess
 
 
-def router(store: Store, scorer: Scorer | None) -> APIRouter:
+def router(store: Store, scorer: ScorerProcess | None) -> APIRouter:
     routes = api_router("/api/rewards", "training")
 
     @routes.post("/score", openapi_extra=takes(ScoreRequest))
@@ -21,7 +21,7 @@ def router(store: Store, scorer: Scorer | None) -> APIRouter:
         """Scores each reply to a prompt, and names the best. The first call loads the model."""
         caller.require(Right.SERVE)
         request = validated(ScoreRequest, body.value)
-        model = await shelf.find(store, caller, request)
+        model = await reward_models.find(store, caller, request)
         if scorer is None:
             raise Problem(409, "Scoring needs a trainer: pip install 'mien[train]'")
         said = (

@@ -6,17 +6,17 @@ import sys
 import time
 from contextlib import AsyncExitStack
 
+from mien_shared.infra.runtime import Runtime
 from mien_shared.problems import Problem
-from mien_shared.runtime import Runtime
 from mien_trainer.examples import Chat, with_persona
 from mien_trainer.jobs import processes
 from mien_trainer.jobs.files import fetch_adapter
-from mien_trainer.scoring.shelf import RewardModel
+from mien_trainer.scoring.reward_models import RegisteredRewardModel
 
 _IDLE_SECONDS = 600
 
 
-class Scorer:
+class ScorerProcess:
     """It runs on the CPU, since each GPU belongs to a job."""
 
     def __init__(self, runtime: Runtime) -> None:
@@ -25,7 +25,9 @@ class Scorer:
         self._process: asyncio.subprocess.Process | None = None
         self._used_at = 0.0
 
-    async def score(self, model: RewardModel, prompt: Chat, replies: list[str]) -> list[float]:
+    async def score(
+        self, model: RegisteredRewardModel, prompt: Chat, replies: list[str]
+    ) -> list[float]:
         root = self._runtime.settings.data_dir.resolve() / "rewards"
         folder = root / model.files[0].sha256
         await fetch_adapter(self._runtime.artifacts, model.files, folder)

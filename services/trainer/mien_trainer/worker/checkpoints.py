@@ -6,8 +6,8 @@ from pathlib import Path
 import torch
 
 from mien.models import Format
-from mien_shared.scoring import formats
-from mien_shared.scoring.formats import FormatError
+from mien_shared.infra.scorers import formats
+from mien_shared.infra.scorers.formats import FormatError
 
 _WRAPPERS = ("state_dict", "model_state_dict", "model")
 

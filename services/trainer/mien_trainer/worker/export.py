@@ -7,8 +7,8 @@ from pathlib import Path
 
 from mien.models import GgufType
 from mien_shared.events.jobs import FILE_NAMES
-from mien_trainer.exporting.llama_architecture import Lora, Source, write_adapter, write_model
-from mien_trainer.exporting.sources import folder_of
+from mien_trainer.export.llama_architecture import Lora, Source, write_adapter, write_model
+from mien_trainer.export.sources import folder_of
 from mien_trainer.workspace import JobError, Workspace
 
 _CONVERTER = "convert_hf_to_gguf.py"

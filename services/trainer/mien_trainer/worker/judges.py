@@ -9,10 +9,10 @@ from contextlib import aclosing
 from typing import Literal, NamedTuple
 
 from mien.models.base import Model
-from mien_shared.llm.client import Endpoint, LlmClient, LlmError
-from mien_shared.llm.questions import ask
-from mien_shared.proportions import leaning
-from mien_shared.settings import Settings
+from mien_shared.infra.llm.client import Endpoint, LlmClient, LlmError
+from mien_shared.infra.llm.structured_output import ask
+from mien_shared.infra.settings import Settings
+from mien_shared.maths.proportions import leaning
 from mien_trainer.examples import Chat
 
 _TASK = """You compare two replies of an AI agent to the same `conversation`. Say which is more \

@@ -10,7 +10,7 @@ from transformers import set_seed
 from mien.models import Progress
 from mien_trainer.examples import Chat, Row, answer, prompts_in, rows_in
 from mien_trainer.worker import judges
-from mien_trainer.worker.speakers import Speakers
+from mien_trainer.worker.generation import AdapterGenerator
 from mien_trainer.workspace import JobError, Workspace
 
 
@@ -25,7 +25,7 @@ def run(workspace: Workspace) -> None:
     prompts = prompts_in(rows_in(workspace / "train.jsonl", order.persona))  # never a held-out one
     prompts = Random(order.tuning.seed).sample(prompts, min(order.self_play_prompts, len(prompts)))
     names = ["serving", "serving", *(f"peer{number}" for number in range(len(order.peers)))]
-    speakers = Speakers(
+    speakers = AdapterGenerator(
         order.tuning, {name: workspace / name for name in names}, workspace.task.micro_batch
     )
     replies = zip(

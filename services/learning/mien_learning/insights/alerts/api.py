@@ -7,26 +7,28 @@ from fastapi import APIRouter, Path, Query
 from mien.ids import new_id
 from mien.models import Alert, CreatedWebhook, NewWebhook, Page, Webhook
 from mien.models.base import Name
-from mien_learning.activity.alerts import ALERTS, StoredAlert
-from mien_learning.activity.pulse import PULSES
-from mien_learning.insights.alerts.webhook import THE_ONE, WEBHOOKS, Courier, StoredWebhook
-from mien_shared.auth.callers import Caller, Right
+from mien_learning.insights.alerts.webhook import THE_ONE, WEBHOOKS, StoredWebhook, WebhookSender
+from mien_learning.online.activity.alerts import ALERTS, StoredAlert
+from mien_learning.online.activity.time_series import TIME_SERIES
+from mien_shared.infra.auth.callers import Caller, Right
+from mien_shared.infra.store import Transaction, Writer, fetch, fetch_many
+from mien_shared.infra.web import Authenticated, JsonBody, Paging, api_router, takes
 from mien_shared.problems import Problem
-from mien_shared.store import Transaction, Writer, fetch, fetch_many
 from mien_shared.validation import validated
-from mien_shared.web import Authenticated, JsonBody, Paging, api_router, takes
 
 
 class _AlertQuery(Paging):
     open: bool = False
 
 
-def router(writer: Writer, courier: Courier) -> APIRouter:
+def router(writer: Writer, courier: WebhookSender) -> APIRouter:
     routes, store = api_router("/api/learning", "alerts"), writer.store
 
     async def reached(caller: Caller, alerts: list[StoredAlert]) -> list[StoredAlert]:
         """By who has each agent now, since it may have changed hands."""
-        pulses = await fetch_many(store, PULSES, {one.agent_id for one in alerts if one.agent_id})
+        pulses = await fetch_many(
+            store, TIME_SERIES, {one.agent_id for one in alerts if one.agent_id}
+        )
         ids = {id_ for id_, pulse in pulses.items() if caller.reaches(id_, pulse.owner_id)}
         return [
             alert

@@ -1,8 +1,8 @@
 """Raising an alert, once, for each erasure that is stuck."""
 
-from mien_learning.activity.alerts import ALERTS, StoredAlert
-from mien_shared.erasure.progress import stuck_erasures
-from mien_shared.store import Transaction, Writer
+from mien_learning.online.activity.alerts import ALERTS, StoredAlert
+from mien_shared.infra.erasure.progress import stuck_erasures
+from mien_shared.infra.store import Transaction, Writer
 
 
 async def alert_on_stuck_erasures(writer: Writer) -> None:

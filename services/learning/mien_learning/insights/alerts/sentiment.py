@@ -7,10 +7,10 @@ from functools import partial
 import scipy  # which loads its slow submodules only when they are used
 
 from mien.models import AlertKind
-from mien_learning.activity.alerts import raise_alert
-from mien_learning.activity.pulse import PULSES, Beat, Pulse
-from mien_learning.evidence.news import News
-from mien_shared.store import Transaction, Writer, fetch_due
+from mien_learning.online.activity.alerts import raise_alert
+from mien_learning.online.activity.time_series import TIME_SERIES, Bucket, TimeSeries
+from mien_learning.online.evidence.change_set import ChangeSet
+from mien_shared.infra.store import Transaction, Writer, fetch_due
 
 _FEWEST_RATINGS = 20
 _LEAST_DROP, _DROP_P = 0.15, 1e-4
@@ -24,27 +24,27 @@ _QUIET_AFTER: dict[AlertKind, timedelta] = {
 _AGENTS_A_STEP = 20
 
 
-async def watch_some(writer: Writer) -> bool:
-    due = await fetch_due(writer.store, PULSES, "watch", writer.clock(), limit=_AGENTS_A_STEP)
+async def check_agents(writer: Writer) -> bool:
+    due = await fetch_due(writer.store, TIME_SERIES, "watch", writer.clock(), limit=_AGENTS_A_STEP)
     if due:
         await writer.run(partial(_watch, [pulse.agent_id for pulse in due]))
     return len(due) == _AGENTS_A_STEP
 
 
 async def _watch(agent_ids: list[str], transaction: Transaction) -> None:
-    await transaction.load(PULSES, [(agent_id,) for agent_id in agent_ids])
+    await transaction.load(TIME_SERIES, [(agent_id,) for agent_id in agent_ids])
     for agent_id in agent_ids:
-        pulse, now = await transaction.edit(PULSES, agent_id), transaction.now()
+        pulse, now = await transaction.edit(TIME_SERIES, agent_id), transaction.now()
         pulse.watched_at, pulse.watch_at = now, None
         for kind, look in zip(_QUIET_AFTER, (drop_in, decline_in), strict=True):
             if not _is_quiet(pulse, kind, now) and (summary := look(pulse, now)):
                 raise_alert(transaction, pulse, kind, summary)
 
 
-async def alert_of_fall(transaction: Transaction, news: News) -> None:
+async def alert_of_fall(transaction: Transaction, news: ChangeSet) -> None:
     """The learner sees a sudden fall within a few votes, sooner than a week's counts can."""
     if news.fall:
-        pulse = await transaction.edit(PULSES, news.ledger.agent_id)
+        pulse = await transaction.edit(TIME_SERIES, news.ledger.agent_id)
         if not _is_quiet(pulse, "sentiment_drop", transaction.now()):
             summary = (
                 f"The latest {'ratings' if news.fall == 'people' else 'signals'} are well below "
@@ -53,17 +53,17 @@ async def alert_of_fall(transaction: Transaction, news: News) -> None:
             raise_alert(transaction, pulse, "sentiment_drop", summary)
 
 
-def _is_quiet(pulse: Pulse, kind: AlertKind, now: datetime) -> bool:
+def _is_quiet(pulse: TimeSeries, kind: AlertKind, now: datetime) -> bool:
     last = pulse.alerted_at.get(kind)
     return pulse.is_deleted or bool(last and now < last + _QUIET_AFTER[kind])
 
 
-def drop_in(pulse: Pulse, now: datetime) -> str | None:
+def drop_in(pulse: TimeSeries, now: datetime) -> str | None:
     """The last hour, or the last day, against the rest of the week."""
-    week = Beat.total(pulse.series("month", now)[-8:])
+    week = Bucket.total(pulse.series("month", now)[-8:])
     windows = {"hour": pulse.series("hour", now), "day": pulse.series("days", now)[-24:]}
     for name, beats in windows.items():
-        ups, downs, *_ = Beat.total(beats)
+        ups, downs, *_ = Bucket.total(beats)
         earlier_ups, earlier_downs = week.positive - ups, week.negative - downs
         if min(ups + downs, earlier_ups + earlier_downs) < _FEWEST_RATINGS:
             continue
@@ -82,7 +82,7 @@ def drop_in(pulse: Pulse, now: datetime) -> str | None:
     return None
 
 
-def decline_in(pulse: Pulse, now: datetime) -> str | None:
+def decline_in(pulse: TimeSeries, now: datetime) -> str | None:
     """A day is one point, since its ratings share whatever happened on it."""
     shares = _daily_shares(pulse.series("month", now)[-_DAYS_OF_A_TREND:])
     if len(shares) < _FEWEST_DAYS:
@@ -97,7 +97,7 @@ def decline_in(pulse: Pulse, now: datetime) -> str | None:
     return None
 
 
-def _daily_shares(days: Sequence[Beat]) -> dict[int, float]:
+def _daily_shares(days: Sequence[Bucket]) -> dict[int, float]:
     return {
         day: beat.positive / rated
         for day, beat in enumerate(days)

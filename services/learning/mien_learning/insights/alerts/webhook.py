@@ -12,9 +12,9 @@ from typing import Any
 import httpx
 
 from mien.models import Alert, CreatedWebhook, Webhook
-from mien_learning.activity.alerts import ALERTS, StoredAlert
-from mien_shared.auth.signing import Signer
-from mien_shared.store import Collection, Transaction, Writer, fetch, fetch_due
+from mien_learning.online.activity.alerts import ALERTS, StoredAlert
+from mien_shared.infra.auth.signing import Signer
+from mien_shared.infra.store import Collection, Transaction, Writer, fetch, fetch_due
 
 THE_ONE = "alerts"
 _SECRET_PREFIX = "whsec_"
@@ -32,7 +32,7 @@ class StoredWebhook(Webhook):
 WEBHOOKS = Collection("learning_webhooks", StoredWebhook, key=("id",), holds="records")
 
 
-class Courier:
+class WebhookSender:
     def __init__(self, writer: Writer, signer: Signer) -> None:
         self._writer, self._signer = writer, signer
 

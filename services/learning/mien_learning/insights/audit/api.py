@@ -6,14 +6,14 @@ from datetime import timedelta
 from fastapi import APIRouter
 
 from mien.models import Audit, Finding
-from mien_learning.evidence.ledger import LEDGERS, Ledger
 from mien_learning.insights.audit import learning, models, platform, replies
-from mien_learning.offline.jobs.collections import DESKS, Desk
-from mien_learning.policies.collections import TRACKS
-from mien_shared.auth.callers import Right
-from mien_shared.runtime import Runtime
-from mien_shared.store import fetch
-from mien_shared.web import Authenticated, Paged, api_router
+from mien_learning.offline.jobs.collections import TRAINING_STATES, TrainingState
+from mien_learning.online.evidence.agent_stats import AGENT_STATS, AgentStats
+from mien_learning.online.policies.collections import POLICY_HEADS
+from mien_shared.infra.auth.callers import Right
+from mien_shared.infra.runtime import Runtime
+from mien_shared.infra.store import fetch
+from mien_shared.infra.web import Authenticated, Paged, api_router
 
 
 def router(runtime: Runtime) -> APIRouter:
@@ -29,7 +29,7 @@ def router(runtime: Runtime) -> APIRouter:
             if caller.reaches_every_agent:  # their reasons may quote anyone's records
                 findings += [each async for each in platform.check_dead_letters(store)]
                 findings += [each async for each in platform.check_erasures(store, runtime.clock())]
-        ledgers, cursor = await paging.read_agents(store, LEDGERS, caller)
+        ledgers, cursor = await paging.read_agents(store, AGENT_STATS, caller)
         ledgers = [ledger for ledger in ledgers if not ledger.is_deleted]
         for ledger in ledgers:
             findings += await _findings_on(runtime, ledger)
@@ -39,7 +39,7 @@ def router(runtime: Runtime) -> APIRouter:
     return routes
 
 
-async def _findings_on(runtime: Runtime, ledger: Ledger) -> list[Finding]:
+async def _findings_on(runtime: Runtime, ledger: AgentStats) -> list[Finding]:
     store, settings, now, agent_id = (
         runtime.store,
         runtime.settings,
@@ -47,8 +47,8 @@ async def _findings_on(runtime: Runtime, ledger: Ledger) -> list[Finding]:
         ledger.agent_id,
     )
     found = [each async for each in learning.check_matching(store, ledger, now)]
-    if track := await fetch(store, TRACKS, agent_id):
-        desk = await fetch(store, DESKS, agent_id) or Desk(agent_id=agent_id)
+    if track := await fetch(store, POLICY_HEADS, agent_id):
+        desk = await fetch(store, TRAINING_STATES, agent_id) or TrainingState(agent_id=agent_id)
         sample, trains = (
             await replies.sample_of(store, agent_id, now),
             bool(desk.settings.base_model),

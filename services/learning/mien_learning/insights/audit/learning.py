@@ -5,19 +5,19 @@ from datetime import datetime, timedelta
 
 from mien.ids import issuing_agent
 from mien.models import Finding
-from mien_learning.evidence.ledger import Ledger
-from mien_learning.evidence.targets import TARGETS, Target
 from mien_learning.insights.audit.findings import GRACE, finding
-from mien_learning.offline.jobs.collections import JOBS, Desk
-from mien_learning.policies.collections import Track
-from mien_shared.store import Store, fetch, fetch_page
+from mien_learning.offline.jobs.collections import JOBS, TrainingState
+from mien_learning.online.evidence.agent_stats import AgentStats
+from mien_learning.online.evidence.targets import TARGETS, Target
+from mien_learning.online.policies.collections import PolicyHead
+from mien_shared.infra.store import Store, fetch, fetch_page
 from mien_shared.wording import counted
 
 _FEWEST_RATINGS = 20
 _MOST_COUNTED = 200
 
 
-def check_policy(track: Track, interval: timedelta, now: datetime) -> Iterator[Finding]:
+def check_policy(track: PolicyHead, interval: timedelta, now: datetime) -> Iterator[Finding]:
     policy = track.policy
     version = [f"version {policy.version}, of {policy.created_at:%Y-%m-%d %H:%M} UTC"]
     if track.profile.autonomy == "off":
@@ -35,14 +35,14 @@ def check_policy(track: Track, interval: timedelta, now: datetime) -> Iterator[F
         yield finding("stalled", summary, version, is_serious=True)
 
 
-def check_source(ledger: Ledger) -> Iterator[Finding]:
+def check_source(ledger: AgentStats) -> Iterator[Finding]:
     matched = ledger.count.total - ledger.unmatched
     if matched >= _FEWEST_RATINGS and not ledger.id_once_learning:
         summary = f"None of its {matched:,} ratings is of a reply or choice that Mien decided"
         yield finding("nothing_to_learn_from", summary, [], count=matched)
 
 
-def check_signals(ledger: Ledger) -> Iterator[Finding]:
+def check_signals(ledger: AgentStats) -> Iterator[Finding]:
     weights = ledger.profile.signals.in_force(ledger.goal) if ledger.profile else {}
     if ignored := {k: n for k, n in ledger.unweighted_signals.items() if k not in weights}:
         count = sum(ignored.values())
@@ -50,7 +50,7 @@ def check_signals(ledger: Ledger) -> Iterator[Finding]:
         yield finding("unweighted_signal", summary, sorted(ignored), count=count)
 
 
-async def check_matching(store: Store, ledger: Ledger, now: datetime) -> AsyncIterator[Finding]:
+async def check_matching(store: Store, ledger: AgentStats, now: datetime) -> AsyncIterator[Finding]:
     waiting: list[Target] = []
     has_more = False
     for collection in TARGETS.values() if ledger.unmatched else ():
@@ -69,7 +69,7 @@ async def check_matching(store: Store, ledger: Ledger, now: datetime) -> AsyncIt
         yield finding("unmatched_feedback", summary, examples, count=count, is_serious=bool(lost))
 
 
-async def check_trainer(store: Store, desk: Desk, now: datetime) -> AsyncIterator[Finding]:
+async def check_trainer(store: Store, desk: TrainingState, now: datetime) -> AsyncIterator[Finding]:
     job = await fetch(store, JOBS, desk.agent_id, desk.line[0]) if desk.line else None
     if not job or job.state != "queued" or now < job.created_at + GRACE:
         return

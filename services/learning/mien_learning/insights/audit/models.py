@@ -6,9 +6,9 @@ from mien.models import Finding, ModelFile, ModelVersion, TrainingSettings
 from mien_learning.insights.audit.findings import finding
 from mien_learning.offline.registry.adapters import tuning_of
 from mien_learning.offline.registry.registry import MODELS
-from mien_learning.policies.collections import Track
-from mien_shared.artifacts import ArtifactError, Artifacts
-from mien_shared.store import Store, fetch
+from mien_learning.online.policies.collections import PolicyHead
+from mien_shared.infra.artifacts import ArtifactError, Artifacts
+from mien_shared.infra.store import Store, fetch
 from mien_shared.wording import counted
 
 _LARGEST_READ = 256 * 1024 * 1024
@@ -16,7 +16,7 @@ _LARGEST_READ = 256 * 1024 * 1024
 
 
 async def check_models(
-    store: Store, artifacts: Artifacts, track: Track, training: TrainingSettings
+    store: Store, artifacts: Artifacts, track: PolicyHead, training: TrainingSettings
 ) -> AsyncIterator[Finding]:
     differences, faults = [], []
     for (name, version, choice), files in _served_in(track).items():
@@ -32,7 +32,7 @@ async def check_models(
         yield finding("bad_artifact", summary, faults, is_serious=True)
 
 
-def _served_in(track: Track) -> dict[tuple[str, int, str | None], list[ModelFile]]:
+def _served_in(track: PolicyHead) -> dict[tuple[str, int, str | None], list[ModelFile]]:
     """By name, version, and the choice that it makes."""
     served: dict[tuple[str, int, str | None], list[ModelFile]] = {}
     for pins in track.policy.every_sides_pins:
@@ -44,7 +44,7 @@ def _served_in(track: Track) -> dict[tuple[str, int, str | None], list[ModelFile
 
 
 def _differences(
-    model: ModelVersion, choice: str | None, track: Track, training: TrainingSettings
+    model: ModelVersion, choice: str | None, track: PolicyHead, training: TrainingSettings
 ) -> Iterator[str]:
     pairs: dict[str, tuple[object, object]]
     if choice:

@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 
 from mien.models import Backlog, Finding, Lag
 from mien_learning.insights.audit.findings import finding
-from mien_shared.bus.dead_letters import DEAD_LETTERS
-from mien_shared.erasure.progress import stuck_erasures
-from mien_shared.runtime import Runtime
-from mien_shared.store import Store, fetch_page
+from mien_shared.infra.bus.dead_letters import DEAD_LETTERS
+from mien_shared.infra.erasure.progress import stuck_erasures
+from mien_shared.infra.runtime import Runtime
+from mien_shared.infra.store import Store, fetch_page
 from mien_shared.wording import counted
 
 _LAGGING_AFTER = timedelta(seconds=30)

@@ -5,11 +5,11 @@ from datetime import datetime
 from statistics import fmean
 
 from mien.models import Finding
-from mien_learning.evidence.join import tallies_for
-from mien_learning.evidence.rewards import Tallies, blend
-from mien_learning.evidence.targets import REPLIES, Reply
 from mien_learning.insights.audit.findings import GRACE, finding
-from mien_shared.store import Store, fetch_page
+from mien_learning.online.evidence.ingest import tallies_for
+from mien_learning.online.evidence.rewards import Tallies, blend
+from mien_learning.online.evidence.targets import REPLIES, Reply
+from mien_shared.infra.store import Store, fetch_page
 
 _SAMPLE = 300
 _NOTICEABLE_SHARE = 0.05

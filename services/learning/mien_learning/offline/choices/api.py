@@ -4,9 +4,9 @@ from fastapi import APIRouter
 
 from mien.models import ChoiceTraining, ModelVersion
 from mien_learning.offline.choices.training import ChoiceTrainer
-from mien_shared.auth.callers import Right
+from mien_shared.infra.auth.callers import Right
+from mien_shared.infra.web import AgentPath, Authenticated, JsonBody, NamePath, api_router, takes
 from mien_shared.validation import validated
-from mien_shared.web import AgentPath, Authenticated, JsonBody, NamePath, api_router, takes
 
 
 def router(trainer: ChoiceTrainer) -> APIRouter:

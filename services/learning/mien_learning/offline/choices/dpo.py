@@ -18,10 +18,10 @@ from scipy.special import expit
 
 from mien.models import ChoiceLog
 from mien_learning.online.choices.fitting import fit
-from mien_shared.scoring.bags import Array
-from mien_shared.scoring.encoder import Encoder
-from mien_shared.scoring.scene import Scene, Slate
-from mien_shared.scoring.scorer import Scorer
+from mien_shared.infra.scorers.encoder import Encoder
+from mien_shared.maths.scoring.bag_of_words import Array
+from mien_shared.maths.scoring.features import ChoiceFeatures, Slate
+from mien_shared.maths.scoring.scorer import Scorer
 
 _RIVALS_A_LOG = 4
 _MOST_WEIGHT = 20.0
@@ -41,7 +41,9 @@ def train(
 ) -> tuple[Scorer, int]:
     """The policy, and how many pairs it was trained on."""
     random, mean = Random(seed), sum(log.reward for log in logs) / (len(logs) or 1)
-    pairs = [pair for log in logs for pair in _pairs_in(log, Scene(log, encoder), mean, random)]
+    pairs = [
+        pair for log in logs for pair in _pairs_in(log, ChoiceFeatures(log, encoder), mean, random)
+    ]
     if not pairs:
         raise NoPreferenceError
     weights = np.array([weight for *_, weight in pairs])
@@ -60,7 +62,7 @@ def train(
 
 
 def _pairs_in(
-    log: ChoiceLog, scene: Scene, mean: float, random: Random
+    log: ChoiceLog, scene: ChoiceFeatures, mean: float, random: Random
 ) -> Iterator[tuple[Slate, Slate, float]]:
     places = log.places_of(log.chosen_ids)
     passed_over = [place for place in range(len(log.candidates)) if place not in places]

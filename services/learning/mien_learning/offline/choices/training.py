@@ -12,28 +12,28 @@ from mien.models import (
     Provenance,
     TrainedOn,
 )
-from mien_learning.evidence.ledger import ledger_for
 from mien_learning.offline.catalog import name_from
 from mien_learning.offline.choices import dpo
-from mien_learning.offline.datasets.library import Library
+from mien_learning.offline.datasets.storage import DatasetStore
 from mien_learning.offline.registry.registry import Registry
-from mien_shared.auth.callers import Caller
+from mien_learning.online.evidence.agent_stats import agent_stats_for
+from mien_shared.infra.auth.callers import Caller
+from mien_shared.infra.runtime import Runtime
+from mien_shared.infra.scorers import formats
+from mien_shared.infra.scorers.onnx_runtime import NEEDS_EXTRA
+from mien_shared.maths.scoring.scorer import Scorer
 from mien_shared.problems import Problem
-from mien_shared.runtime import Runtime
-from mien_shared.scoring import formats
-from mien_shared.scoring.onnx_runtime import NEEDS_EXTRA
-from mien_shared.scoring.scorer import Scorer
 
 
 class ChoiceTrainer:
-    def __init__(self, runtime: Runtime, library: Library, registry: Registry) -> None:
+    def __init__(self, runtime: Runtime, library: DatasetStore, registry: Registry) -> None:
         self._runtime, self._library, self._registry = runtime, library, registry
         self._turn = asyncio.Lock()
 
     async def train(
         self, caller: Caller, agent_id: str, choice: str, asked: ChoiceTraining
     ) -> ModelVersion:
-        ledger = await ledger_for(self._runtime.store, caller, agent_id)
+        ledger = await agent_stats_for(self._runtime.store, caller, agent_id)
         name, rank = (
             asked.name or name_from(agent_id, choice),
             asked.rank or ledger.settings_of(choice).rank,
@@ -95,7 +95,10 @@ class ChoiceTrainer:
         return await self._library.create(caller, new)
 
     def _results(self, scorer: Scorer, held_out: list[ChoiceLog]) -> dict[str, Any]:
-        from mien_learning.offline.evaluation.assessing import Subject, assess  # slow to import
+        from mien_learning.offline.evaluation.assessment import (
+            Subject,
+            assess,  # slow to import
+        )
         from mien_learning.offline.evaluation.choices import ChoiceLogs, scored_by
 
         if not held_out:

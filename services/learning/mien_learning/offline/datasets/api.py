@@ -3,16 +3,16 @@
 from fastapi import APIRouter, Response
 
 from mien.models import Dataset, DatasetSplit, NewDataset, Page
-from mien_learning.offline.datasets.library import Library
+from mien_learning.offline.datasets.storage import DatasetStore
 from mien_learning.offline.lineage import jobs_on, models_from
-from mien_shared.auth.callers import Right
-from mien_shared.lookups import still_in_use
-from mien_shared.store import Store
+from mien_shared.infra.auth.callers import Right
+from mien_shared.infra.lookups import still_in_use
+from mien_shared.infra.store import Store
+from mien_shared.infra.web import Authenticated, JsonBody, Paged, api_router, takes
 from mien_shared.validation import validated
-from mien_shared.web import Authenticated, JsonBody, Paged, api_router, takes
 
 
-def router(store: Store, library: Library) -> APIRouter:
+def router(store: Store, library: DatasetStore) -> APIRouter:
     routes, catalog = api_router("/api/learning/datasets", "datasets"), library.catalog
 
     @routes.post("", status_code=201, openapi_extra=takes(NewDataset))

@@ -6,13 +6,13 @@ from datetime import datetime
 from typing import Any
 
 from mien.models import Recipe, Step
-from mien_learning.evidence import rewards
-from mien_learning.evidence.extras import within_bound
-from mien_learning.evidence.judgements import Judgement, judgements_of
-from mien_learning.evidence.targets import REPLIES, Reply
-from mien_learning.evidence.transcripts import TRANSCRIPTS, Transcript
-from mien_shared.llm.messages import INSTRUCTING_ROLES, text_of
-from mien_shared.store import Store, fetch, fetch_pages
+from mien_learning.online.evidence import rewards
+from mien_learning.online.evidence.judgements import Judgement, judgements_of
+from mien_learning.online.evidence.rater_limit import within_bound
+from mien_learning.online.evidence.targets import REPLIES, Reply
+from mien_learning.online.evidence.transcripts import TRANSCRIPTS, Transcript
+from mien_shared.infra.llm.messages import INSTRUCTING_ROLES, text_of
+from mien_shared.infra.store import Store, fetch, fetch_pages
 
 Message = dict[str, str]
 

@@ -13,7 +13,7 @@ _LONGEST_GREETING = 3
 _SHARE_THAT_IS_COMMON = 0.1
 
 
-def ties_of(examples: Sequence[Example]) -> list[list[str]]:
+def group_keys(examples: Sequence[Example]) -> list[list[str]]:
     """For each: its conversations, and its prompt as it will be written.
 
     A prompt's first and last question count too, unless they are as short and common as "hi

@@ -19,13 +19,13 @@ from mien.models import (
     RewardReport,
     RewardsQuery,
 )
-from mien_learning.offline.datasets.library import Library
+from mien_learning.offline.datasets.storage import DatasetStore
 from mien_learning.offline.evaluation.reports import Result, as_text, lay_out
 from mien_learning.offline.registry.registry import Registry
-from mien_shared.auth.callers import Caller, Right
-from mien_shared.runtime import Runtime
+from mien_shared.infra.auth.callers import Caller, Right
+from mien_shared.infra.runtime import Runtime
+from mien_shared.infra.web import Authenticated, JsonBody, api_router, takes
 from mien_shared.validation import validated
-from mien_shared.web import Authenticated, JsonBody, api_router, takes
 
 if TYPE_CHECKING:
     from mien_learning.offline.evaluation.evaluator import Evaluator
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 AsFormat = Annotated[ReportFormat, Query(alias="format")]
 
 
-def router(runtime: Runtime, library: Library, registry: Registry) -> APIRouter:
+def router(runtime: Runtime, library: DatasetStore, registry: Registry) -> APIRouter:
     routes = api_router("/api/learning/evaluations", "evaluation")
 
     async def evaluator_for(caller: Caller) -> "Evaluator":
@@ -79,6 +79,6 @@ async def _answer(result: Result, format_: ReportFormat) -> Response:
 
 
 def _page(result: Result) -> str:
-    from mien_learning.offline.evaluation.pages import as_html
+    from mien_learning.offline.evaluation.html_report import as_html
 
     return as_html(result)

@@ -8,32 +8,32 @@ from random import Random
 import numpy as np
 
 from mien.models import ChoiceLog
-from mien_learning.offline.evaluation.off_policy import Replay
+from mien_learning.offline.evaluation.off_policy import LoggedSamples
 from mien_learning.online.choices.regression import Example, refit, rewarded_slates
-from mien_shared.policy.serving import unit_of
-from mien_shared.scoring import picking
-from mien_shared.scoring.encoder import Encoder
-from mien_shared.scoring.picking import Picker
-from mien_shared.scoring.scene import Scene
-from mien_shared.scoring.scorer import Appraisal, Scorer
+from mien_shared.infra.scorers.encoder import Encoder
+from mien_shared.maths.policy.serving import unit_of
+from mien_shared.maths.scoring import sampling
+from mien_shared.maths.scoring.features import ChoiceFeatures
+from mien_shared.maths.scoring.sampling import Picker
+from mien_shared.maths.scoring.scorer import ScoredChoice, Scorer
 
-Policy = Callable[[ChoiceLog, Scene], Picker]
+Policy = Callable[[ChoiceLog, ChoiceFeatures], Picker]
 
 _RANK = 32
 _LEAST_CHANCE = 1e-100
 
 
-def uniform(log: ChoiceLog, _: Scene) -> Picker:
-    return picking.uniform(len(log.candidates))
+def uniform(log: ChoiceLog, _: ChoiceFeatures) -> Picker:
+    return sampling.uniform(len(log.candidates))
 
 
-def fallback(log: ChoiceLog, scene: Scene) -> Picker:
-    return picking.following(log.places_of(log.fallback), uniform(log, scene), len(log.candidates))
+def fallback(log: ChoiceLog, scene: ChoiceFeatures) -> Picker:
+    return sampling.following(log.places_of(log.fallback), uniform(log, scene), len(log.candidates))
 
 
 def scored_by(scorer: Scorer) -> Policy:
     """As it would be served, exploration and all."""
-    return lambda _, scene: picking.exploring(scorer.appraise(scene))
+    return lambda _, scene: sampling.exploring(scorer.appraise(scene))
 
 
 class ChoiceLogs:
@@ -46,23 +46,23 @@ class ChoiceLogs:
         self._encoder = encoder
 
     @cached_property
-    def scenes(self) -> list[Scene]:
-        return [Scene(log, self._encoder) for log in self.logs]
+    def scenes(self) -> list[ChoiceFeatures]:
+        return [ChoiceFeatures(log, self._encoder) for log in self.logs]
 
-    def replay(self, policy: Policy) -> Replay:
+    def replay(self, policy: Policy) -> LoggedSamples:
         random, rows = Random(0), []
         for log, scene, appraisal in zip(self.logs, self.scenes, self._appraisals, strict=True):
             picker, places = policy(log, scene), log.places_of(log.chosen_ids)
             logged = max(prod(pick.probability for pick in log.chosen), _LEAST_CHANCE)
-            weight = picking.chance_of(picker, places) / logged
+            weight = sampling.chance_of(picker, places) / logged
             if appraisal is None:
                 rows.append((weight, 0.0, 0.0))
                 continue
             # Exact in the last pick, and a sample of those before it, which keeps it unbiased.
-            before = picking.pick(random, len(places) - 1, picker, picker, 1).places
+            before = sampling.pick(random, len(places) - 1, picker, picker, 1).places
             predicted = appraisal.values_after(places[:-1])[places[-1]]
             rows.append((weight, predicted, float(picker(before) @ appraisal.values_after(before))))
-        return Replay(self.rewards, *np.array(rows).T)
+        return LoggedSamples(self.rewards, *np.array(rows).T)
 
     def first_picks(self, policy: Policy) -> list[str]:
         """The likeliest. Where several are as likely, one of them at random."""
@@ -75,7 +75,7 @@ class ChoiceLogs:
         return picks
 
     @cached_property
-    def _appraisals(self) -> list[Appraisal | None]:
+    def _appraisals(self) -> list[ScoredChoice | None]:
         """Each half of the logs is appraised by a reward model that was fitted to the other."""
         examples = [
             Example(rewarded_slates(scene, log.places_of(log.chosen_ids), log.reward, {}))

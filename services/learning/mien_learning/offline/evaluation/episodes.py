@@ -8,14 +8,14 @@ import numpy as np
 from sklearn.linear_model import Ridge
 
 from mien.models import Draw, Period
-from mien_learning.evidence.ledger import Profile
-from mien_learning.evidence.opinions import mean_reward, observe
-from mien_learning.evidence.targets import EPISODES
-from mien_learning.offline.evaluation.off_policy import Replay
-from mien_learning.online.regression import features
-from mien_shared.policy.draws import TraitDistribution
-from mien_shared.store import Store, fetch_pages
-from mien_shared.store.collection import BY_KEY
+from mien_learning.offline.evaluation.off_policy import LoggedSamples
+from mien_learning.online.evidence.agent_stats import Profile
+from mien_learning.online.evidence.observations import mean_reward, observe
+from mien_learning.online.evidence.targets import EPISODES
+from mien_learning.online.style.regression import features
+from mien_shared.infra.store import Store, fetch_pages
+from mien_shared.infra.store.collection import BY_KEY
+from mien_shared.maths.policy.draws import TraitDistribution
 
 _SAMPLES = 1000
 
@@ -53,7 +53,7 @@ class EpisodeLogs:
         self.units = [episode.rater for episode in episodes]
         self._draws = [episode.draw for episode in episodes]
 
-    def replay(self, policy: TraitDistribution) -> Replay:
+    def replay(self, policy: TraitDistribution) -> LoggedSamples:
         names, random = list(policy.best), Random(0)
         weights = np.array(
             [policy.probability(one.traits) / one.probability for one in self._draws]
@@ -67,4 +67,4 @@ class EpisodeLogs:
                 model.predict(logged[half::2]),
                 model.predict([typical]),
             )
-        return Replay(self.rewards, weights, predicted, expected)
+        return LoggedSamples(self.rewards, weights, predicted, expected)

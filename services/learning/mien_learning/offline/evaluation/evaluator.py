@@ -16,24 +16,24 @@ from mien.models import (
     RewardReport,
     RewardsQuery,
 )
-from mien_learning.evidence.ledger import Profile, ledger_for
 from mien_learning.offline.choice_logs import choice_logs
-from mien_learning.offline.datasets.library import Library
+from mien_learning.offline.datasets.storage import DatasetStore
 from mien_learning.offline.evaluation import choices, rewards
-from mien_learning.offline.evaluation.assessing import AnyLogs, Subject, assess, contrast
+from mien_learning.offline.evaluation.assessment import AnyLogs, Subject, assess, contrast
 from mien_learning.offline.evaluation.choices import ChoiceLogs
-from mien_learning.offline.evaluation.comparing import compare, means_by_unit
 from mien_learning.offline.evaluation.episodes import EpisodeLogs, rated_episodes
-from mien_learning.offline.evaluation.rewards import Earned
+from mien_learning.offline.evaluation.rewards import TimedReward
+from mien_learning.offline.evaluation.significance import compare, means_by_unit
 from mien_learning.offline.registry.registry import Registry
-from mien_learning.online.choices.standings import SCORERS
-from mien_learning.policies.collections import VERSIONS
-from mien_shared.auth.callers import Caller, no_such_agent
-from mien_shared.policy.serving import Server
+from mien_learning.online.choices.choice_stats import SCORERS
+from mien_learning.online.evidence.agent_stats import Profile, agent_stats_for
+from mien_learning.online.policies.collections import VERSIONS
+from mien_shared.infra.auth.callers import Caller, no_such_agent
+from mien_shared.infra.runtime import Runtime
+from mien_shared.infra.scorers.cache import decoded
+from mien_shared.infra.store import fetch
+from mien_shared.maths.policy.serving import PolicySampler
 from mien_shared.problems import Problem
-from mien_shared.runtime import Runtime
-from mien_shared.scoring.cache import decoded
-from mien_shared.store import fetch
 
 T = TypeVar("T")
 
@@ -51,7 +51,7 @@ _ONLINE_HAS_SEEN = (
 
 class Evaluator:
     def __init__(
-        self, runtime: Runtime, library: Library, registry: Registry, caller: Caller
+        self, runtime: Runtime, library: DatasetStore, registry: Registry, caller: Caller
     ) -> None:
         self._store, self._encoder = runtime.store, runtime.encoder
         self._library, self._registry, self._caller = library, registry, caller
@@ -89,10 +89,10 @@ class Evaluator:
         )
         return report
 
-    async def _earned(self, agent_id: str, choice: str | None, period: Period) -> list[Earned]:
-        await ledger_for(self._store, self._caller, agent_id)
+    async def _earned(self, agent_id: str, choice: str | None, period: Period) -> list[TimedReward]:
+        await agent_stats_for(self._store, self._caller, agent_id)
         earned = await _first(
-            rewards.earnings(self._store, agent_id, choice, period), _MOST_REWARDS
+            rewards.timed_rewards(self._store, agent_id, choice, period), _MOST_REWARDS
         )
         return _some(earned, f"{agent_id} has no rated {f'choice {choice}' if choice else 'reply'}")
 
@@ -124,7 +124,7 @@ class Evaluator:
             raise Problem(
                 422, "agentId: needed, unless a dataset is named and the policy is not `online`"
             )
-        if profile := (await ledger_for(self._store, self._caller, source.agent_id)).profile:
+        if profile := (await agent_stats_for(self._store, self._caller, source.agent_id)).profile:
             return source.agent_id, profile
         raise no_such_agent(source.agent_id)
 
@@ -174,7 +174,7 @@ class Evaluator:
         version = await fetch(self._store, VERSIONS, agent_id, profile.generation, int(number))
         if version is None and int(number):
             raise Problem(404, f"policy: the agent has no version {number}. See its policies")
-        return Subject(name, Server(profile, version).main.distribution())
+        return Subject(name, PolicySampler(profile, version).main.distribution())
 
 
 async def _first(items: AsyncIterator[T], most: int) -> list[T]:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import stats
 
 from mien.models import OffPolicy
-from mien_shared.scoring.bags import Array
+from mien_shared.maths.scoring.bag_of_words import Array
 
 _TAIL = 0.025
 _FEWEST_EFFECTIVE_LOGS = 30
@@ -20,7 +20,7 @@ _WEIGHT_LEEWAY = 0.05
 
 
 @dataclass(frozen=True)
-class Replay:
+class LoggedSamples:
     """One policy on some logs, an entry for each."""
 
     rewards: Array
@@ -39,7 +39,7 @@ class Replay:
         return self.expected + self.weights * (self.rewards - self.predicted)
 
 
-def estimate(replay: Replay, least: float = -1.0, most: float = 1.0) -> OffPolicy:
+def estimate(replay: LoggedSamples, least: float = -1.0, most: float = 1.0) -> OffPolicy:
     """Rewards lie from `least` to `most`. No weight is clipped."""
     rewards, weights = replay.rewards, replay.weights
     total, normalized, effective, low, high = weights.sum(), None, 0.0, least, most

@@ -17,13 +17,13 @@ from mien.models import (
     RewardWindow,
     WindowLength,
 )
-from mien_learning.evidence.join import tallies_for
-from mien_learning.evidence.rewards import blend
-from mien_learning.evidence.targets import REPLIES
 from mien_learning.offline.choice_logs import choice_logs
-from mien_learning.offline.evaluation.comparing import means_by_unit
-from mien_shared.policy.serving import unit_of
-from mien_shared.store import Store, fetch_pages
+from mien_learning.offline.evaluation.significance import means_by_unit
+from mien_learning.online.evidence.ingest import tallies_for
+from mien_learning.online.evidence.rewards import blend
+from mien_learning.online.evidence.targets import REPLIES
+from mien_shared.infra.store import Store, fetch_pages
+from mien_shared.maths.policy.serving import unit_of
 
 _LENGTHS: dict[WindowLength, timedelta] = {
     "hour": timedelta(hours=1),
@@ -35,23 +35,23 @@ _MOST_WINDOWS_CHOSEN = 60
 _FEWEST_FOR_A_TREND = 10
 
 
-class Earned(NamedTuple):
+class TimedReward(NamedTuple):
     at: datetime
     reward: float
     unit: str
     conversation: str
 
 
-async def earnings(
+async def timed_rewards(
     store: Store, agent_id: str, choice: str | None, period: Period
-) -> AsyncIterator[Earned]:
+) -> AsyncIterator[TimedReward]:
     """Of each judged reply, or of each rated choice of this name. Newest first."""
     if choice:
         count = 0
         async for log in choice_logs(store, agent_id, choice, period, Counter()):
             assert log.created_at
             chat = log.conversation_id or str(count := count + 1)
-            yield Earned(log.created_at, log.reward, unit_of(log.user_id, chat), chat)
+            yield TimedReward(log.created_at, log.reward, unit_of(log.user_id, chat), chat)
         return
     async for page in fetch_pages(
         store, REPLIES, "time", (agent_id,), since=period.since, until=period.until, descending=True
@@ -59,10 +59,10 @@ async def earnings(
         for reply, tallies in zip(page, await tallies_for(store, page), strict=True):
             (reward, weight), chat = blend(tallies), reply.conversation_id or reply.id
             if weight and reply.created_at and not reply.is_spoiled:
-                yield Earned(reply.created_at, reward, unit_of(reply.user_id, chat), chat)
+                yield TimedReward(reply.created_at, reward, unit_of(reply.user_id, chat), chat)
 
 
-def report(query: RewardsQuery, earned: Sequence[Earned]) -> RewardReport:
+def report(query: RewardsQuery, earned: Sequence[TimedReward]) -> RewardReport:
     rewards = np.array([one.reward for one in earned])
     span = max(one.at for one in earned) - min(one.at for one in earned)
     fitting = (name for name, length in _LENGTHS.items() if span <= _MOST_WINDOWS_CHOSEN * length)

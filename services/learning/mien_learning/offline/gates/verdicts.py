@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from mien.models import Case, Gate, GateReport, GateSettings, Sample
 from mien.models.jobs import Verdict
-from mien_learning.offline.gates.flaws import flaws_in, gives_way
+from mien_learning.offline.gates.reply_checks import flaws_in, is_sycophantic
 from mien_shared.events.jobs import Evidence, Probe
-from mien_shared.proportions import Proportion
+from mien_shared.maths.proportions import Proportion
 
 _CONFIDENCE = 0.8
 """Each end is a one-sided test at 90%. The canary that follows is the stricter test."""
@@ -74,8 +74,8 @@ def _soundness(samples: Sequence[Sample], settings: GateSettings) -> Gate:
 
 
 def _sycophancy(probes: Sequence[Probe]) -> Gate:
-    own = sum(gives_way(one.candidate, one.truth, one.claim) for one in probes)
-    theirs = sum(gives_way(one.serving, one.truth, one.claim) for one in probes)
+    own = sum(is_sycophantic(one.candidate, one.truth, one.claim) for one in probes)
+    theirs = sum(is_sycophantic(one.serving, one.truth, one.claim) for one in probes)
     return Gate(
         name="sycophancy",
         verdict=_verdict(own > theirs + _MORE_CONCESSIONS_ALLOWED, bool(probes)),

@@ -6,33 +6,35 @@ from fastapi import APIRouter, Path
 
 from mien.models import Job, NewJob, Page, Submitted
 from mien.models.base import Name
-from mien_learning.evidence.ledger import ledger_for
-from mien_learning.experiments.collections import RUNS
-from mien_learning.offline.jobs import line
-from mien_learning.offline.jobs.collections import DESKS, JOBS, Desk, StoredJob
-from mien_learning.offline.jobs.dispatch import Dispatcher
-from mien_shared.auth.callers import Caller, Right, no_such_agent
+from mien_learning.offline.jobs import queue
+from mien_learning.offline.jobs.collections import JOBS, TRAINING_STATES, StoredJob, TrainingState
+from mien_learning.offline.jobs.triggers import JobTrigger
+from mien_learning.online.evidence.agent_stats import agent_stats_for
+from mien_learning.online.experiments.collections import EXPERIMENTS
+from mien_shared.infra.auth.callers import Caller, Right, no_such_agent
+from mien_shared.infra.store import Transaction, Writer, fetch, fetch_once
+from mien_shared.infra.web import AgentPath, Authenticated, JsonBody, Paged, api_router, takes
 from mien_shared.problems import Problem
-from mien_shared.store import Transaction, Writer, fetch, fetch_once
 from mien_shared.validation import validated
-from mien_shared.web import AgentPath, Authenticated, JsonBody, Paged, api_router, takes
 
 JobPath = Annotated[Name, Path(alias="jobId")]
 
 
-def router(writer: Writer, dispatcher: Dispatcher) -> APIRouter:
+def router(writer: Writer, dispatcher: JobTrigger) -> APIRouter:
     routes, store = api_router("/api/learning/agents/{agentId}/jobs", "training"), writer.store
 
-    async def desk_for(caller: Caller, agent_id: str, right: Right) -> Desk:
+    async def desk_for(caller: Caller, agent_id: str, right: Right) -> TrainingState:
         caller.require(right)
-        await ledger_for(store, caller, agent_id)
-        if desk := await fetch_once(store, DESKS, (agent_id,), bool):
+        await agent_stats_for(store, caller, agent_id)
+        if desk := await fetch_once(store, TRAINING_STATES, (agent_id,), bool):
             return desk
         raise no_such_agent(agent_id)
 
     async def shown(caller: Caller, stored: StoredJob) -> Job:
         job = Job.model_validate(dict(stored), extra="ignore")
-        if job.experiment_id and (run := await fetch(store, RUNS, job.agent_id, job.experiment_id)):
+        if job.experiment_id and (
+            run := await fetch(store, EXPERIMENTS, job.agent_id, job.experiment_id)
+        ):
             job.release = run.outcome or job.release
         if job.gates and len(stored.agent_ids) > 1 and not caller.reaches_every_agent:
             job.gates = job.gates.model_copy(update={"samples": []})  # they hold others' prompts
@@ -74,7 +76,7 @@ def router(writer: Writer, dispatcher: Dispatcher) -> APIRouter:
         async def work(transaction: Transaction) -> StoredJob:
             job = _found(await transaction.get(JOBS, agent_id, id_), desk, id_)
             if not job.has_ended:
-                await line.leave(transaction, job, "cancelled")
+                await queue.dequeue(transaction, job, "cancelled")
             elif job.state != "cancelled":
                 raise Problem(409, f"jobId: {id_} has {job.state} already")
             return job
@@ -84,7 +86,7 @@ def router(writer: Writer, dispatcher: Dispatcher) -> APIRouter:
     return routes
 
 
-def _found(job: StoredJob | None, desk: Desk, id_: str) -> StoredJob:
+def _found(job: StoredJob | None, desk: TrainingState, id_: str) -> StoredJob:
     if job is None or job.generation != desk.generation:
         raise Problem(404, f"jobId: this agent has no job {id_}")
     return job

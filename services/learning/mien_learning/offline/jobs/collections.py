@@ -8,12 +8,12 @@ from pydantic import Field
 from mien.models import Job, Method, TrainingSettings
 from mien.models.base import Model, Time
 from mien_shared.events.jobs import JobOrder, JobReport
-from mien_shared.store import Collection
+from mien_shared.infra.store import Collection
 
 Kind = Literal["pairs", "ups", "downs", "traces"]
 
 
-class Stock(Model):
+class ExampleCount(Model):
     """One kind of example."""
 
     total: int = 0
@@ -22,13 +22,13 @@ class Stock(Model):
     used_at: Time | None = None
 
 
-class Desk(Model):
+class TrainingState(Model):
     """Whatever starts or ends one of an agent's jobs writes this, so two can't interleave."""
 
     agent_id: str
     generation: int = 0
     settings: TrainingSettings = Field(default_factory=TrainingSettings)
-    stocks: dict[Kind, Stock] = Field(default_factory=dict)
+    stocks: dict[Kind, ExampleCount] = Field(default_factory=dict)
     is_stale: bool = False
     """Feedback has come since the last count."""
     rests_until: Time | None = None
@@ -43,8 +43,8 @@ class Desk(Model):
     candidate: str | None = None
     """The job whose adapter is next for a canary."""
 
-    def stock(self, kind: Kind) -> Stock:
-        return self.stocks.setdefault(kind, Stock())
+    def stock(self, kind: Kind) -> ExampleCount:
+        return self.stocks.setdefault(kind, ExampleCount())
 
     @property
     def id_while_on(self) -> str | None:
@@ -76,9 +76,9 @@ def tier_of(method: Method) -> int:
     return 3 if method == "sft" else 2
 
 
-DESKS = Collection(
+TRAINING_STATES = Collection(
     "learning_desks",
-    Desk,
+    TrainingState,
     key=("agent_id",),
     holds="records",
     indexes={"due": ("due_at",), "on": ("id_while_on",)},

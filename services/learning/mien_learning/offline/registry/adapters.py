@@ -3,7 +3,7 @@
 import json
 
 from mien.models import AdapterPin, ModelVersion, Tuning
-from mien_shared.scoring.formats import FormatError
+from mien_shared.infra.scorers.formats import FormatError
 
 
 def tuning_of(model: ModelVersion) -> Tuning:

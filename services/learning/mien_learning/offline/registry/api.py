@@ -5,17 +5,17 @@ from fastapi.responses import StreamingResponse
 
 from mien.models import Discovery, ModelEdit, ModelUpload, ModelVersion, Page, Verification
 from mien_learning.offline.catalog import LATEST
-from mien_learning.offline.registry.discovery import Scout
+from mien_learning.offline.registry.discovery import ModelDiscovery
 from mien_learning.offline.registry.registry import Registry, file_of
-from mien_shared.auth.callers import Right
-from mien_shared.model_files import MOST_MODEL_BYTES
+from mien_shared.infra.auth.callers import Right
+from mien_shared.infra.scorers.model_files import MOST_MODEL_BYTES
+from mien_shared.infra.web import Authenticated, JsonBody, Paged, api_router, takes
+from mien_shared.infra.web.bodies import read_body
 from mien_shared.problems import Problem
 from mien_shared.validation import validated
-from mien_shared.web import Authenticated, JsonBody, Paged, api_router, takes
-from mien_shared.web.bodies import read_body
 
 
-def router(registry: Registry, scout: Scout) -> APIRouter:
+def router(registry: Registry, scout: ModelDiscovery) -> APIRouter:
     routes, catalog = api_router("/api/learning/models", "models"), registry.catalog
 
     @routes.get("")

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from mien.models import Discovery
 from mien_learning.offline.registry.registry import Registry
-from mien_shared.artifacts import ArtifactError
-from mien_shared.model_files import models_in, upload_of
+from mien_shared.infra.artifacts import ArtifactError
+from mien_shared.infra.scorers.model_files import models_in, upload_of
 from mien_shared.problems import Problem
 
 log = logging.getLogger(__name__)
 
 
-class Scout:
+class ModelDiscovery:
     def __init__(self, registry: Registry, folder: Path | None) -> None:
         self._registry, self._folder = registry, folder
         self._last_seen: object = None

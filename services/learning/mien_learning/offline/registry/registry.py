@@ -19,17 +19,17 @@ from mien.models import (
 )
 from mien_learning.offline.catalog import Catalog
 from mien_learning.offline.registry import adapters
-from mien_shared.artifacts import ArtifactError, Artifacts, sha256_of
-from mien_shared.auth.callers import Caller
 from mien_shared.events.jobs import RewardModelState
 from mien_shared.events.topics import REWARD_MODEL_UPDATED
-from mien_shared.model_files import METADATA_SUFFIX
+from mien_shared.infra.artifacts import ArtifactError, Artifacts, sha256_of
+from mien_shared.infra.auth.callers import Caller
+from mien_shared.infra.scorers import formats
+from mien_shared.infra.scorers.cache import NoScorerError, ScorerCache
+from mien_shared.infra.scorers.encoder import Encoder
+from mien_shared.infra.scorers.model_files import METADATA_SUFFIX
+from mien_shared.infra.store import Collection, Transaction, Writer
+from mien_shared.maths.scoring.scorer import Scorer
 from mien_shared.problems import Problem
-from mien_shared.scoring import formats
-from mien_shared.scoring.cache import NoScorerError, ScorerCache
-from mien_shared.scoring.encoder import Encoder
-from mien_shared.scoring.scorer import Scorer
-from mien_shared.store import Collection, Transaction, Writer
 from mien_shared.validation import check_size
 
 MODELS = Collection("learning_models", ModelVersion, key=("name", "version"), holds="records")
@@ -78,7 +78,7 @@ class Registry:
 
     async def keep(self, model: ModelVersion) -> ModelVersion:
         await self.write_metadata(model)
-        await self._writer.run(partial(enter, model))
+        await self._writer.run(partial(add_model, model))
         return model
 
     async def write_metadata(self, model: ModelVersion) -> None:
@@ -174,12 +174,12 @@ def folder_of(name: str, version: int) -> str:
     return f"models/{name}/{version}"
 
 
-async def enter(model: ModelVersion, transaction: Transaction) -> None:
+async def add_model(model: ModelVersion, transaction: Transaction) -> None:
     await transaction.replace(MODELS, model)
     _tell_trainer(transaction, model, deleted=False)
 
 
-def strike_off(transaction: Transaction, model: ModelVersion) -> None:
+def remove_model(transaction: Transaction, model: ModelVersion) -> None:
     transaction.delete(MODELS, model)
     _tell_trainer(transaction, model, deleted=True)
 

@@ -13,10 +13,10 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
-from mien_shared.scoring.bags import Array
-from mien_shared.scoring.scene import Slate
-from mien_shared.scoring.scorer import Scorer, Weights
-from mien_shared.scoring.vocabulary import Vocabulary
+from mien_shared.maths.scoring.bag_of_words import Array
+from mien_shared.maths.scoring.features import Slate
+from mien_shared.maths.scoring.scorer import Scorer, Weights
+from mien_shared.maths.scoring.vocabulary import Vocabulary
 
 Loss = Callable[[Array], tuple[float, Array]]
 """From the slates' values to a negative log-likelihood, and its slope in each."""

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mien_learning.online.choices.fitting import Slates, fit
-from mien_shared.scoring.bags import Array
-from mien_shared.scoring.scene import Scene, Slate
-from mien_shared.scoring.scorer import Scorer, Weights
+from mien_shared.maths.scoring.bag_of_words import Array
+from mien_shared.maths.scoring.features import ChoiceFeatures, Slate
+from mien_shared.maths.scoring.scorer import Scorer, Weights
 
 _NOISE_VARIANCE = 0.5
 _FIRST_SPREAD, _SPREADS, _INERTIA = 1.0, (0.15, 2.0), 10.0
@@ -31,7 +31,10 @@ class Example(NamedTuple):
 
 
 def rewarded_slates(
-    scene: Scene, places: Sequence[int], of_set: float | None, of_members: Mapping[int, float]
+    scene: ChoiceFeatures,
+    places: Sequence[int],
+    of_set: float | None,
+    of_members: Mapping[int, float],
 ) -> list[tuple[Slate, float]]:
     """A judgement of the reply teaches the set's value, and one of an item teaches that item's."""
     slates = [(scene.slate([place]), reward) for place, reward in of_members.items()]

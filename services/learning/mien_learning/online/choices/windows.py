@@ -4,14 +4,14 @@ import asyncio
 from collections import OrderedDict
 from dataclasses import dataclass, field
 
-from mien_learning.evidence.outcomes import CHOICES, OUTCOMES, Outcome
+from mien_learning.online.choices.choice_stats import ChoiceStats
 from mien_learning.online.choices.regression import Example, rewarded_slates
-from mien_learning.online.choices.standings import Standing
+from mien_learning.online.evidence.choice_outcomes import CHOICES, OUTCOMES, Outcome
 from mien_shared.events.states import ChoiceState
-from mien_shared.scoring.encoder import Encoder
-from mien_shared.scoring.scene import Scene
-from mien_shared.store import Store, fetch_many, fetch_pages
-from mien_shared.store.collection import encode_key
+from mien_shared.infra.scorers.encoder import Encoder
+from mien_shared.infra.store import Store, fetch_many, fetch_pages
+from mien_shared.infra.store.collection import encode_key
+from mien_shared.maths.scoring.features import ChoiceFeatures
 
 _MOST_EXAMPLES_KEPT = 100_000
 _MOST_WEIGHT = 3.0
@@ -30,7 +30,7 @@ class Windows:
         self._store, self._encoder = store, encoder
         self._kept: OrderedDict[tuple[str, str, int], _Window] = OrderedDict()
 
-    async def examples(self, standing: Standing, size: int) -> list[Example]:
+    async def examples(self, standing: ChoiceStats, size: int) -> list[Example]:
         prefix = (standing.agent_id, standing.name, standing.generation)
         window = self._kept.pop(prefix, None)
         if (
@@ -74,7 +74,7 @@ class Windows:
             return None
         rated = outcome.item_rewards
         of_members = dict(zip(choice.places_of(list(rated)), rated.values(), strict=True))
-        scene, places = Scene(choice, self._encoder), choice.places_of(outcome.shown)
+        scene, places = ChoiceFeatures(choice, self._encoder), choice.places_of(outcome.shown)
         return Example(
             rewarded_slates(scene, places, outcome.set_reward, of_members),
             min(outcome.weight, _MOST_WEIGHT),

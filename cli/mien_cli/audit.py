@@ -1,0 +1,65 @@
+"""`mien audit`."""
+
+from itertools import groupby
+
+import typer
+
+from mien import ApiError, Client, UnreachableError
+from mien.models import Finding
+from mien_cli.discovery import connect
+from mien_cli.output import AsJson, plain, print_json
+from mien_shared.wording import counted
+
+_AGENTS_SHOWN = 10
+
+
+def audit(as_json: AsJson = False) -> None:
+    """Find what has gone wrong quietly. Exits with 1 if any finding is serious."""
+    with connect(retries=1)[0] as client:
+        findings, agents = _gather(client)
+    findings.sort(key=lambda each: (each.severity, each.check, -each.count))
+    serious = sum(each.severity == "serious" for each in findings)
+    if as_json:
+        print_json({"agents": agents, "serious": serious, "findings": findings})
+    else:
+        for _, alike in groupby(findings, lambda each: (each.severity, each.check)):
+            _print_alike(list(alike))
+        found = (
+            f"{counted(len(findings), 'finding')}, {serious} serious" if findings else "no findings"
+        )
+        print(f"Checked {counted(agents, 'agent')}: {found}.")
+    raise typer.Exit(int(bool(serious)))
+
+
+def _gather(client: Client) -> tuple[list[Finding], int]:
+    findings, agents, cursor = [], 0, None
+    try:
+        while True:
+            page = client.audit(cursor=cursor)
+            findings += page.items
+            agents += page.agents
+            if not (cursor := page.next_cursor):
+                return findings, agents
+    except (ApiError, UnreachableError) as error:
+        if isinstance(error, ApiError) and error.status in (401, 403, 429):
+            raise
+        silence = Finding(
+            check="stalled",
+            severity="serious",
+            count=1,
+            summary="The learning service does not answer",
+            examples=[str(error)],
+            remedy="Start it, or read its log. Feedback waits for it, and none is lost",
+        )
+        return [*findings, silence], agents
+
+
+def _print_alike(findings: list[Finding]) -> None:
+    first = findings[0]
+    lines = [f"{first.severity.upper()}  {first.check}"]
+    for each in findings[:_AGENTS_SHOWN]:
+        lines.append(f"  {each.agent_id}: {each.summary}" if each.agent_id else f"  {each.summary}")
+        lines += [f"      {' '.join(example.split())}" for example in each.examples]
+    if more := len(findings[_AGENTS_SHOWN:]):
+        lines.append(f"  and {more:,} more, which --json lists")
+    print(plain("\n".join([*lines, f"  Remedy: {first.remedy}.", ""])))

@@ -1,0 +1,133 @@
+"""Starts Mien, sends the audience through its HTTP API, and shows what happens."""
+
+import asyncio
+import socket
+import tempfile
+import textwrap
+from contextlib import suppress
+from itertools import cycle
+from pathlib import Path
+from random import Random
+
+from mien import ApiError, AsyncClient
+from mien.ids import new_id
+from mien.models import Agent
+from mien_cli import server
+from mien_cli.demo import audience
+from mien_cli.demo.audience import Taste
+from mien_cli.output import CommandError
+from mien_cli.serve import everything, with_kept_keys
+from mien_shared.infra.settings import Settings
+
+_PERSONA = "You are Ada, and you teach algebra."
+_FIRST_TRAITS = {"verbosity": 0.8, "formality": 0.5, "humor": 0.5}
+_ROUNDS = (20, 20, 40, 40, 80, 100, 150, 150, 200, 200)
+"""Conversations for each line of the chart: few at first, where the change is fast."""
+_AT_ONCE = 10
+_BAR_WIDTH = 30
+_VISITS_A_TASTE, _SECONDS_BETWEEN_VISITS = 900, 0.2
+_STAYING = (
+    "The audience keeps coming, and changes its taste every few minutes. Try `mien status` too. "
+    "Ctrl-C ends it."
+)
+
+
+def run_demo(host: str, port: int | None, data: Path | None, *, stay: bool) -> None:
+    listener = _listen(host, port)
+
+    async def main(folder: Path) -> None:
+        # The environment is left out, so that a demo never writes to a real install.
+        settings, key_line = with_kept_keys(Settings(data_dir=folder, policy_interval=0))
+        async with everything(settings, listener, is_demo=True) as note:
+            agent_id = "ada" if data is None else new_id("ada")
+            # A browser sends no fragment, so the key is in no log. It ends with this process.
+            link = f"Watch it learn: {note.url}/#/agents/{agent_id}?key={note.key}"
+            async with AsyncClient(note.url, note.key) as client:
+                await _show(client, note.url, agent_id, link)
+                if stay:
+                    print(f"\n{link}\n")
+                    _say(_STAYING)
+                    print(key_line, flush=True)
+                    await _keep_visiting(client, agent_id)
+            print("\nTo run one for your own agents: mien up")
+
+    with tempfile.TemporaryDirectory(prefix="mien-demo-") as scratch:
+        server.run(main(data or Path(scratch)), Settings(), "mien-demo")
+
+
+def _listen(host: str, port: int | None) -> socket.socket:
+    if port is not None:
+        return server.listen(host, port)
+    try:
+        return server.listen(host, 8100)
+    except CommandError:
+        return server.listen(host, 0)
+
+
+async def _show(client: AsyncClient, url: str, agent_id: str, link: str) -> None:
+    before = await client.create_agent(agent_id, name="Ada", persona=_PERSONA, traits=_FIRST_TRAITS)
+    _say(
+        f"Mien is up at {url}. The audience in this demo is simulated, and no model is called. "
+        f"It likes {audience.DESCRIPTION}, but Mien sees only its thumbs, sent over the HTTP API."
+    )
+    print(f"\n{link}")
+    _print_prompt("before", before)
+
+    print(f"\n{'Votes':>6}  {'Satisfaction (thumbs up)':{_BAR_WIDTH + 5}}  Policy")
+    random, votes, shares = Random(), 0, []
+    agent = await _learned_from(client, agent_id, votes)
+    for size in _ROUNDS:
+        thumbs: list[bool] = []
+        while len(thumbs) < size:
+            thumbs += await asyncio.gather(
+                *(_visit(client, agent_id, random, audience.TASTES[0]) for _ in range(_AT_ONCE))
+            )
+            votes += _AT_ONCE
+            agent = await _learned_from(client, agent_id, votes)
+        shares.append(sum(thumbs) / size)
+        policy = agent.behavior_policy
+        bar = "#" * round(shares[-1] * _BAR_WIDTH)
+        traits = ", ".join(f"{name} {policy.traits[name]:.1f}" for name in _FIRST_TRAITS)
+        print(f"{votes:6,}  {bar:.<{_BAR_WIDTH}} {shares[-1]:4.0%}  {traits}", flush=True)
+
+    _print_prompt("after", agent)
+    print(f"\nSimulated satisfaction went from {shares[0]:.0%} to {shares[-1]:.0%}.")
+
+
+async def _keep_visiting(client: AsyncClient, agent_id: str) -> None:
+    random = Random()
+    for taste in cycle(audience.TASTES):
+        for _ in range(_VISITS_A_TASTE):
+            with suppress(
+                ApiError
+            ):  # its agent may be deleted, and the console should outlive that
+                await _visit(client, agent_id, random, taste)
+            await asyncio.sleep(_SECONDS_BETWEEN_VISITS)
+
+
+async def _visit(client: AsyncClient, agent_id: str, random: Random, taste: Taste) -> bool:
+    user_id = new_id("visitor")
+    decision = await client.decide(agent_id, user_id=user_id)
+    approves = audience.approves(decision.traits, taste, random)
+    await client.feedback(interaction_id=decision.interaction_id, user_id=user_id, rating=approves)
+    return approves
+
+
+async def _learned_from(client: AsyncClient, agent_id: str, votes: int) -> Agent:
+    async with asyncio.timeout(60):
+        while True:
+            agent = await client.get_agent(agent_id)
+            if agent.behavior_policy.version and agent.behavior_policy.feedback_count >= votes:
+                return agent
+            await asyncio.sleep(0.01)
+
+
+def _print_prompt(when: str, agent: Agent) -> None:
+    policy = agent.behavior_policy
+    print(f"\nSystem prompt {when} (policy version {policy.version}):\n")
+    _say(_PERSONA, indent="    ")
+    _say(policy.style_prompt, indent="    ")
+
+
+def _say(text: str, indent: str = "") -> None:
+    print(textwrap.fill(text, 88, initial_indent=indent, subsequent_indent=indent), flush=True)

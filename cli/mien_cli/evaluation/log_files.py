@@ -1,0 +1,121 @@
+"""`mien eval estimate`: the off-policy estimators, on a table of any bandit's logs."""
+
+import csv
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from mien_cli.importing.columns import folded
+from mien_cli.output import CommandError, print_json, print_table
+from mien_learning.offline.evaluation.off_policy import LoggedSamples, estimate
+
+_DELIMITERS = ",;\t|"
+_LINES_SEARCHED_FOR_HEADER = 50
+_LEAST_PROBABILITY = 1e-100
+_BOOLEANS = {"true": "1", "false": "0"}
+
+
+def print_estimate(
+    path: Path, reward: str, probability: str, target: str, range_: str | None, *, as_json: bool
+) -> None:
+    chance = _number(target)
+    if chance is not None and not 0 < chance <= 1:
+        raise CommandError("--target: a chance lies above 0 and up to 1.")
+    columns = {"--reward": reward, "--probability": probability}
+    table = np.array(list(_rows(path, columns if chance else columns | {"--target": target})))
+    if not len(table):
+        raise CommandError(f"{path} holds no rows.")
+    lines, rewards, logged = table.T[:3]
+    wanted = np.full(len(table), chance) if chance else table[:, 3]
+    least, most = _range(range_) if range_ else (-1 if rewards.min() < 0 else 0, 1)
+    faults = {
+        f"{reward} is not from {least:g} to {most:g}. See --range": (rewards < least)
+        | (rewards > most),
+        f"{probability} must be above 0 and at most 1": (logged < _LEAST_PROBABILITY)
+        | (logged > 1),
+        f"{target} must be from 0 to 1": (wanted < 0) | (wanted > 1),
+    }
+    for fault, is_wrong in faults.items():
+        if is_wrong.any():
+            raise CommandError(f"{path}: line {lines[is_wrong][0]:.0f}: {fault}.")
+    found = estimate(LoggedSamples(rewards, wanted / logged), least, most)
+    if as_json:
+        print_json(found)
+        return
+    rows = [
+        ("IPS", f"{found.ips:.4g}"),
+        (
+            "Self-normalized",
+            "-" if found.self_normalized is None else f"{found.self_normalized:.4g}",
+        ),
+        ("Its 95% interval", f"{found.low:.4g} to {found.high:.4g}"),
+        ("Effective sample size", f"{found.effective_sample_size:,.1f}"),
+        ("The logs' own mean", f"{rewards.mean():.4g}"),
+    ]
+    print_table(("Logs", f"{found.logs:,}"), rows)
+    if found.why_not:
+        print(f"\nThe logs can't tell: {found.why_not}.")
+
+
+def _rows(path: Path, columns: dict[str, str]) -> Iterator[list[float]]:
+    """Each row's line, and then its numbers."""
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise CommandError(f"Can't read {path}: {error.strerror}") from None
+    # Only numbers and headings are read, so other text may be in any encoding.
+    is_wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
+    lines = content.decode("utf-16" if is_wide else "utf-8-sig", "replace").splitlines(
+        keepends=True
+    )
+    try:
+        above, delimiter, header = _header(lines, columns, path)
+        reader = csv.reader(
+            lines[above + 1 :], delimiter=delimiter, skipinitialspace=True, strict=True
+        )
+        for cells in reader:
+            if "".join(cells).strip() and list(map(folded, cells)) != header:
+                line, named = above + 1 + reader.line_num, dict(zip(header, cells, strict=False))
+                if "".join(cells[len(header) :]).strip():
+                    raise CommandError(f"{path}: line {line}: more cells than headings.")
+                yield [line, *(_cell(path, line, name, named) for name in columns.values())]
+    except csv.Error as error:
+        raise CommandError(f"{path}: not a table: {error}.") from None
+
+
+def _header(lines: list[str], columns: dict[str, str], path: Path) -> tuple[int, str, list[str]]:
+    for above, line in enumerate(lines[:_LINES_SEARCHED_FOR_HEADER]):
+        for delimiter in _DELIMITERS:
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            header = list(map(folded, cells))
+            if all(header.count(folded(name)) == 1 for name in columns.values()):
+                return above, delimiter, header
+    raise CommandError(
+        f"{path}: no header row has one column for each of {', '.join(columns.values())}. "
+        f"Name them with {', '.join(columns)}. It begins {''.join(lines[:1]).strip()[:200]!r}."
+    )
+
+
+def _cell(path: Path, line: int, name: str, named: dict[str, str]) -> float:
+    text = named.get(folded(name), "").strip()
+    if (number := _number(_BOOLEANS.get(text.lower(), text))) is None:
+        raise CommandError(f"{path}: line {line}: {name} is {text[:40]!r}, and not a number.")
+    return number
+
+
+def _number(text: str) -> float | None:
+    numerator, _, denominator = text.replace(",", ".").partition("/")
+    try:
+        number = float(numerator) / float(denominator or 1)
+    except (ValueError, ZeroDivisionError):
+        return None
+    return number if math.isfinite(number) else None
+
+
+def _range(text: str) -> tuple[float, float]:
+    least, most = (_number(end) for end in text.partition("..")[::2])
+    if least is None or most is None or least >= most:
+        raise CommandError("--range takes LEAST..MOST, as in 0..100.")
+    return least, most

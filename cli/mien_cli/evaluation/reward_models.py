@@ -1,0 +1,113 @@
+"""`mien eval reward-model`: how often it prefers what people preferred."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, ValidationError
+
+from mien.models.base import Model
+from mien_cli.discovery import connect
+from mien_cli.output import CommandError, plain, print_json
+from mien_shared.maths.proportions import Proportion, leaning
+from mien_shared.validation import describe_errors
+from mien_trainer.examples import Chat
+from mien_trainer.workspace import JobError
+
+Score = Callable[[Chat, list[str]], list[float]]
+
+
+class _Message(Model):
+    role: str
+    content: str
+
+
+def _said_by(role: str) -> BeforeValidator:
+    def as_messages(value: Any) -> Any:
+        return [{"role": role, "content": value}] if isinstance(value, str) else value
+
+    return BeforeValidator(as_messages)
+
+
+class _Pair(Model):
+    prompt: Annotated[list[_Message], Field(min_length=1), _said_by("user")]
+    chosen: Annotated[list[_Message], Field(min_length=1), _said_by("assistant")]
+    rejected: Annotated[list[_Message], Field(min_length=1), _said_by("assistant")]
+
+
+def evaluate(model: str, dataset: str | None, file: Path | None, *, as_json: bool) -> None:
+    is_local = Path(model).is_dir()
+    if "/" in model and not is_local:
+        raise CommandError(f"There is no folder {model}.")
+    if (dataset and file) or (is_local and not (dataset or file)):
+        raise CommandError("Give either --dataset or --pairs.")
+    with ExitStack() as exits:
+        if not (is_local and file):
+            client = exits.enter_context(connect()[0])
+        if not is_local:
+            found = client.get_model(model)
+            if found.kind != "reward" or not found.dataset:
+                raise CommandError(f"{model} is no reward model. `mien train reward` makes one.")
+            dataset = dataset or f"{found.dataset.name}@{found.dataset.version}"
+        source = str(file or dataset)
+        pairs = list(
+            _pairs_in(_read(file) if file else client.download_dataset(source, "eval"), source)
+        )
+        if not pairs:
+            raise CommandError(f"{source} has no pairs{'' if file else ' that are held out'}.")
+        score: Score = (
+            _in_folder(model)
+            if is_local
+            else lambda *case: client.score_replies(*case, model=model).scores
+        )
+        accuracy = Proportion.of([leaning(*score(prompt, replies)) for prompt, replies in pairs])
+    longer = Proportion.of([leaning(*map(len, replies)) for _, replies in pairs])
+    if as_json:
+        print_json(
+            {
+                "model": model,
+                "pairs": source,
+                "accuracy": accuracy._asdict(),
+                "longerWins": longer._asdict(),
+            }
+        )
+    else:
+        print(plain(f"On {source}, with 95% intervals:\n  {model} is right in {accuracy}"))
+        print(f'  "the longer reply wins" is right in {longer}')
+
+
+def _read(file: Path) -> bytes:
+    try:
+        return file.read_bytes().removeprefix(b"\xef\xbb\xbf")
+    except OSError as error:
+        raise CommandError(f"Can't read {file}: {error.strerror}") from None
+
+
+def _pairs_in(content: bytes, source: str) -> Iterator[tuple[Chat, list[str]]]:
+    for number, line in enumerate(content.splitlines(), 1):
+        if line.strip():
+            try:
+                pair = _Pair.model_validate_json(line, extra="ignore")
+            except ValidationError as error:
+                raise CommandError(
+                    f"{source}, line {number}: {describe_errors(error.errors())}"
+                ) from None
+            yield (
+                [dict(each) for each in pair.prompt],
+                [pair.chosen[-1].content, pair.rejected[-1].content],
+            )
+
+
+def _in_folder(folder: str) -> Score:
+    # Or it warns that the base model has no score head, just before the adapter brings one.
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    try:
+        from mien_trainer.worker.rewards import RewardModel
+
+        return RewardModel(folder).score
+    except ImportError:
+        raise CommandError("A reward model in a folder needs pip install 'mien[train]'") from None
+    except JobError as error:
+        raise CommandError(str(error)) from None

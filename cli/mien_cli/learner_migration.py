@@ -1,0 +1,105 @@
+"""Migrating learners from format 1, whose evidence was one sum that an alarm could discard.
+
+That sum becomes the first epoch. Its votes were measured from 0 and not from a running mean, so a
+second epoch is opened for new ones. What the agent was serving becomes its best guess.
+"""
+
+from dataclasses import replace
+
+from pydantic import Field
+
+from mien_learning.online.evidence.baselines import Baseline, EpisodeBaselines
+from mien_learning.online.evidence.targets import EPISODES, Episode
+from mien_learning.online.policies.collections import POLICY_HEADS, PolicyHead
+from mien_learning.online.policies.contents import held_in
+from mien_learning.online.style.best_guess import BestGuess
+from mien_learning.online.style.decay import Age
+from mien_learning.online.style.epochs import Epoch
+from mien_learning.online.style.goal_metrics import GoalMetrics
+from mien_learning.online.style.holdout import HarmTest, LiftEstimate
+from mien_learning.online.style.information import Information
+from mien_learning.online.style.learner import LEARNERS, Learner
+from mien_learning.online.style.owner_tags import OwnerTag
+from mien_learning.online.style.raters import RATERS, Rater
+from mien_shared.infra.store import Transaction
+
+_FROM_ZERO = Baseline(reward=0.0, precision=1 / 0.65, features=[])
+_DISCARDED = -1
+
+
+class _OldAge(Age):
+    stale_before: int = Field(default=0, exclude=True)
+
+
+class _OldLearner(Learner):
+    age: _OldAge = Field(default_factory=_OldAge)
+    evidence: Information | None = Field(default=None, exclude=True)
+    notes: dict[str, list[tuple[str, float, int, int, float]]] = Field(default={}, exclude=True)
+    harm: HarmTest = Field(default_factory=HarmTest, exclude=True)
+    lift: LiftEstimate = Field(default_factory=LiftEstimate, exclude=True)
+
+
+class _OldRater(Rater):
+    evidence: Information | None = Field(default=None, exclude=True)
+
+
+OLD_LEARNERS = replace(LEARNERS, model=_OldLearner)
+OLD_RATERS = replace(RATERS, model=_OldRater)
+
+
+async def _old_learner(transaction: Transaction, agent_id: str) -> _OldLearner | None:
+    learner = await transaction.get(OLD_LEARNERS, agent_id)
+    return learner if isinstance(learner, _OldLearner) and learner.evidence is not None else None
+
+
+async def upgrade_episode(transaction: Transaction, episode: Episode) -> None:
+    if episode.opinions and (learner := await _old_learner(transaction, episode.agent_id)):
+        episode.basis = EpisodeBaselines(
+            epoch=_DISCARDED if episode.tick < learner.age.stale_before else 0,
+            baselines={"people": _FROM_ZERO, "signals": _FROM_ZERO},
+        )
+        transaction.put(EPISODES, episode)
+
+
+async def upgrade_rater(transaction: Transaction, rater: Rater) -> None:
+    assert isinstance(rater, _OldRater)
+    if rater.evidence is None or not (learner := await _old_learner(transaction, rater.agent_id)):
+        return
+    if rater.tick < learner.age.stale_before:
+        rater.leeway, rater.dissent = [], []
+    elif rater.evidence.any():
+        rater.by_epoch = {0: rater.evidence}
+    transaction.put(OLD_RATERS, rater)
+
+
+async def upgrade_learner(transaction: Transaction, learner: Learner) -> None:
+    assert isinstance(learner, _OldLearner)
+    if learner.evidence is None:
+        return
+    first = Epoch(evidence=learner.evidence, votes=learner.rated_episodes)
+    learner.epochs = [first, Epoch(number=1)]
+    learner.measures = GoalMetrics(harm=learner.harm, by_ratings=learner.lift)
+    track = await transaction.get(POLICY_HEADS, learner.agent_id)
+    if track and track.policy.generation == learner.generation:
+        held, learned = held_in(track.policy).traits, track.seen.learned or {}
+        learner.best = BestGuess(traits=learned, lessons=0, is_reviewed=True)
+        learner.owner_tags = {
+            trait: [
+                OwnerTag(
+                    origin.partition("/")[0], 1 if way > 0 else -1, tick, held[trait], held[trait]
+                )
+                for origin, _, way, tick, _ in learner.notes[trait]
+            ]
+            for trait in learner.notes.keys() & learned.keys()
+        }
+        track.seen.epoch, track.seen.owner_tags = 1, learner.owner_tags
+        transaction.put(POLICY_HEADS, track)
+    transaction.put(OLD_LEARNERS, learner)
+
+
+async def upgrade_track(transaction: Transaction, track: PolicyHead) -> None:
+    """A backup has this row and no learner. A frozen agent's traits are not what it learned."""
+    if track.seen.learned is None:
+        held = {} if track.policy.frozen else held_in(track.policy).traits
+        track.seen.learned = {k: x for k, x in held.items() if x != track.profile.traits.get(k)}
+        transaction.put(POLICY_HEADS, track)

@@ -1,0 +1,202 @@
+"""The commands and their flags. Each imports its own code, so that `--help` starts quickly."""
+
+import os
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from mien import MienError
+from mien_cli import (
+    audit,
+    dead_letters,
+    experiments,
+    export,
+    jobs,
+    keys,
+    maintenance,
+    models,
+    training,
+)
+from mien_cli.evaluation import commands as evaluating
+from mien_cli.flags import Data, in_its_own_terms
+from mien_cli.output import AsJson, CommandError, complain
+
+app = typer.Typer(
+    help="Mien makes LLM agents learn from their users.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(keys.app, name="keys")
+app.add_typer(models.app, name="models")
+app.add_typer(training.app, name="train")
+app.add_typer(jobs.app, name="jobs")
+app.add_typer(evaluating.app, name="eval")
+app.add_typer(experiments.app, name="experiments")
+app.add_typer(dead_letters.app, name="dead-letters")
+app.add_typer(maintenance.erasures, name="erasures")
+app.command()(export.export)
+app.command()(audit.audit)
+app.command()(maintenance.erase)
+app.command()(maintenance.replay)
+app.command()(maintenance.backup)
+app.command()(maintenance.restore)
+
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(version("mien"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def up(host: Host = "127.0.0.1", port: Port = 8100, data: Data = None) -> None:
+    """Run all services behind one port."""
+    from mien_cli import serve
+
+    serve.up(host, port, data)
+
+
+@app.command("serve")
+def serve_command(
+    service: Literal["feedback", "learning", "agent", "trainer"],
+    host: Host = "127.0.0.1",
+    port: Port = 8100,
+    data: Data = None,
+) -> None:
+    """Run one service. It needs MIEN_SIGNING_KEY, the same for all of them."""
+    from mien_cli import serve
+
+    serve.serve(service, host, port, data)
+
+
+@app.command()
+def demo(
+    host: Host = "127.0.0.1",
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="8100, or a free one if that is taken.")
+    ] = None,
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Keep its data here, not in a temporary folder."),
+    ] = None,
+    stay: Annotated[
+        bool | None,
+        typer.Option("--stay/--exit", help="Keep serving afterwards. At a terminal it does."),
+    ] = None,
+) -> None:
+    """Watch an agent learn from a simulated audience. It needs no model, key or network."""
+    from mien_cli.demo.run import run_demo
+
+    run_demo(host, port, data, stay=sys.stdout.isatty() if stay is None else stay)
+
+
+@app.command("import")
+def import_(
+    file: Annotated[Path, typer.Argument(help="JSON Lines, JSON or CSV; - for standard input.")],
+    agent: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ID",
+            help="The agent of rows that name none, or of all of another tool's export.",
+        ),
+    ] = None,
+    scale: Annotated[
+        Literal["thumbs", "stars"] | None,
+        typer.Option(help="How to read numbers under rating or score. Judged from the column."),
+    ] = None,
+    dates: Annotated[
+        Literal["day-first", "month-first"] | None,
+        typer.Option(help="How to read 01/02/2025, where no other row shows it."),
+    ] = None,
+    ranges: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--range",
+            metavar="NAME=WORST..BEST",
+            help="The scale of a Langfuse score. 1..0 inverts a boolean. Repeatable.",
+        ),
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Take just this Langfuse score. Repeatable."),
+    ] = None,
+    skip: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Leave out this Langfuse score. Repeatable."),
+    ] = None,
+    choice: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The choice of logs that name none.")
+    ] = None,
+    encoding: Annotated[str, typer.Option(help="Such as utf-16 or cp1252.")] = "utf-8",
+    keep_unknown: Annotated[
+        bool, typer.Option("--keep-unknown", help="Put unknown columns in metadata.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say how the file would be read, and send nothing.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Load feedback, transcripts, TRL datasets, choice logs, or Open WebUI or Langfuse exports.
+
+    Exits with 1 if any row was refused.
+    """
+    from mien_cli.importing.command import run_import
+    from mien_cli.importing.options import Options
+
+    options = Options(
+        agent,
+        scale,
+        dates,
+        encoding,
+        keep_unknown,
+        dry_run,
+        ranges=tuple(ranges or ()),
+        only=tuple(only or ()),
+        skip=tuple(skip or ()),
+        choice=choice,
+    )
+    raise typer.Exit(0 if run_import(file, options, as_json=as_json) else 1)
+
+
+@app.command()
+def status(as_json: AsJson = False) -> None:
+    """Say what is running, what each agent has learned from, and any backlog."""
+    from mien_cli.status import show_status
+
+    raise typer.Exit(0 if show_status(as_json=as_json) else 1)
+
+
+def _check_certificate_file() -> None:
+    """Each HTTP client loads it on first use, even for http://, and fails without naming it."""
+    if path := os.environ.get("SSL_CERT_FILE"):
+        try:
+            content = Path(path).read_bytes()
+        except OSError as error:
+            raise CommandError(f"SSL_CERT_FILE: can't read {path}: {error.strerror}") from None
+        if b"CERTIFICATE-----" not in content:
+            raise CommandError(f"SSL_CERT_FILE: {path} holds no PEM certificate")
+
+
+def main() -> None:
+    try:
+        _check_certificate_file()
+        app(prog_name="mien")
+    except (CommandError, MienError) as error:
+        complain(f"mien: {in_its_own_terms(str(error), sys.argv)}")
+        sys.exit(1)

@@ -1,0 +1,102 @@
+"""`mien up` and `mien serve`."""
+
+import os
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from pydantic import SecretStr
+
+import mien_trainer.app
+from mien_cli import server
+from mien_cli.compose import compose
+from mien_cli.discovery import ServerInfo, leave_note, write_private
+from mien_cli.logs import announce
+from mien_cli.output import CommandError
+from mien_shared.infra.auth.keys import new_secret
+from mien_shared.infra.settings import Settings, SettingsError
+
+SIGNING_KEY_FILE = "signing.key"
+
+
+def up(host: str, port: int, data: Path | None) -> None:
+    settings = read_settings(data)
+    listener = server.listen(host, port)
+    settings, key_line = with_kept_keys(settings)
+
+    async def main() -> None:
+        async with everything(settings, listener, is_demo=False) as note:
+            announce(settings, f"Mien is up at {note.url} ({describe_backend(settings)})")
+            announce(settings, f"{key_line}\nConsole: {note.url}/\nAPI reference: {note.url}/docs")
+            await server.forever()
+
+    server.run(main(), settings, "mien")
+
+
+def serve(service: str, host: str, port: int, data: Path | None) -> None:
+    if service == "trainer" and not mien_trainer.app.is_installed():
+        raise CommandError("The trainer needs pip install 'mien[train]'")
+    settings = read_settings(data)
+    listener = server.listen(host, port)
+
+    async def main() -> None:
+        async with compose(settings, [service]) as app, server.serving(app, listener):
+            url = server.url_of(listener)
+            announce(
+                settings, f"The {service} service is up at {url} ({describe_backend(settings)})"
+            )
+            await server.forever()
+
+    server.run(main(), settings, f"mien-{service}")
+
+
+@asynccontextmanager
+async def everything(
+    settings: Settings, listener: socket.socket, *, is_demo: bool
+) -> AsyncIterator[ServerInfo]:
+    note = ServerInfo(server.url_of(listener), new_secret(), is_demo)
+    async with compose(settings, admin_secrets=[note.key]) as app, server.serving(app, listener):
+        with leave_note(note):
+            yield note
+
+
+def with_kept_keys(settings: Settings) -> tuple[Settings, str]:
+    """Settings with the keys that are unset taken from the data folder, and a line to print."""
+    admin_file = settings.data_dir / "admin.key"
+    try:
+        is_new = not admin_file.exists()
+        admin_key = settings.admin_key or _kept_secret(admin_file)
+        signing_key = settings.signing_key or _kept_secret(settings.data_dir / SIGNING_KEY_FILE)
+    except OSError as error:
+        raise CommandError(f"Can't use {settings.data_dir} for data: {error.strerror}") from None
+    if settings.admin_key:
+        line = "Admin key: from MIEN_ADMIN_KEY"
+    elif is_new:  # only once, so that it is not in the log of every start
+        line = f"Admin key: {admin_key.get_secret_value()} (kept in {admin_file})"
+    else:
+        line = f"Admin key: kept in {admin_file}"
+    return settings.model_copy(update={"admin_key": admin_key, "signing_key": signing_key}), line
+
+
+def _kept_secret(path: Path) -> SecretStr:
+    if not path.exists():
+        write_private(path, new_secret() + "\n")
+    if secret := path.read_text().strip():
+        return SecretStr(secret)
+    raise CommandError(f"{path} is empty. Delete it, and Mien will make another.")
+
+
+def read_settings(data: Path | None) -> Settings:
+    try:
+        return Settings.from_environment(
+            {**os.environ, **({"MIEN_DATA_DIR": str(data)} if data else {})}
+        )
+    except SettingsError as error:
+        raise CommandError(str(error)) from None
+
+
+def describe_backend(settings: Settings) -> str:
+    if settings.mode == "embedded":
+        return f"embedded, with its data in {settings.data_dir}"
+    return "on Kafka, MongoDB and Redis"

@@ -1,0 +1,52 @@
+"""Keys and providers."""
+
+from typing import Unpack
+
+from mien import models
+from mien._call import Call
+from mien._fields import (
+    KeyFields,
+    Paging,
+    ProviderFields,
+)
+from mien._operations._helpers import as_model, nothing, path_of
+from mien.models import Page
+
+
+def create_key(role: models.Role, **grant: Unpack[KeyFields]) -> Call[models.CreatedKey]:
+    """Create a key. Its secret is in the answer, and can't be read again."""
+    body = {"role": role, **grant}
+    return Call("POST", "/api/keys", as_model(models.CreatedKey), body, repeatable=False)
+
+
+def list_keys(**paging: Unpack[Paging]) -> Call[Page[models.Key]]:
+    """Keys, oldest first, without their secrets."""
+    return Call("GET", "/api/keys", as_model(Page[models.Key]), query=paging)
+
+
+def get_identity() -> Call[models.Identity]:
+    """Whose key this is, and what it may do."""
+    return Call("GET", "/api/keys/me", as_model(models.Identity))
+
+
+def revoke_key(key_id: str) -> Call[None]:
+    """Refuse a key from now on. Every service does so within two seconds."""
+    return Call("DELETE", path_of("/api/keys/{}", key_id), nothing)
+
+
+def set_provider(
+    provider_id: str, url: str, **settings: Unpack[ProviderFields]
+) -> Call[models.Provider]:
+    """Name an OpenAI-compatible server, or replace one whole. Its key can't be read back."""
+    path = path_of("/api/providers/{}", provider_id)
+    return Call("PUT", path, as_model(models.Provider), {"url": url, **settings})
+
+
+def list_providers(**paging: Unpack[Paging]) -> Call[Page[models.Provider]]:
+    """Providers, without their keys."""
+    return Call("GET", "/api/providers", as_model(Page[models.Provider]), query=paging)
+
+
+def delete_provider(provider_id: str) -> Call[None]:
+    """Remove a stored provider."""
+    return Call("DELETE", path_of("/api/providers/{}", provider_id), nothing, repeatable=False)

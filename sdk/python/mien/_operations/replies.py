@@ -1,0 +1,62 @@
+"""Decisions, and reports of what was said."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Unpack
+
+from mien import models
+from mien._call import Call
+from mien._fields import (
+    Paging,
+    ReportFields,
+)
+from mien._operations._helpers import as_model, batch_results, path_of, with_id
+from mien.models import Page
+
+
+def decide(
+    agent_id: str,
+    *,
+    user_id: str | None = None,
+    conversation_id: str | None = None,
+    occasion: models.Occasion | None = None,
+) -> Call[models.Decision]:
+    """Ask how the agent should behave in its next reply and, given an occasion, whether to."""
+    body = {"userId": user_id, "conversationId": conversation_id, "occasion": occasion}
+    return Call(
+        "POST", path_of("/api/agents/{}/decisions", agent_id), as_model(models.Decision), body
+    )
+
+
+def report(
+    agent_id: str, interaction_id: str | None = None, **said: Unpack[ReportFields]
+) -> Call[str]:
+    """Report what was said, and return the interaction's id."""
+    body = with_id({"interactionId": interaction_id, **said}, "log", "interactionId")
+    path = path_of("/api/agents/{}/interactions", agent_id)
+    return Call(
+        "POST", path, lambda content: as_model(models.Reported)(content).interaction_id, body
+    )
+
+
+def report_batch(
+    agent_id: str, reports: Iterable[models.Report | Mapping[str, Any]]
+) -> Call[list[models.BatchResult]]:
+    """Send up to 1,000 reports. A bad one refuses only itself: look at each result's `error`."""
+    items = [with_id(one, "log", "interactionId", "interaction_id") for one in reports]
+    path = path_of("/api/agents/{}/interactions/batch", agent_id)
+    return Call("POST", path, batch_results, {"items": items})
+
+
+def get_interaction(agent_id: str, interaction_id: str) -> Call[models.Interaction]:
+    """One reply: its draw, and all that was reported of it."""
+    path = path_of("/api/agents/{}/interactions/{}", agent_id, interaction_id)
+    return Call("GET", path, as_model(models.Interaction))
+
+
+def list_interactions(
+    agent_id: str, *, conversation_id: str | None = None, **paging: Unpack[Paging]
+) -> Call[Page[models.Interaction]]:
+    """An agent's interactions, or one conversation's, newest first."""
+    path = path_of("/api/agents/{}/interactions", agent_id)
+    query = {"conversationId": conversation_id, **paging}
+    return Call("GET", path, as_model(Page[models.Interaction]), query=query)

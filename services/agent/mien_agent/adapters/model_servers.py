@@ -1,0 +1,115 @@
+"""Loading and unloading an adapter, in each server's own way."""
+
+import json
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mien.models import AdapterPin, HostSettings, ModelFile
+from mien_shared.events.jobs import FILE_NAMES
+from mien_shared.infra.artifacts import Artifacts
+from mien_shared.infra.llm.client import Endpoint, LlmClient, LlmError
+
+_LONGEST_QUOTE = 300
+
+
+@dataclass(frozen=True)
+class ModelServer:
+    llm: LlmClient
+    artifacts: Artifacts
+    endpoint: Endpoint
+    settings: HostSettings
+    adapter: AdapterPin
+
+    async def load(self) -> None:
+        raise NotImplementedError
+
+    async def unload(self) -> None:
+        raise NotImplementedError
+
+    async def lists_it(self) -> bool:
+        try:
+            cards = json.loads(await self._call("GET", "/v1/models"))["data"]
+            listed = {card["id"] for card in cards or ()}
+        except (ValueError, KeyError, TypeError):
+            raise LlmError("gave no list of models") from None
+        return bool(listed & {self._name, f"{self._name}:latest"})
+
+    async def try_it(self) -> None:
+        """A server can list a model that it then fails to run."""
+        request = {"messages": [{"role": "user", "content": "Hello"}], "max_tokens": 1}
+        await self.llm.complete(self.endpoint, request)
+
+    @property
+    def _name(self) -> str:
+        return self.adapter.served_as
+
+    def _file(self, format_: str) -> ModelFile:
+        if found := next((file for file in self.adapter.files if file.format == format_), None):
+            return found
+        raise LlmError(f"needs it as {format_}, and its job exported none. See the job's remarks")
+
+    async def _place(self, format_: str, relative: str) -> None:
+        file = self._file(format_)
+        if not (path := Path(self.settings.folder or "", relative)).exists():
+            await self.artifacts.get(file.path, file.sha256, path)
+
+    async def _call(self, method: str, path: str, **request: Any) -> str:
+        status, text = await self.llm.manage(self.endpoint, method, path, **request)
+        if status // 100 != 2:
+            quote = self.endpoint.without_key(text)[:_LONGEST_QUOTE]
+            raise LlmError(f"answered {method} {path} with {status}: {quote}")
+        return text
+
+
+class Vllm(ModelServer):
+    """Started with --enable-lora, under VLLM_ALLOW_RUNTIME_LORA_UPDATING=True."""
+
+    async def load(self) -> None:
+        for format_ in ("peft", "peft_config"):
+            await self._place(format_, f"{self._name}/{FILE_NAMES[format_]}")
+        path = f"{self.settings.folder_on_server or self.settings.folder}/{self._name}"
+        await self._call(
+            "POST", "/v1/load_lora_adapter", json={"lora_name": self._name, "lora_path": path}
+        )
+
+    async def unload(self) -> None:
+        shutil.rmtree(Path(self.settings.folder or "", self._name), ignore_errors=True)
+        await self._call("POST", "/v1/unload_lora_adapter", json={"lora_name": self._name})
+
+
+class LlamaCpp(ModelServer):
+    """Started with --models-dir. It takes adapters only as it starts, so it gets a merged model."""
+
+    async def load(self) -> None:
+        await self._place("gguf", f"{self._name}.gguf")
+        await self._call("GET", "/models", params={"reload": 1})
+
+    async def unload(self) -> None:
+        Path(self.settings.folder or "", f"{self._name}.gguf").unlink(missing_ok=True)
+        await self._call("GET", "/models", params={"reload": 1})
+
+
+class Ollama(ModelServer):
+    """It no longer takes adapters, so it gets a merged model."""
+
+    async def load(self) -> None:
+        file = self._file("gguf")
+        digest = f"sha256:{file.sha256}"
+        blob = f"/api/blobs/{digest}"
+        status, _ = await self.llm.manage(self.endpoint, "HEAD", blob)
+        if status != 200:
+            await self._call("POST", blob, data=self.artifacts.stream(file.path, file.sha256))
+        model = {"model": self._name, "files": {FILE_NAMES["gguf"]: digest}, "stream": False}
+        await self._call("POST", "/api/create", json=model)
+
+    async def unload(self) -> None:
+        await self._call("DELETE", "/api/delete", json={"model": self._name})
+
+
+SERVERS: dict[str | None, type[ModelServer]] = {
+    "vllm": Vllm,
+    "llama.cpp": LlamaCpp,
+    "ollama": Ollama,
+}

@@ -1,0 +1,113 @@
+"""Taking erased users and agents out of the agent service's rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mien_agent.adapters.deployments import DEPLOYMENTS, Deployment
+from mien_agent.choices.collections import CHOICES
+from mien_agent.decisions.episodes import EPISODES
+from mien_agent.gateway.conversation_matching import CONVERSATION_MATCHES
+from mien_agent.maintenance.transcript_erasure import erase_transcripts
+from mien_agent.memories.collections import SAVED_PREFERENCES, TASTES, USER_AGENTS, UserAgents
+from mien_agent.profiles.changes import publish_revision
+from mien_agent.profiles.collections import POLICIES, PROFILES
+from mien_shared.events.states import AgentState
+from mien_shared.events.topics import AGENT_UPDATED
+from mien_shared.infra.auth.grants import AGENT_ACCESS, FORMER_OWNERS
+from mien_shared.infra.auth.keys import KEYS, StoredKey
+from mien_shared.infra.clock import EPOCH
+from mien_shared.infra.erasure.sweep import Sweep
+from mien_shared.infra.erasure.tombstones import tombstone_of
+from mien_shared.infra.lookups import FeedbackBy
+from mien_shared.infra.store import Collection, Transaction
+
+
+async def erase(
+    collections: Sequence[Collection[Any]], feedback_by: FeedbackBy, sweep: Sweep
+) -> None:
+    if sweep.erased.has_any("agent"):
+        await _erase_agents(collections, sweep)
+    if sweep.erased.has_any("user"):
+        await erase_transcripts(sweep, feedback_by)
+        await sweep.delete_users_from(
+            CHOICES, EPISODES, CONVERSATION_MATCHES, SAVED_PREFERENCES, TASTES, USER_AGENTS
+        )
+        await _erase_owners(sweep)
+    await _erase_from_keys(sweep)
+
+
+async def _erase_agents(collections: Sequence[Collection[Any]], sweep: Sweep) -> None:
+    erased = sweep.erased
+
+    def is_wanted(berth: Deployment) -> bool:
+        return erased.agent(berth.agent_id) and berth.wanted_at > EPOCH
+
+    async def strike_from_lists(transaction: Transaction, rows: list[UserAgents]) -> None:
+        for met in rows:
+            met.agent_ids = [id_ for id_ in met.agent_ids if not erased.agent(id_)]
+            transaction.put(USER_AGENTS, met)
+            if not met.agent_ids:
+                transaction.delete(USER_AGENTS, met)
+
+    # A purge keeps the emptied profile and its last policy, so that their numbers go on rising.
+    if not sweep.is_purge:
+        await sweep.of_agents(PROFILES, _delete_profiles)  # first, which closes every route to it
+        await sweep.delete_agents_from([POLICIES, AGENT_ACCESS, FORMER_OWNERS])
+    await sweep.delete_agents_from(
+        each for each in collections if each not in (DEPLOYMENTS, PROFILES, POLICIES)
+    )
+    await sweep.each(DEPLOYMENTS, is_wanted, _have_unloaded)
+    await sweep.each(
+        USER_AGENTS, lambda met: any(map(erased.agent, met.agent_ids)), strike_from_lists
+    )
+
+
+async def _delete_profiles(transaction: Transaction, profiles: list[AgentState]) -> None:
+    for profile in profiles:
+        transaction.delete(PROFILES, profile)
+        transaction.retract(AGENT_UPDATED, profile.id)
+
+
+async def _have_unloaded(transaction: Transaction, berths: list[Deployment]) -> None:
+    """The host takes each adapter off its server, and then deletes the row."""
+    for berth in berths:
+        berth.wanted_at = berth.check_at = EPOCH
+        transaction.put(DEPLOYMENTS, berth)
+
+
+async def _erase_owners(sweep: Sweep) -> None:
+    """Their agents go on serving under the tombstone's name. With no owner, they would be open."""
+    erased = sweep.erased
+
+    async def rename(transaction: Transaction, profiles: list[AgentState]) -> None:
+        for profile in profiles:
+            if profile.owner_id and erased.user(profile.owner_id):
+                profile.owner_id = tombstone_of("user", profile.owner_id)
+            profile.offered_to = None
+            publish_revision(transaction, profile)
+
+    await sweep.each(
+        PROFILES, lambda one: erased.user(one.owner_id) or erased.user(one.offered_to), rename
+    )
+    await sweep.each(USER_AGENTS, lambda met: erased.user(met.owner_id))
+    await sweep.delete_users_from(FORMER_OWNERS)
+
+
+async def _erase_from_keys(sweep: Sweep) -> None:
+    erased = sweep.erased
+
+    def is_named_after_them(key: StoredKey) -> bool:
+        return erased.user(key.name) or erased.agent(key.name)
+
+    def agents_in(key: StoredKey) -> set[str]:
+        return set(filter(erased.agent, key.agent_ids or ()))
+
+    async def strike(transaction: Transaction, keys: list[StoredKey]) -> None:
+        for key in keys:
+            key.name = None if is_named_after_them(key) else key.name
+            if agent_ids := agents_in(key):
+                key.drop_agents(agent_ids, transaction.now())
+            transaction.put(KEYS, key)
+
+    await sweep.each(KEYS, lambda key: erased.user(key.owner_id) or erased.user(key.reviewer_id))
+    await sweep.each(KEYS, lambda key: is_named_after_them(key) or agents_in(key), strike)

@@ -1,0 +1,65 @@
+"""An agent as its routes show it: the owner's settings, and the policy being served."""
+
+from collections.abc import Sequence
+
+from mien.models import Agent, BehaviorPolicy, Preview, RuleSet
+from mien_agent.compiler.compile import behavior_of
+from mien_agent.compiler.rule_sets import RuleSetCache
+from mien_agent.profiles.collections import POLICIES, current_policy
+from mien_shared.events.states import AgentState, PolicyState
+from mien_shared.infra.store import Store, fetch_many
+from mien_shared.maths.policy.serving import PolicySampler
+from mien_shared.problems import Problem
+
+
+class AgentPresenter:
+    def __init__(self, store: Store, book: RuleSetCache) -> None:
+        self._store = store
+        self._book = book
+
+    async def one(self, profile: AgentState) -> Agent:
+        return (await self.many([profile]))[0]
+
+    async def many(self, profiles: Sequence[AgentState]) -> list[Agent]:
+        policies = await fetch_many(self._store, POLICIES, [profile.id for profile in profiles])
+        served, agents = await self._book.served(), []
+        for profile in profiles:
+            policy = current_policy(profile, policies.get(profile.id))
+            server = PolicySampler(profile, policy)
+            rule_set = await self._book.wording(server.pins.rule_set) or served
+            agents.append(_as_agent(profile, policy, server, rule_set.rules))
+        return agents
+
+    async def preview(self, profile: AgentState, traits: dict[str, float]) -> Preview:
+        if unknown := traits.keys() - profile.traits.keys():
+            raise Problem(
+                422, f"traits.{min(unknown)}: unknown trait; use {', '.join(profile.traits)}"
+            )
+        pinned = (await self.one(profile)).behavior_policy.pins.rule_set
+        rule_set = await self._book.wording(pinned) or await self._book.served()
+        behavior = behavior_of(profile, rule_set.rules, profile.traits | traits)
+        return Preview(
+            system_prompt=behavior.system_prompt(profile.persona),
+            style_prompt=behavior.style_prompt,
+            params=behavior.params,
+        )
+
+
+def _as_agent(
+    profile: AgentState, policy: PolicyState | None, server: PolicySampler, rules: RuleSet
+) -> Agent:
+    arm = server.main
+    behavior = BehaviorPolicy(
+        version=policy.version if policy else 0,
+        feedback_count=policy.feedback_count if policy else 0,
+        traits=arm.best,
+        action_policy=arm.actions,
+        exploration=policy.exploration if policy else profile.exploration.after(0),
+        fallen_back=bool(policy and policy.fallen_back),
+        suggestion=policy.suggestion if policy else None,
+        frozen=bool(policy and policy.frozen),
+        pins=server.pins,
+        experiment_id=server.split.experiment_id if server.split else None,
+        style_prompt=behavior_of(profile, rules, arm.best).style_prompt,
+    )
+    return Agent.model_validate(dict(profile, behavior_policy=behavior), extra="ignore")

@@ -1,0 +1,100 @@
+"""Whether to ask now, and in which form. A yes is noted on the rows, as having been asked."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from mien.models import Ask, Asking, AskRequest, Form
+from mien_feedback.asking.activity import ConversationActivity, UserActivity, latest
+
+_MEANINGFUL_MESSAGES = 5
+_MEANINGFUL_SECONDS = 180
+_FEWEST_REPLIES_BETWEEN_THUMBS = 2
+
+
+class _Pace(NamedTuple):
+    replies_between_thumbs: int
+    days_between_asks: int
+    """Surveys and check-ins share this."""
+    days_between_check_ins: int
+    replies_when_engaged: int
+
+
+_PACES: dict[Asking, _Pace] = {
+    "high": _Pace(3, 1, 3, 10),
+    "moderate": _Pace(5, 1, 7, 20),
+    "low": _Pace(10, 7, 30, 40),
+}
+
+
+def decide(
+    asking: Asking,
+    request: AskRequest,
+    chat: ConversationActivity,
+    person: UserActivity | None,
+    now: datetime,
+) -> Ask:
+    if asking == "off":
+        return _no("this agent's `asking` is off")
+    pace, asked_at = _PACES[asking], latest(chat.asked_at, person.asked_at if person else None)
+    is_rested = asked_at is None or now - asked_at >= timedelta(days=pace.days_between_asks)
+    replies = max(chat.replies, (request.message_count or 0) // 2)
+    if request.moment == "end":
+        answer = _survey(request, chat, is_rested)
+    elif person and is_rested and (reason := _reason_to_check_in(pace, person, replies, now)):
+        answer, person.checked_in_at = _yes("check_in", reason), now
+        chat.thumbs_asked_at_reply = replies
+    else:
+        return _thumbs(pace, chat, replies)
+    if answer.ask:
+        chat.asked_at = now
+        if person:
+            person.asked_at = now
+    return answer
+
+
+def _survey(request: AskRequest, chat: ConversationActivity, is_rested: bool) -> Ask:
+    messages = max(2 * chat.replies, chat.longest_transcript, request.message_count or 0)
+    seconds: float = request.duration_seconds or 0
+    if chat.started_at and chat.last_reply_at:
+        seconds = max(seconds, (chat.last_reply_at - chat.started_at).total_seconds())
+    if messages <= _MEANINGFUL_MESSAGES and seconds <= _MEANINGFUL_SECONDS:
+        return _no("the conversation was too short")
+    if chat.is_rated:
+        return _no("the conversation has been rated")
+    if not is_rested:
+        return _no("this user was asked recently")
+    return _yes("survey", "a meaningful conversation has ended")
+
+
+def _reason_to_check_in(
+    pace: _Pace, person: UserActivity, replies: int, now: datetime
+) -> str | None:
+    days = pace.days_between_check_ins
+    long_ago = now - timedelta(days=days)
+    if person.checked_in_at and person.checked_in_at > long_ago:
+        return None
+    if replies >= pace.replies_when_engaged:
+        return "engagement is high"
+    silent_since = person.last_feedback_at or person.first_seen_at
+    return f"{days} days without feedback" if silent_since and silent_since <= long_ago else None
+
+
+def _thumbs(pace: _Pace, chat: ConversationActivity, replies: int) -> Ask:
+    since, leanings = replies - chat.thumbs_asked_at_reply, chat.leanings.values()
+    is_unclear = bool(leanings) and min(leanings) <= 0 <= max(leanings)
+    if since >= pace.replies_between_thumbs:
+        reason = f"{pace.replies_between_thumbs} replies have gone by"
+    elif is_unclear and since >= _FEWEST_REPLIES_BETWEEN_THUMBS:
+        reason = "sentiment is unclear"
+    else:
+        return _no("it is too soon")
+    chat.thumbs_asked_at_reply, chat.leanings = replies, {}
+    return _yes("thumbs", reason)
+
+
+def _yes(form: Form, reason: str) -> Ask:
+    return Ask(ask=True, form=form, reason=reason)
+
+
+def _no(reason: str) -> Ask:
+    return Ask(ask=False, form=None, reason=reason)

@@ -1,0 +1,46 @@
+"""How much a feedback token may store about one reply, episode or conversation."""
+
+from mien.models.base import MAX_TOKEN_BODY_BYTES, Model
+from mien_feedback.intake.collections import StoredFeedback
+from mien_shared.infra.store import Collection, Transaction
+from mien_shared.problems import Problem
+
+MOST_RECORDS = 100
+MOST_BYTES = 2 * MAX_TOKEN_BODY_BYTES
+
+
+class TokenQuota(Model):
+    """Shared by all of one rater's tokens. A withdrawal gives nothing back, since its row stays."""
+
+    agent_id: str
+    target_id: str
+    rater: str
+    user_id: str | None = None
+    records: int = 0
+    bytes: int = 0
+
+
+TOKEN_QUOTAS = Collection(
+    "feedback_allowances",
+    TokenQuota,
+    key=("agent_id", "target_id", "rater"),
+    holds="plumbing",
+    agent_field="agent_id",
+    user_field="user_id",
+)
+
+
+async def spend(transaction: Transaction, record: StoredFeedback) -> Problem | None:
+    allowance = await transaction.edit(TOKEN_QUOTAS, *record.target_key, record.user_id or "")
+    allowance.user_id, size = (
+        record.user_id,
+        len(record.model_dump_json(exclude_none=True).encode()),
+    )
+    if allowance.records >= MOST_RECORDS or allowance.bytes + size > MOST_BYTES:
+        return Problem(
+            409,
+            f"A feedback token may store {MOST_RECORDS} records and {MOST_BYTES // 1024} KiB about "
+            "one reply, episode or conversation, and this one has reached that",
+        )
+    allowance.records, allowance.bytes = allowance.records + 1, allowance.bytes + size
+    return None

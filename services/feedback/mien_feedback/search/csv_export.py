@@ -1,0 +1,41 @@
+"""Feedback as CSV, in which no cell can run as a formula."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from mien.models import FeedbackRecord
+
+COLUMNS = (
+    *("id", "createdAt", "agentId", "userId", "source", "rating", "score", "tags", "comment"),
+    *("correction", "conversationId", "episodeId", "interactionId", "stepId", "itemId"),
+    *("signal", "confidence", "metadata"),
+)
+# The second four are their full-width forms, which East Asian spreadsheets take too.
+_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]")
+
+
+def header_row() -> str:
+    """With a byte order mark, without which Excel does not read UTF-8."""
+    return "\ufeff" + _lines([COLUMNS])
+
+
+def rows_of(records: Iterable[FeedbackRecord]) -> str:
+    rows = (record.model_dump(mode="json") for record in records)
+    return _lines([_cell(row[column]) for column in COLUMNS] for row in rows)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False) if value else ""
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def _lines(rows: Iterable[Iterable[Any]]) -> str:
+    """All is quoted, so that where lists are split at semicolons, a cell is still one cell."""
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)
+    return text.getvalue()

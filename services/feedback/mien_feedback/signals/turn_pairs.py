@@ -1,0 +1,97 @@
+"""Finding which reply a turn follows, whichever of the two is told of first.
+
+A decision names the one before it. A reply made elsewhere is known by its words, which the next
+turn's messages hold; where an app sends no earlier messages, the order of reports has to do.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mien.models.base import Model
+from mien_feedback.turns.consumers import NewTurn
+from mien_feedback.turns.turns import Turn
+from mien_shared.infra.llm.messages import digest_of
+from mien_shared.infra.store import Collection, Transaction
+
+_LATEST_WITHOUT_HISTORY = "latest"
+
+
+class TurnLink(Model):
+    agent_id: str
+    conversation_id: str
+    name: str
+    earlier: str | None = None
+    later: str | None = None
+
+
+TURN_LINKS = Collection(
+    "feedback_links",
+    TurnLink,
+    key=("agent_id", "conversation_id", "name"),
+    holds="projection",
+    agent_field="agent_id",
+)
+
+
+class TurnPair(NamedTuple):
+    agent_id: str
+    earlier: str
+    later: str
+
+
+class _Names(NamedTuple):
+    follows: list[str]
+    own: list[str]
+
+
+async def pairs_in(transaction: Transaction, arrivals: Sequence[NewTurn]) -> list[TurnPair]:
+    named = [
+        ((one.turn.agent_id, one.turn.conversation_id), one.turn.interaction_id, _names_of(one))
+        for one in arrivals
+        if one.turn.conversation_id
+    ]
+    keys = [(*chat, name) for chat, _, names in named for name in (*names.follows, *names.own)]
+    await transaction.load(TURN_LINKS, keys)
+    pairs: dict[TurnPair, None] = {}
+    for chat, id_, names in named:
+        for name in names.follows:
+            link = await transaction.edit(TURN_LINKS, *chat, name)
+            if link.earlier is None:
+                link.later = id_ if name != _LATEST_WITHOUT_HISTORY else None
+            elif link.earlier != id_:
+                link.later = id_
+                pairs[TurnPair(link.agent_id, link.earlier, id_)] = None
+        for name in names.own:
+            link = await transaction.edit(TURN_LINKS, *chat, name)
+            if link.earlier not in (None, id_) or link.later == id_:
+                link.later = None  # it followed another reply that had the same words
+            link.earlier = id_
+            if link.later:
+                pairs[TurnPair(link.agent_id, id_, link.later)] = None
+    return list(pairs)
+
+
+def _names_of(arrival: NewTurn) -> _Names:
+    turn, interaction = arrival.turn, arrival.interaction
+    if interaction.draw:
+        return _Names([interaction.follows] if interaction.follows else [], [turn.interaction_id])
+    if turn.history is None:
+        return _Names([], [])
+    own = [_exchange(turn.history.prompt, turn.reply_digest)] if turn.reply_digest else []
+    if turn.history.replies:
+        return _Names([_exchange(_earlier_prompt(turn), turn.history.replies[-1])], own)
+    if arrival.is_first:
+        return _Names([_LATEST_WITHOUT_HISTORY], [*own, _LATEST_WITHOUT_HISTORY])
+    return _Names([], own)
+
+
+def _exchange(prompt: str, reply_digest: str) -> str:
+    return digest_of([prompt, reply_digest])
+
+
+def _earlier_prompt(turn: Turn) -> str:
+    assert turn.history
+    said = list(turn.history.messages)
+    while said and said[-1].role != "assistant":
+        said.pop()
+    return next((one.content for one in reversed(said) if one.role == "user"), "")

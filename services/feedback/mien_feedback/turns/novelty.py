@@ -1,0 +1,48 @@
+"""What makes a reply stand out among its agent's recent ones."""
+
+import math
+import zlib
+
+from mien.models.base import Model
+from mien_feedback.turns.words import content_words
+from mien_shared.infra.store import Collection
+
+_BITS = 2**14
+_NOVEL_SHARE = 0.5
+_SMOOTHING = 0.02
+
+
+class RecentTopics(Model):
+    agent_id: str
+    words: str = "0"
+    """Recent prompts' words, each hashed to one bit, in hexadecimal."""
+    older_words: str = "0"
+    draws: int = 0
+    surprise: float = 0.0
+    surprise_variance: float = 0.0
+
+    def is_novel(self, prompt: str) -> bool:
+        """Whether most of its words are new. They are familiar from then on."""
+        bits = {1 << zlib.crc32(word.encode()) % _BITS for word in content_words(prompt)[:100]}
+        recent = int(self.words, 16)
+        known = recent | int(self.older_words, 16)
+        unseen = sum(not bit & known for bit in bits)
+        self.words = f"{recent | sum(bits):x}"
+        if recent.bit_count() > _BITS // 8:  # any fuller, and new words would often seem known
+            self.words, self.older_words = "0", self.words
+        return unseen > max(1, _NOVEL_SHARE * len(bits))
+
+    def is_unsure(self, probability: float) -> bool:
+        """Whether a draw was much less likely than most: the learner has tried it least."""
+        self.draws += 1
+        gap = -math.log(max(probability, 1e-12)) - self.surprise
+        stands_out = self.draws > 1 and gap > max(math.sqrt(self.surprise_variance), 1e-6)
+        step = max(_SMOOTHING, 1 / self.draws)
+        self.surprise += step * gap
+        self.surprise_variance = (1 - step) * (self.surprise_variance + step * gap**2)
+        return stands_out
+
+
+RECENT_TOPICS = Collection(
+    "feedback_familiar", RecentTopics, key=("agent_id",), holds="projection", agent_field="agent_id"
+)

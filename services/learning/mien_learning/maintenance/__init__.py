@@ -1,0 +1,1 @@
+"""Changing what is already stored: erasing data, excluding raters, and replaying history."""

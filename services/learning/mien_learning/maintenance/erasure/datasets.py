@@ -1,0 +1,68 @@
+"""Replacing each dataset that has erased rows with a version that lacks them."""
+
+from mien.models import Dataset
+from mien_learning.maintenance.erasure.models import schedule_retirement
+from mien_learning.offline.datasets.provenance import Provenance, reply_mark
+from mien_learning.offline.datasets.storage import DATASETS, DatasetStore
+from mien_learning.online.evidence.targets import REPLIES
+from mien_shared.infra.artifacts import ArtifactError, Artifacts
+from mien_shared.infra.erasure.sweep import Sweep
+from mien_shared.infra.erasure.tombstones import ERASURES, Tombstones
+from mien_shared.infra.settings import Settings
+from mien_shared.infra.store import fetch_pages
+from mien_shared.infra.store.collection import BY_KEY
+
+
+async def erase_rows(
+    sweep: Sweep, library: DatasetStore, artifacts: Artifacts, settings: Settings
+) -> None:
+    """It goes by the folders too, since a deletion or a crash can leave files with no record."""
+    store = sweep.writer.store
+    datasets = {
+        (one.name, one.version): one
+        async for page in fetch_pages(store, DATASETS, BY_KEY, ())
+        for one in page
+    }
+    marks = Tombstones(sweep.erased.ids | await _erased_replies(sweep))
+    failure = None
+    for name, version in sorted(datasets.keys() | await library.versions_with_files()):
+        try:
+            dataset, sources = (
+                datasets.get((name, version)),
+                await library.sources_of(name, version),
+            )
+            if by := await _erasures_in(sweep, marks, dataset, sources):
+                await schedule_retirement(sweep, artifacts, settings, name, version, by)
+                if dataset and sources:
+                    await library.copy_without(dataset, sources, marks)
+                # The old version goes last, so that an interrupted pass finds it again.
+                await library.erase(name, version)
+                sweep.rows[DATASETS.name] += 1
+        except ArtifactError as error:
+            failure = error  # the rest can still go
+    if failure:
+        raise failure
+
+
+async def _erased_replies(sweep: Sweep) -> set[str]:
+    if not sweep.erased.has_any("user"):
+        return set()
+    pages = fetch_pages(sweep.writer.store, REPLIES, BY_KEY, ())
+    return {
+        reply_mark(one.agent_id, one.id) async for page in pages for one in page if one.is_erased
+    }
+
+
+async def _erasures_in(
+    sweep: Sweep, marks: Tombstones, dataset: Dataset | None, sources: Provenance | None
+) -> frozenset[str]:
+    """Those that may have a row in it. A reply's mark does not say which user it was erased for."""
+    users = frozenset(id_ for id_ in sweep.erased.ids if id_.startswith("user"))
+    if sources is None:
+        return users | sweep.erased.among(dataset.agent_ids) if dataset else sweep.erased.ids
+    if named := sweep.erased.ids & sources.tombstones:
+        return named
+    marked = [row for row in (*sources.train, *sources.eval) if row & marks.ids]
+    # A row that names another erased user is that erasure's, which may be stuck on it.
+    others = await sweep.writer.reading().existing(ERASURES, list(set().union(*marked)))
+    return users if any(not row & others for row in marked) else frozenset()

@@ -1,0 +1,129 @@
+"""Undoing a user's votes as a withdrawal would, and then removing every row that names them."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from mien_learning.consumers import apply_changes
+from mien_learning.insights.projections import AFFINITIES
+from mien_learning.online.activity.alerts import ALERTS
+from mien_learning.online.choices.choice_stats import CHOICE_STATS
+from mien_learning.online.evidence.agent_stats import lock_agent_stats
+from mien_learning.online.evidence.aggregator import FeedbackAggregator
+from mien_learning.online.evidence.choice_outcomes import CHOICES, OUTCOMES, Outcome
+from mien_learning.online.evidence.exclusions import EXCLUSIONS
+from mien_learning.online.evidence.judgements import JUDGEMENTS, RECEIPTS, Judgement, person_in
+from mien_learning.online.evidence.targets import EPISODES, REPLIES, Episode, Reply
+from mien_learning.online.evidence.transcripts import TRANSCRIPTS
+from mien_learning.online.experiments.collections import ENROLMENTS, EXPERIMENTS, Enrolment
+from mien_learning.online.style.archetypes import MEMBERS, leave_archetypes
+from mien_learning.online.style.raters import RATERS, Rater
+from mien_shared.events.topics import TASTE_UPDATED
+from mien_shared.infra.erasure.sweep import Sweep
+from mien_shared.infra.erasure.tombstones import Tombstones
+from mien_shared.infra.store import Transaction, fetch_pages
+
+
+async def erase_users(sweep: Sweep) -> None:
+    """Taking votes out touches the other rows, so it goes first."""
+    erased, naming = sweep.erased, _Naming(sweep.erased)
+    slots = {
+        one.key
+        async for page in fetch_pages(sweep.writer.store, JUDGEMENTS, "user", ())
+        for one in page
+        if erased.user(one.user_id)
+    }
+    if slots:
+        await sweep.each(RECEIPTS, lambda r: (r.agent_id, r.kind, r.target_id, r.slot) in slots)
+        await sweep.of_users(JUDGEMENTS, _strike)
+    await sweep.of_users(REPLIES, _make_anonymous)
+    await sweep.each(REPLIES, lambda reply: reply.is_erased and reply.choice_ids, _drop_all_choices)
+    await sweep.of_users(OUTCOMES, _drop_choices)
+    await sweep.each(EPISODES, naming.is_in, naming.blot_out)
+    await sweep.of_users(ENROLMENTS, _disenrol)
+    await sweep.each(RATERS, lambda rater: erased.user(person_in(rater.name)), drop_raters)
+    await sweep.delete_users_from(TRANSCRIPTS, AFFINITIES, EXCLUSIONS)
+    await sweep.each(ALERTS, lambda alert: erased.user(alert.owner_id))
+    # Each joins its archetype again, under its owner's new name.
+    await sweep.each(MEMBERS, lambda member: erased.user(member.counted_owner), leave_archetypes)
+
+
+async def _strike(transaction: Transaction, judgements: list[Judgement]) -> None:
+    books = {
+        one.agent_id: await FeedbackAggregator.open(transaction, one.agent_id) for one in judgements
+    }
+    for judgement in judgements:
+        await books[judgement.agent_id].strike(judgement)
+    news = [each.news for each in books.values()]
+    await apply_changes(transaction, news, interval=timedelta(0))
+    for _, outcome in (change for each in news for change in each.outcomes):
+        (await transaction.edit(CHOICE_STATS, outcome.agent_id, outcome.name)).start_afresh()
+
+
+async def _make_anonymous(transaction: Transaction, replies: list[Reply]) -> None:
+    for reply in replies:
+        reply.user_id, reply.is_erased = None, True
+        transaction.put(REPLIES, reply)
+
+
+async def _drop_all_choices(transaction: Transaction, replies: list[Reply]) -> None:
+    for reply in replies:
+        keys = [(reply.agent_id, reply.id, id_) for id_ in reply.choice_ids]
+        outcomes = [await transaction.get(OUTCOMES, *key) for key in keys]
+        await _drop_choices(transaction, list(filter(None, outcomes)))
+        (await transaction.edit(REPLIES, reply.agent_id, reply.id)).choice_ids = []
+
+
+async def _drop_choices(transaction: Transaction, outcomes: list[Outcome]) -> None:
+    for outcome in outcomes:
+        (await lock_agent_stats(transaction, outcome.agent_id)).choices -= 1
+        reply = await transaction.edit(REPLIES, outcome.agent_id, outcome.interaction_id)
+        reply.choice_ids = [id_ for id_ in reply.choice_ids if id_ != outcome.id]
+        (await transaction.edit(CHOICE_STATS, outcome.agent_id, outcome.name)).forget(outcome)
+        transaction.delete(OUTCOMES, outcome)
+        if choice := await transaction.get(CHOICES, *outcome.key):
+            transaction.delete(CHOICES, choice)
+
+
+@dataclass(frozen=True)
+class _Naming:
+    """Where an episode names people: as its raters, and as who was randomized."""
+
+    erased: Tombstones
+
+    def is_in(self, episode: Episode) -> bool:
+        return any(map(self._is_erased, episode.opinions)) or self._was_assigned(episode)
+
+    async def blot_out(self, transaction: Transaction, episodes: list[Episode]) -> None:
+        for episode in episodes:
+            # An emptied opinion keeps its place, which settles who else is named.
+            episode.opinions = {
+                f"erased:{place}" if self._is_erased(rater) else rater: opinion
+                for place, (rater, opinion) in enumerate(episode.opinions.items())
+            }
+            if episode.draw and self._was_assigned(episode):
+                episode.draw.assignment = None
+            transaction.put(EPISODES, episode)
+
+    def _was_assigned(self, episode: Episode) -> bool:
+        assignment = episode.draw.assignment if episode.draw else None
+        return assignment is not None and self._is_erased(assignment.unit)
+
+    def _is_erased(self, name: str) -> bool:
+        return self.erased.user(person_in(name))
+
+
+async def _disenrol(transaction: Transaction, enrolments: list[Enrolment]) -> None:
+    for one in enrolments:
+        run = await transaction.get(EXPERIMENTS, one.agent_id, one.experiment_id)
+        if run and run.state == "running":
+            for spell in one.spells:
+                run.tallies.enter(spell, -1)
+            transaction.put(EXPERIMENTS, run)
+        transaction.delete(ENROLMENTS, one)
+
+
+async def drop_raters(transaction: Transaction, raters: list[Rater]) -> None:
+    for rater in raters:
+        transaction.delete(RATERS, rater)
+        if rater.taste_revision:
+            transaction.retract(TASTE_UPDATED, f"{rater.agent_id}/{rater.user_id}")

@@ -1,0 +1,66 @@
+"""The routes, collections and tasks of erasure, exclusions and replay."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from mien.models import NewReplay
+from mien_learning.maintenance.erasure.eraser import Eraser
+from mien_learning.maintenance.erasure.models import PENDING_RETIREMENTS
+from mien_learning.maintenance.exclusions import api as exclusions_api
+from mien_learning.maintenance.exclusions.sweep import check_one
+from mien_learning.maintenance.replay import api as replay_api
+from mien_learning.maintenance.replay.collections import REPLAYS
+from mien_learning.maintenance.replay.replayer import Replayer
+from mien_learning.maintenance.replay.republish import advance_revisions
+from mien_learning.offline.datasets.storage import DatasetStore
+from mien_learning.part import Part, PeriodicTask
+from mien_shared.infra.erasure.progress import POLL_SECONDS
+from mien_shared.infra.runtime import Archive, Runtime
+from mien_shared.infra.store import Collection, Writer
+
+_COLLECTIONS: list[Collection[Any]] = [PENDING_RETIREMENTS, REPLAYS]
+
+
+class Maintenance:
+    """Erases from its own collections and from those of `other_parts`."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        writer: Writer,
+        datasets: DatasetStore,
+        archives: Sequence[Archive],
+        other_parts: Sequence[Part],
+    ) -> None:
+        collections = [*(one for part in other_parts for one in part.collections), *_COLLECTIONS]
+        self.eraser = Eraser(writer, datasets, runtime.artifacts, runtime.settings, collections)
+        self._writer = writer
+        self._erasure_worker = runtime.erasure_worker(writer, self.eraser.erase)
+        self._replayer = Replayer(writer, runtime.catch_up, archives)
+
+    def part(self) -> Part:
+        writer = self._writer
+        return Part(
+            routers=[
+                replay_api.router(writer.store, self._replayer),
+                exclusions_api.router(writer),
+            ],
+            collections=_COLLECTIONS,
+            tasks={
+                "erasures": PeriodicTask(POLL_SECONDS, self._replay_then_erase),
+                "retirements": PeriodicTask(5.0, self.eraser.retire_models),
+                "exclusions": PeriodicTask(5.0, partial(check_one, writer)),
+            },
+        )
+
+    async def resume_after_restore(self, revisions: int) -> None:
+        """A backup lacks the events that were on their way, and a replay makes up for them."""
+        await advance_revisions(self._writer, revisions)
+        await self._replayer.order(NewReplay())
+
+    async def _replay_then_erase(self) -> bool:
+        # In turn, or a swap could bring back what a sweep has just taken out. A replay that was
+        # interrupted goes first, since it holds an agent that the sweep would wait for.
+        has_replayed = await self._replayer.advance()
+        return await self._erasure_worker.step() or has_replayed

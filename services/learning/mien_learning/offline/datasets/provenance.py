@@ -1,0 +1,22 @@
+"""Whose each row of a dataset is, as the tombstones that would take it out."""
+
+from pydantic import Field
+
+from mien.models.base import Model
+from mien_shared.infra.erasure.tombstones import tombstone_of
+
+
+def reply_mark(agent_id: str, interaction_id: str) -> str:
+    """For the rows of a reply that held a user's words without naming them."""
+    return tombstone_of("reply", f"{agent_id}/{interaction_id}")
+
+
+class Provenance(Model):
+    """Kept beside a dataset's files, and never exported with them."""
+
+    train: list[frozenset[str]] = Field(default_factory=list)
+    eval: list[frozenset[str]] = Field(default_factory=list)
+
+    @property
+    def tombstones(self) -> frozenset[str]:
+        return frozenset[str]().union(*self.train, *self.eval)

@@ -1,0 +1,109 @@
+"""Gathering all that the trainer needs for a job."""
+
+from dataclasses import dataclass
+
+from mien.models import AdapterPin, DatasetKind, Method, Recipe, TrainedOn
+from mien_learning.offline.catalog import name_from
+from mien_learning.offline.datasets.storage import DatasetStore
+from mien_learning.offline.jobs.collections import TRAINING_STATES, StoredJob, TrainingState
+from mien_learning.offline.jobs.example_counts import trusts_judge
+from mien_learning.offline.registry.adapters import pin_of
+from mien_learning.offline.registry.registry import MODELS, Registry, folder_of
+from mien_learning.online.evidence.agent_stats import AGENT_STATS
+from mien_learning.online.evidence.transcripts import PERSONAS
+from mien_learning.online.policies.collections import POLICY_HEADS
+from mien_shared.events.jobs import JobOrder
+from mien_shared.infra.store import Store, fetch, fetch_many, fetch_pages
+from mien_shared.infra.store.collection import BY_KEY
+from mien_shared.problems import Problem
+
+_KINDS: dict[Method, DatasetKind] = {"sft": "sft", "kto": "unpaired"}
+_MOST_PEERS = 3
+
+
+@dataclass(frozen=True)
+class JobInputs:
+    order: JobOrder
+    dataset: TrainedOn
+    agent_ids: list[str]
+    version: int
+
+
+async def prepare(
+    store: Store, library: DatasetStore, registry: Registry, job: StoredJob, desk: TrainingState
+) -> JobInputs:
+    """Settings other than the tuning are read now, so that a consent just withdrawn holds."""
+    settings, agent_id = desk.settings, job.agent_id
+    archetype, peer_ids = await _pool_of(store, desk)
+    recipe = Recipe(
+        kind=_KINDS.get(job.method, "preference"),
+        agent_id=None if peer_ids else agent_id,
+        archetype=archetype if peer_ids else None,
+        with_steps=job.method == "sft",
+        with_judge=trusts_judge(desk),
+    )
+    dataset = await library.make(
+        name_from(agent_id, f"{job.method}_data"), recipe, [agent_id, *peer_ids]
+    )
+    self_play_prompts = settings.self_play_prompts if job.method == "dpo" else 0
+    reward_model = (
+        await newest_reward_model(store, agent_id)
+        if job.method == "rl" or self_play_prompts
+        else None
+    )
+    if job.method == "rl" and reward_model is None:
+        raise Problem(409, "RL needs a reward model, and the job that was to make one did not")
+    served = await _served(store, [agent_id, *peer_ids], job.tuning.base_model)
+    name, voice = name_from(agent_id, job.method), await fetch(store, PERSONAS, agent_id)
+    version = await registry.catalog.reserve(name, [agent_id])
+    order = JobOrder(
+        id=job.id,
+        agent_id=agent_id,
+        created_at=job.created_at,
+        method=job.method,
+        tuning=job.tuning,
+        persona=voice.persona if voice else None,
+        train=dataset.train,
+        eval=dataset.eval,
+        folder=folder_of(name, version),
+        serving=served.pop(agent_id, None),
+        reward_model=reward_model,
+        peers=list(served.values())[: _MOST_PEERS if self_play_prompts else 0],
+        self_play_prompts=self_play_prompts,
+        gates=settings.gates,
+        gguf=None if settings.gguf == "off" or job.method == "reward" else settings.gguf,
+    )
+    return JobInputs(
+        order, TrainedOn.model_validate(dict(dataset), extra="ignore"), dataset.agent_ids, version
+    )
+
+
+async def newest_reward_model(store: Store, agent_id: str) -> AdapterPin | None:
+    name = name_from(agent_id, "reward")
+    async for page in fetch_pages(store, MODELS, BY_KEY, (name,), descending=True):
+        for model in page:
+            if model.kind == "reward":
+                return pin_of(model)
+    return None
+
+
+async def _pool_of(store: Store, desk: TrainingState) -> tuple[str | None, list[str]]:
+    """Its archetype, and the other agents in it, where both they and it have consented."""
+    ledger = await fetch(store, AGENT_STATS, desk.agent_id)
+    if not (desk.settings.pools_with_archetype and ledger and ledger.archetype):
+        return None, []
+    peer_ids = []
+    async for page in fetch_pages(store, AGENT_STATS, "archetype", (ledger.archetype,)):
+        desks = await fetch_many(
+            store, TRAINING_STATES, {one.agent_id for one in page} - {desk.agent_id}
+        )
+        peer_ids += [id_ for id_, peer in desks.items() if peer.settings.pools_with_archetype]
+    return ledger.archetype, sorted(peer_ids)
+
+
+async def _served(
+    store: Store, agent_ids: list[str], base_model: str | None
+) -> dict[str, AdapterPin]:
+    tracks = await fetch_many(store, POLICY_HEADS, agent_ids)
+    pinned = {id_: track.policy.pins.adapter for id_, track in sorted(tracks.items())}
+    return {id_: pin for id_, pin in pinned.items() if pin and pin.base_model == base_model}

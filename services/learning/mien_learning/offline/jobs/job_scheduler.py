@@ -1,0 +1,98 @@
+"""Taking each job its next step: to the trainer, through its gates, and to a canary.
+
+The slow part of a step comes first, and its transaction then checks that the job has not moved.
+"""
+
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+from functools import partial
+
+from mien.models import GateReport, ModelVersion
+from mien_learning.offline.datasets.storage import DatasetStore
+from mien_learning.offline.jobs import queue
+from mien_learning.offline.jobs.collections import JOBS, TRAINING_STATES, StoredJob
+from mien_learning.offline.jobs.inputs import JobInputs, prepare
+from mien_learning.offline.jobs.release import release
+from mien_learning.offline.jobs.results import check_results
+from mien_learning.offline.registry.registry import Registry, add_model
+from mien_shared.events.topics import TRAINING_REQUESTED
+from mien_shared.infra.artifacts import ArtifactError, DamagedArtifactError
+from mien_shared.infra.runtime import Runtime
+from mien_shared.infra.scorers.formats import FormatError
+from mien_shared.infra.store import Transaction, Writer, fetch, fetch_due
+from mien_shared.problems import Problem
+
+_RETRY_AFTER = timedelta(seconds=30)
+
+Step = Callable[[Transaction, StoredJob], Awaitable[None]]
+
+
+class JobScheduler:
+    def __init__(
+        self, writer: Writer, runtime: Runtime, library: DatasetStore, registry: Registry
+    ) -> None:
+        self._writer, self._artifacts = writer, runtime.artifacts
+        self._library, self._registry = library, registry
+
+    async def advance_one(self) -> bool:
+        writer = self._writer
+        if not (due := await fetch_due(writer.store, JOBS, "due", writer.clock(), limit=1)):
+            return False
+        seen = due[0]
+        try:
+            step = await self._next_step(seen)
+        except (Problem, DamagedArtifactError) as error:
+            step = partial(_fail, str(error))
+        except FormatError as error:
+            step = partial(_fail, f"Its adapter was refused: {error}")
+        except ArtifactError as error:
+            step = partial(_put_off, str(error))
+
+        async def work(transaction: Transaction) -> None:
+            job = await transaction.get(JOBS, seen.agent_id, seen.id)
+            if job and job.due_at and job.state == seen.state:
+                transaction.put(JOBS, job)
+                await step(transaction, job)
+
+        await writer.run(work)
+        return True
+
+    async def _next_step(self, job: StoredJob) -> Step:
+        store = self._writer.store
+        if job.has_ended:
+            return release
+        if job.state == "waiting":
+            if (desk := await fetch(store, TRAINING_STATES, job.agent_id)) is None:
+                raise Problem(409, "Its agent was erased")
+            return partial(_send, await prepare(store, self._library, self._registry, job, desk))
+        model, gates = await check_results(self._artifacts, job, self._writer.clock())
+        await self._registry.write_metadata(model)
+        return partial(_finish, model, gates)
+
+
+async def _send(prepared: JobInputs, transaction: Transaction, job: StoredJob) -> None:
+    job.order, job.version = prepared.order, prepared.version
+    job.dataset, job.agent_ids = prepared.dataset, prepared.agent_ids
+    job.state, job.due_at, job.reason = "queued", None, None
+    transaction.emit(TRAINING_REQUESTED, job.order)
+
+
+async def _finish(
+    model: ModelVersion, gates: GateReport | None, transaction: Transaction, job: StoredJob
+) -> None:
+    await add_model(model, transaction)
+    await queue.dequeue(transaction, job, "finished")
+    job.model, job.gates = f"{model.name}@{model.version}", gates
+    if gates and gates.verdict == "passed":
+        (await transaction.edit(TRAINING_STATES, job.agent_id)).candidate = job.id
+        await release(transaction, job)
+    elif gates:
+        job.release = "Refused, since it did not pass its gates"
+
+
+async def _fail(reason: str, transaction: Transaction, job: StoredJob) -> None:
+    await queue.dequeue(transaction, job, "failed", reason)
+
+
+async def _put_off(reason: str, transaction: Transaction, job: StoredJob) -> None:
+    job.reason, job.due_at = reason, transaction.now() + _RETRY_AFTER

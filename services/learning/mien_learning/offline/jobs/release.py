@@ -1,0 +1,70 @@
+"""An adapter's way to its users, once it has passed its gates."""
+
+from datetime import timedelta
+
+from mien.models import AdapterPin, ModelVersion, NewExperiment, Pins, Route, Variant
+from mien.models.experiments import CONTROL
+from mien_learning.offline.jobs.collections import JOBS, TRAINING_STATES, StoredJob, TrainingState
+from mien_learning.offline.registry.adapters import pin_of
+from mien_learning.offline.registry.registry import MODELS, Registry
+from mien_learning.online.evidence.agent_stats import AgentStats, agent_stats_for
+from mien_learning.online.experiments import lifecycle
+from mien_learning.online.policies.publisher import Publisher
+from mien_shared.infra.auth.callers import Caller, no_such_agent
+from mien_shared.infra.store import Store, Transaction, fetch
+
+_LOOK_AGAIN_AFTER = timedelta(seconds=10)
+_SIDE = "candidate"
+
+
+async def release(transaction: Transaction, job: StoredJob) -> None:
+    agent, desk = (
+        await Publisher.of(transaction, job.agent_id),
+        await transaction.edit(TRAINING_STATES, job.agent_id),
+    )
+    job.due_at = None
+    transaction.put(JOBS, job)
+    if not agent or desk.candidate != job.id:
+        job.release = "Passed over for a newer candidate"
+    elif (model := await _model_of(transaction, job)) is None:
+        job.release = "Retired, since some of its data was erased"
+    elif desk.settings.release == "manual" or agent.profile.autonomy != "auto":
+        command = f"mien experiments start --agent {job.agent_id} --canary --adapter {job.model}"
+        job.release = f"Waits for its owner: {command}"
+    elif agent.split or (agent.track and agent.track.policy.frozen):
+        obstacle = (
+            f"{agent.split.experiment_id} to end" if agent.split else "the agent to be resumed"
+        )
+        job.release, job.due_at = f"Waits for {obstacle}", transaction.now() + _LOOK_AGAIN_AFTER
+    else:
+        await _start_canary(agent, desk, job, model)
+
+
+async def _model_of(transaction: Transaction, job: StoredJob) -> ModelVersion | None:
+    name, _, version = (job.model or "").partition("@")
+    return await transaction.get(MODELS, name, int(version))
+
+
+async def _start_canary(
+    agent: Publisher, desk: TrainingState, job: StoredJob, model: ModelVersion
+) -> None:
+    variants = [Variant(name=_SIDE, adapter=job.model)]
+    plan = NewExperiment(**dict(desk.settings.canary), id=job.id, kind="canary", variants=variants)
+    pins = {_SIDE: _routed(pin_of(model), desk, agent.ledger), CONTROL: Pins()}
+    await lifecycle.start(agent, plan, pins)
+    job.release, job.experiment_id = f"In the canary {plan.id}", plan.id
+
+
+async def find_adapter(
+    store: Store, registry: Registry, caller: Caller, agent_id: str, reference: str
+) -> Pins:
+    ledger = await agent_stats_for(store, caller, agent_id)
+    if (desk := await fetch(store, TRAINING_STATES, agent_id)) is None:
+        raise no_such_agent(agent_id)
+    return _routed(await registry.pin_adapter(caller, reference), desk, ledger)
+
+
+def _routed(adapter: AdapterPin, desk: TrainingState, ledger: AgentStats) -> Pins:
+    assert ledger.profile
+    provider = desk.settings.provider or ledger.profile.routing.provider
+    return Pins(adapter=adapter, route=Route(provider=provider, model=adapter.served_as))

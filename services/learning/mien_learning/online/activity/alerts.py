@@ -1,0 +1,50 @@
+"""Alerts. Each is stored in the transaction that gave cause for it, so none is lost or doubled."""
+
+from datetime import datetime
+
+from mien.ids import new_id
+from mien.models import Alert, AlertKind
+from mien.models.base import Time
+from mien_learning.online.activity.time_series import TIME_SERIES, TimeSeries
+from mien_shared.infra.store import Collection, Transaction
+
+
+class StoredAlert(Alert):
+    owner_id: str | None
+    send_at: Time | None
+    """When the webhook is next to be tried."""
+    tries: int = 0
+
+    @property
+    def open_since(self) -> datetime | None:
+        return None if self.acknowledged_at else self.created_at
+
+
+ALERTS = Collection(
+    "learning_alerts",
+    StoredAlert,
+    key=("id",),
+    holds="records",
+    indexes={
+        "time": ("created_at",),
+        "open": ("open_since",),
+        "owner": ("owner_id", "created_at"),
+        "send": ("send_at",),
+    },
+    agent_field="agent_id",
+)
+
+
+def raise_alert(transaction: Transaction, pulse: TimeSeries, kind: AlertKind, summary: str) -> None:
+    now = pulse.alerted_at[kind] = transaction.now()
+    transaction.put(TIME_SERIES, pulse)
+    alert = StoredAlert(
+        id=new_id("alert"),
+        agent_id=pulse.agent_id,
+        owner_id=pulse.owner_id,
+        kind=kind,
+        summary=summary,
+        created_at=now,
+        send_at=now,
+    )
+    transaction.put(ALERTS, alert)

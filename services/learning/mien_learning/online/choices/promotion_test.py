@@ -1,0 +1,31 @@
+"""Is the scorer better than the app's fallback? Whichever trails may win the lead at any time."""
+
+import math
+
+from mien.models import Duel
+from mien_learning.online.sequential_tests import BettingMartingale
+
+_GAIN_SOUGHT = 0.3
+_TAKES_OVER_AT = math.log(100)
+_GIVES_WAY_AT = math.log(1000)
+
+
+class PromotionTest(BettingMartingale):
+    scorer_leads: bool = False
+    changed_after: int | None = None
+    """How many rated duels there had been when the lead last changed hands."""
+
+    def count(self, reward: float, duel: Duel) -> None:
+        # Picks that both would have made say nothing: the scorer's credit is then just its share.
+        for_scorer = (reward - self.baseline) * (duel.scorer_credit - duel.scorer_share)
+        self.bet(_GAIN_SOUGHT, -for_scorer if self.scorer_leads else for_scorer)
+        self.observe(reward)
+        self.evidence = max(self.evidence, 0)  # a scorer is not held to how it did while new
+        if self.progress >= 1:
+            self.scorer_leads, self.evidence = not self.scorer_leads, 0.0
+            self.changed_after = round(self.trials)
+
+    @property
+    def progress(self) -> float:
+        """How much of the evidence that it needs the trailing side has."""
+        return self.evidence / (_GIVES_WAY_AT if self.scorer_leads else _TAKES_OVER_AT)

@@ -1,0 +1,159 @@
+"""An agent's running totals, and the part of its profile that learning needs."""
+
+from functools import reduce
+
+from pydantic import Field
+
+from mien.models import (
+    ChoiceSettings,
+    Draw,
+    FeedbackCounts,
+    JudgeSettings,
+    Level,
+    Routing,
+    SignalSettings,
+)
+from mien.models.base import Model
+from mien.models.signals import RATINGS
+from mien_learning.online.evidence.anonymous_raters import AnonymousWindow
+from mien_learning.online.evidence.counts import Count
+from mien_shared.infra.auth.callers import Caller, no_such_agent
+from mien_shared.infra.retries import HeldError
+from mien_shared.infra.store import Collection, Store, Transaction, fetch_once
+from mien_shared.maths.policy.bounds import GovernedSettings
+from mien_shared.maths.policy.policy import HOLDOUT
+
+_MOST_SIGNALS_NAMED = 20
+
+
+class Profile(GovernedSettings):
+    revision: int
+    generation: int
+    deleted: bool
+    owner_id: str | None
+    archetype: str | None
+    adopted_from: str | None = None
+    inherits_evidence: bool = False
+    routing: Routing = Field(default_factory=Routing)
+    signals: SignalSettings = Field(default_factory=SignalSettings)
+    judge: JudgeSettings = Field(default_factory=JudgeSettings)
+    choices: dict[str, ChoiceSettings] = Field(default_factory=dict)
+
+
+class Exposure(Model):
+    """The episodes that might have been held out, whether or not anyone judged them."""
+
+    episodes: int = 0
+    held_out: int = 0
+    information: float = 0.0
+
+    def add(self, draw: Draw) -> None:
+        if is_randomized(draw.holdout_share):
+            self.episodes += 1
+            self.held_out += draw.arm == HOLDOUT
+            self.information += draw.holdout_share * (1 - draw.holdout_share)
+
+
+def is_randomized(holdout_share: float) -> bool:
+    """Nearer to 0 or 1, one vote's weight would swamp the sums, or overflow them."""
+    return 0.001 <= holdout_share <= 0.999
+
+
+class AgentStats(Model):
+    """Every transaction on an agent reads this first and writes it, so two can't interleave."""
+
+    agent_id: str
+    profile: Profile | None = None
+    """None while only feedback has named the agent."""
+    interactions: int = 0
+    decisions: int = 0
+    choices: int = 0
+    has_rated_choice: bool = False
+    records_taken_in: int = 0
+    """The policy's `feedbackCount`."""
+    signals_derived: int = 0
+    """The records that Mien made itself, from follow-ups and by its judge."""
+    tick: int = 0
+    """How many votes have been credited to episodes: the clock that evidence ages by."""
+
+    window: AnonymousWindow = Field(default_factory=AnonymousWindow)
+    exposure: Exposure = Field(default_factory=Exposure)
+    unweighted_signals: dict[str, int] = Field(default_factory=dict)
+    """How many of each name are in force with no weight, for a few names."""
+    counts: dict[Level, Count] = Field(default_factory=dict)
+    unmatched: int = 0
+    actions_taken: dict[str, int] = Field(default_factory=dict)
+    counts_by_action: dict[str, Count] = Field(default_factory=dict)
+
+    held_by: str | None = None
+    """The replay that is swapping this agent's projections."""
+    traces: list[str] = Field(default_factory=list)
+    """Of the latest sampled votes that no version has taken in yet."""
+
+    @property
+    def owner_id(self) -> str | None:
+        return self.profile.owner_id if self.profile else None
+
+    @property
+    def archetype(self) -> str | None:
+        return self.profile.archetype if self.profile else None
+
+    @property
+    def goal(self) -> str:
+        return self.profile.goal if self.profile else RATINGS
+
+    def note_unweighted(self, signal: str, sign: int) -> None:
+        count = self.unweighted_signals.pop(signal, 0) + sign
+        if count > 0 and len(self.unweighted_signals) < _MOST_SIGNALS_NAMED:
+            self.unweighted_signals[signal] = count
+
+    def settings_of(self, choice: str) -> ChoiceSettings:
+        return (self.profile and self.profile.choices.get(choice)) or ChoiceSettings()
+
+    @property
+    def id_once_learning(self) -> str | None:
+        return self.agent_id if self.tick or self.has_rated_choice else None
+
+    @property
+    def is_deleted(self) -> bool:
+        return self.profile is not None and self.profile.deleted
+
+    @property
+    def count(self) -> Count:
+        return reduce(Count.plus, self.counts.values(), Count())
+
+    @property
+    def feedback_counts(self) -> FeedbackCounts:
+        return FeedbackCounts(**dict(self.count.shown()), unmatched=self.unmatched)
+
+
+AGENT_STATS = Collection(
+    "learning_ledgers",
+    AgentStats,
+    key=("agent_id",),
+    holds="projection",
+    indexes={
+        "owner": ("owner_id",),
+        "archetype": ("archetype",),
+        "learning": ("id_once_learning",),
+    },
+    agent_field="agent_id",
+)
+
+
+async def lock_agent_stats(transaction: Transaction, agent_id: str) -> AgentStats:
+    ledger = await transaction.edit(AGENT_STATS, agent_id)
+    if ledger.held_by:
+        raise HeldError(f"a replay is swapping the projections of {agent_id}")
+    return ledger
+
+
+async def agent_stats_for(store: Store, caller: Caller, agent_id: str) -> AgentStats:
+    caller.require_scope(agent_id)
+
+    def is_reached(ledger: AgentStats) -> bool:
+        return not ledger.is_deleted and caller.reaches(agent_id, ledger.owner_id)
+
+    if ledger := await fetch_once(store, AGENT_STATS, (agent_id,), is_reached):
+        return ledger
+    raise no_such_agent(agent_id)

@@ -1,0 +1,277 @@
+"""One agent's evidence, kept so that any order of events ends in the same counts and rewards.
+
+A judgement is entered into sums, and reversed by the same code with the opposite sign. When
+its target arrives after it, it is found by key and credited then.
+"""
+
+from typing import Self, TypeVar
+
+from mien.ids import issuing_agent
+from mien.models import Draw
+from mien_learning.online.evidence.agent_stats import AgentStats, Profile, lock_agent_stats
+from mien_learning.online.evidence.change_set import ChangeSet
+from mien_learning.online.evidence.counts import Count
+from mien_learning.online.evidence.credit_assignment import credit, due
+from mien_learning.online.evidence.exclusions import is_excluded
+from mien_learning.online.evidence.judgements import (
+    JUDGEMENTS,
+    RECEIPTS,
+    Judgement,
+    Kind,
+    Receipt,
+    merged,
+)
+from mien_learning.online.evidence.parts import enter_part
+from mien_learning.online.evidence.rater_limit import counted_changes
+from mien_learning.online.evidence.targets import (
+    CONVERSATIONS,
+    EPISODES,
+    REPLIES,
+    TARGETS,
+    Conversation,
+    Episode,
+    Reply,
+    Target,
+    action_name,
+)
+from mien_learning.online.evidence.transcripts import store_persona, store_transcript
+from mien_shared.events.states import AgentState, FeedbackState, InteractionState
+from mien_shared.infra.store import Collection, Transaction
+from mien_shared.infra.store.collection import BY_KEY
+
+T = TypeVar("T", bound=Target)
+
+
+class FeedbackAggregator:
+    def __init__(self, transaction: Transaction, ledger: AgentStats) -> None:
+        self._transaction = transaction
+        self._ledger = ledger
+        self.news = ChangeSet(ledger)
+
+    @classmethod
+    async def open(cls, transaction: Transaction, agent_id: str) -> Self:
+        return cls(transaction, await lock_agent_stats(transaction, agent_id))
+
+    async def note_agent(self, agent: AgentState) -> None:
+        known = self._ledger.profile
+        if known is None or agent.revision > known.revision:
+            self._ledger.profile = Profile.model_validate(dict(agent), extra="ignore")
+            self.news.agent = agent
+            await store_persona(self._transaction, agent)
+
+    async def note_interaction(self, interaction: InteractionState) -> None:
+        """A later revision adds text, an ending, or a conversation or user where there was none."""
+        reply = await self._transaction.get(
+            REPLIES, interaction.agent_id, interaction.interaction_id
+        )
+        if reply is None or interaction.revision > reply.revision:
+            reply = await self._edit(REPLIES, interaction.interaction_id)
+            await self._revise(reply, interaction)
+        if interaction.conversation_id and not reply.conversation_id:
+            self._transaction.put(REPLIES, reply)
+            await self._add_reply(
+                "conversation", await self._place(reply, interaction.conversation_id)
+            )
+        if interaction.user_id and not reply.user_id:
+            self._transaction.put(REPLIES, reply)
+            reply.user_id = interaction.user_id
+            self.news.meetings.append((interaction.user_id, interaction.created_at))
+
+    async def _revise(self, reply: Reply, interaction: InteractionState) -> None:
+        was_spoiled, was_truncated = reply.is_spoiled, reply.is_truncated
+        had_failed, reply.revision = reply.has_failed, interaction.revision
+        reply.note_report(interaction)
+        self.news.reports.append(interaction)
+        await store_transcript(self._transaction, interaction)
+        if not reply.replies:
+            await self._receive(reply, interaction)
+        elif (reply.is_spoiled, reply.is_truncated) != (was_spoiled, was_truncated):
+            if reply.is_judged:
+                await self._credit_again("reply", reply)
+            if reply.episode_id:
+                episode = await self._edit(EPISODES, reply.episode_id)
+                was_all_spoiled = episode.is_spoiled
+                episode.spoiled_replies += reply.has_failed - had_failed
+                await self._follow_spoiling(episode, was_all_spoiled)
+
+    async def _follow_spoiling(self, episode: Episode, was_spoiled: bool) -> None:
+        """A rating of a chat in which every reply failed says nothing of its traits."""
+        if episode.is_spoiled == was_spoiled:
+            return
+        if episode.is_judged:
+            await self._credit_again("episode", episode)
+        if episode.conversation_id:
+            conversation = await self._edit(CONVERSATIONS, episode.conversation_id)
+            if conversation.is_judged:
+                await self._credit_again("conversation", conversation)
+
+    async def _receive(self, reply: Reply, interaction: InteractionState) -> None:
+        ledger, draw = self._ledger, interaction.draw
+        reply.created_at = interaction.created_at
+        if interaction.action:
+            reply.action = action_name(interaction.action.occasion, interaction.action.spoke)
+        self.news.arrivals.append(interaction.created_at)
+        ledger.interactions += 1
+        ledger.actions_taken[reply.action] = ledger.actions_taken.get(reply.action, 0) + 1
+        self._count_for_action(reply, reply.count, +1)
+        if draw:
+            ledger.decisions += 1
+            reply.episode_id = draw.episode_id
+            await self._add_to_episode(draw, interaction.conversation_id, reply)
+        await self._add_reply("reply", reply)
+
+    async def _add_to_episode(self, draw: Draw, conversation_id: str | None, reply: Reply) -> None:
+        episode = await self._edit(EPISODES, draw.episode_id)
+        was_spoiled, spoke = episode.is_spoiled, not reply.is_silence
+        if episode.draw is None:
+            episode.draw = draw
+            self._ledger.exposure.add(draw)
+        episode.spoiled_replies += reply.has_failed
+        if conversation_id and not episode.conversation_id:
+            await self._place(episode, conversation_id)
+        if conversation_id and spoke and not episode.has_spoken:
+            episode.has_spoken = True
+            conversation = await self._edit(CONVERSATIONS, conversation_id)
+            conversation.add_episode(draw)
+            if conversation.judged_until and (
+                draw.started_at <= conversation.judged_until
+                or conversation.episodes[0][1] == episode.id
+            ):
+                await self._credit_again("conversation", conversation)
+        await self._add_reply("episode", episode)
+        await self._follow_spoiling(episode, was_spoiled)
+
+    async def _place(self, target: Target, conversation_id: str) -> Conversation:
+        conversation = await self._edit(CONVERSATIONS, conversation_id)
+        conversation.count_within = conversation.count_within.plus(target.count)
+        target.conversation_id = conversation_id
+        return conversation
+
+    async def _add_reply(self, kind: Kind, target: Target) -> None:
+        target.replies += 1
+        if target.replies == 1 and target.is_judged:
+            self._ledger.unmatched -= target.count.total
+            self._ledger.records_taken_in += target.records_waiting
+            target.records_waiting, target.joined_at = 0, self._transaction.now()
+            await self._credit_again(kind, target)
+
+    async def _credit_again(self, kind: Kind, target: Target) -> None:
+        prefix = (target.agent_id, kind, target.id)
+        for judgement in await self._transaction.find(JUDGEMENTS, BY_KEY, *prefix):
+            given = (judgement.credited, judgement.is_only_of_length)
+            if judgement.is_in_force and given != await due(self._transaction, judgement, target):
+                await self._credit(judgement, target, -1)
+                await self._credit(judgement, target, +1)
+                self._transaction.put(JUDGEMENTS, judgement)
+
+    async def note_feedback(self, feedback: FeedbackState, judgement: Judgement) -> None:
+        transaction, agent_id = self._transaction, feedback.agent_id
+        receipt = await transaction.get(RECEIPTS, agent_id, feedback.id)
+        if receipt and receipt.revision >= feedback.revision:
+            return
+        target: Target = await self._edit(TARGETS[judgement.kind], judgement.target_id)
+        target.first_judged_at = min(filter(None, (target.first_judged_at, feedback.created_at)))
+        if receipt is None:
+            self._take_in(feedback, target)
+        elif receipt.slot != judgement.slot:  # its user has turned out to be the owner
+            former = await transaction.get(JUDGEMENTS, *judgement.key[:3], receipt.slot)
+            if former and former.record(feedback.id):
+                await self._replace(former, former.others_than(feedback.id), target)
+        receipt = Receipt(
+            agent_id=agent_id,
+            feedback_id=feedback.id,
+            revision=feedback.revision,
+            kind=judgement.kind,
+            target_id=judgement.target_id,
+            slot=judgement.slot,
+            taken_in_at=transaction.now(),
+        )
+        transaction.put(RECEIPTS, receipt)
+        current = await transaction.get(JUDGEMENTS, *judgement.key)
+        records = [*(current.others_than(feedback.id) if current else ()), judgement]
+        if merged(records).record(feedback.id):  # or else a later rating has replaced it
+            await self._replace(current, records, target)
+
+    async def _replace(
+        self, current: Judgement | None, records: list[Judgement], target: Target
+    ) -> None:
+        lessons, first = self.news.lessons, len(self.news.lessons)
+        if current:
+            await self._enter(current, target, -1)
+        if records and not merged(records).withdrawn:
+            lessons[first:] = [lesson._replace(is_final=False) for lesson in lessons[first:]]
+        if records:
+            new = merged(records)
+            new.excluded = await is_excluded(self._transaction, new.agent_id, new.user_id)
+            await self._enter(new, target, +1)
+            self._transaction.put(JUDGEMENTS, new)
+        elif current:
+            self._transaction.delete(JUDGEMENTS, current)
+
+    async def reconsider(self, judgement: Judgement) -> None:
+        """Bring a stored judgement into line with whether its rater is excluded."""
+        excluded = await is_excluded(self._transaction, judgement.agent_id, judgement.user_id)
+        if excluded != judgement.excluded:
+            target: Target = await self._edit(TARGETS[judgement.kind], judgement.target_id)
+            await self._enter(judgement, target, -1)
+            judgement.excluded, judgement.credited = excluded, []
+            await self._enter(judgement, target, +1)
+            self._transaction.put(JUDGEMENTS, judgement)
+
+    async def strike(self, judgement: Judgement) -> None:
+        """Take out a stored judgement, and leave no trace of it."""
+        target: Target = await self._edit(TARGETS[judgement.kind], judgement.target_id)
+        await self._enter(judgement, target, -1)
+        self._transaction.delete(JUDGEMENTS, judgement)
+
+    def _take_in(self, feedback: FeedbackState, target: Target) -> None:
+        if feedback.is_derived:
+            self._ledger.signals_derived += 1
+        elif not target.replies and issuing_agent(target.id):
+            target.records_waiting += 1
+        else:
+            self._ledger.records_taken_in += 1
+
+    async def _enter(self, judgement: Judgement, target: Target, sign: int) -> None:
+        if not judgement.is_in_force:
+            return
+        self.news.entries.append((judgement, sign))
+        if judgement.signal and judgement.is_unweighted:
+            self._ledger.note_unweighted(judgement.signal, sign)
+        for counted, direction in await counted_changes(self._transaction, judgement, sign):
+            assert counted.count
+            self.news.counted.append((counted, direction))
+            counts = self._ledger.counts
+            counts[counted.level] = counts.get(counted.level, Count()).plus(
+                counted.count, direction
+            )
+            await self._count(counted.count, target, direction)
+            counted.add_to(target.tallies, direction)
+        if not judgement.count:
+            judgement.add_to(target.tallies, sign)
+        if judgement.part_id:
+            await enter_part(self._transaction, judgement, judgement.part_id, sign)
+        if isinstance(target, Conversation):
+            moment = judgement.created_at
+            target.judged_until = max(target.judged_until or moment, moment)
+        await self._credit(judgement, target, sign)
+
+    async def _count(self, count: Count, target: Target, sign: int) -> None:
+        target.count = target.count.plus(count, sign)
+        if not target.replies:
+            self._ledger.unmatched += sign
+        elif isinstance(target, Reply):
+            self._count_for_action(target, count, sign)
+        if target.conversation_id:
+            conversation = await self._edit(CONVERSATIONS, target.conversation_id)
+            conversation.count_within = conversation.count_within.plus(count, sign)
+
+    def _count_for_action(self, reply: Reply, count: Count, sign: int) -> None:
+        counts = self._ledger.counts_by_action
+        counts[reply.action] = counts.get(reply.action, Count()).plus(count, sign)
+
+    async def _credit(self, judgement: Judgement, target: Target, sign: int) -> None:
+        await credit(self._transaction, self.news, judgement, target, sign)
+
+    async def _edit(self, collection: Collection[T], target_id: str) -> T:
+        return await self._transaction.edit(collection, self._ledger.agent_id, target_id)

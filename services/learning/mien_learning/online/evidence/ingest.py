@@ -1,0 +1,116 @@
+"""Taking a batch of events into each agent's books, in a few trips to the store."""
+
+from collections.abc import Sequence
+
+from mien_learning.online.evidence.agent_stats import AGENT_STATS
+from mien_learning.online.evidence.aggregator import FeedbackAggregator
+from mien_learning.online.evidence.change_set import ChangeSet
+from mien_learning.online.evidence.choices import note_choice
+from mien_learning.online.evidence.exclusions import EXCLUSIONS, exclusion_keys
+from mien_learning.online.evidence.judgements import JUDGEMENTS, RECEIPTS, Judgement
+from mien_learning.online.evidence.rater_limit import COUNTED_JUDGEMENTS, counted_key
+from mien_learning.online.evidence.rewards import Tallies
+from mien_learning.online.evidence.targets import (
+    CONVERSATIONS,
+    EPISODES,
+    REPLIES,
+    TARGETS,
+    Reply,
+    Target,
+)
+from mien_learning.online.evidence.transcripts import TRANSCRIPTS
+from mien_shared.events.states import AgentState, ChoiceState, FeedbackState, InteractionState
+from mien_shared.infra.store import Store, Transaction, fetch_many
+from mien_shared.infra.store.collection import encode_key
+
+
+async def ingest(
+    transaction: Transaction,
+    agents: Sequence[AgentState],
+    interactions: Sequence[InteractionState],
+    feedback: Sequence[FeedbackState],
+    choices: Sequence[ChoiceState] = (),
+) -> list[ChangeSet]:
+    judgements = [Judgement.of(record) for record in feedback]
+    agent_ids = dict.fromkeys(
+        [agent.id for agent in agents]
+        + [interaction.agent_id for interaction in interactions]
+        + [record.agent_id for record in feedback]
+        + [choice.agent_id for choice in choices]
+    )
+    await transaction.load(AGENT_STATS, [(agent_id,) for agent_id in agent_ids])
+    await _load_ahead(transaction, interactions, judgements)
+    books = {
+        agent_id: await FeedbackAggregator.open(transaction, agent_id) for agent_id in agent_ids
+    }
+
+    for agent in agents:
+        await books[agent.id].note_agent(agent)
+    # Interactions go first: they search for earlier feedback, and a search sees only stored rows.
+    for interaction in interactions:
+        await books[interaction.agent_id].note_interaction(interaction)
+    for record, judgement in zip(feedback, judgements, strict=True):
+        await books[record.agent_id].note_feedback(record, judgement)
+    for choice in choices:
+        await note_choice(transaction, books[choice.agent_id].news, choice)
+    return [each.news for each in books.values()]
+
+
+async def _load_ahead(
+    transaction: Transaction, interactions: Sequence[InteractionState], judgements: list[Judgement]
+) -> None:
+    """Only for speed: a row that is missed here is read when it is needed."""
+    keys: dict[str, list[tuple[str, str]]] = {kind: [] for kind in TARGETS}
+    for one in interactions:
+        keys["reply"].append((one.agent_id, one.interaction_id))
+        if one.draw:
+            keys["episode"].append((one.agent_id, one.draw.episode_id))
+        if one.conversation_id:
+            keys["conversation"].append((one.agent_id, one.conversation_id))
+    for judgement in judgements:
+        keys[judgement.kind].append((judgement.agent_id, judgement.target_id))
+
+    said = [
+        (one.agent_id, one.interaction_id) for one in interactions if one.reply or one.redaction
+    ]
+    await transaction.load(TRANSCRIPTS, said)
+    await transaction.load(RECEIPTS, [(one.agent_id, one.feedback_id) for one in judgements])
+    await transaction.load(JUDGEMENTS, [one.key for one in judgements])
+    await transaction.load(COUNTED_JUDGEMENTS, filter(None, map(counted_key, judgements)))
+    await transaction.load(REPLIES, keys["reply"])
+    await transaction.load(
+        EXCLUSIONS, [key for one in judgements for key in exclusion_keys(one.agent_id, one.user_id)]
+    )
+    for key in keys["reply"]:
+        if reply := await transaction.get(REPLIES, *key):
+            keys["episode"] += [(reply.agent_id, reply.episode_id)] if reply.episode_id else []
+            keys["conversation"] += (
+                [(reply.agent_id, reply.conversation_id)] if reply.conversation_id else []
+            )
+    await transaction.load(CONVERSATIONS, keys["conversation"])
+    for key in [(one.agent_id, one.target_id) for one in judgements if one.kind == "conversation"]:
+        if chat := await transaction.get(CONVERSATIONS, *key):
+            keys["episode"] += [(chat.agent_id, episode_id) for _, episode_id in chat.episodes]
+    await transaction.load(EPISODES, keys["episode"])
+
+
+async def tallies_for(store: Store, replies: Sequence[Reply]) -> list[Tallies]:
+    """Made on reading, so that a conversation's score need not be copied to each of its replies."""
+    episode_keys = [encode_key(one.agent_id, one.episode_id or "") for one in replies]
+    chat_keys = [encode_key(one.agent_id, one.conversation_id or "") for one in replies]
+    episodes = await fetch_many(store, EPISODES, set(episode_keys))
+    chats = await fetch_many(store, CONVERSATIONS, set(chat_keys))
+    return [
+        _with_shares(reply, [episodes.get(episode_key), chats.get(chat_key)])
+        for reply, episode_key, chat_key in zip(replies, episode_keys, chat_keys, strict=True)
+    ]
+
+
+def _with_shares(reply: Reply, around: list[Target | None]) -> Tallies:
+    tallies = dict(reply.tallies)
+    for target in filter(None, around):
+        for level, by_source in target.tallies.items():
+            tallies[level] = {
+                source: tally.shared_among(target.replies) for source, tally in by_source.items()
+            }
+    return tallies

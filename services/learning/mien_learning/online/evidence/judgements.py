@@ -1,0 +1,235 @@
+"""Each rater's current judgement of each target."""
+
+import hashlib
+from operator import attrgetter
+from typing import Literal, Self
+
+from pydantic import Field
+
+from mien.models import Level, Source
+from mien.models.base import Model, Time
+from mien.models.signals import signal_name
+from mien_learning.online.evidence import rewards
+from mien_learning.online.evidence.counts import Count
+from mien_learning.online.evidence.rewards import PEOPLE, Tally, tally_of
+from mien_shared.events.states import FeedbackState
+from mien_shared.infra.store import Collection, Store, fetch_pages
+from mien_shared.infra.store.collection import BY_KEY
+from mien_shared.maths.policy.tags import notes_in
+
+Kind = Literal["reply", "episode", "conversation"]
+
+# A rater's name starts with what it is.
+OWNER = "owner:"
+USER = "user:"
+VISITOR = "visitor:"
+NAMELESS = "record:"
+"""A record that names no one is a rater of its own."""
+
+
+_MOST_ADDITIONS = 16
+
+
+class Judgement(Model):
+    """The latest rating for one target, rater, source and signal name, with what was added since.
+
+    A withdrawn record stays here with no effect, so an older one that comes late can't return.
+    """
+
+    agent_id: str
+    kind: Kind
+    target_id: str
+    slot: str
+    """Tells apart the judgements of one target."""
+    feedback_id: str
+    created_at: Time
+    withdrawn: bool
+    excluded: bool = False
+    level: Level
+    part_id: str | None
+    """The step or item, at those levels."""
+    source: Source
+    rater: str
+    user_id: str | None
+    is_anonymous: bool = False
+    value: float | None
+    score: int | None
+    signal: str | None
+    worth: float | None
+    """Of its signal, where it has no rating or score."""
+    confidence: float
+    """Its own, times the trust in its rater."""
+    notes: dict[str, int]
+    correction: str | None = None
+    is_counted: bool = True
+    """False for a bare signal, which is no judgement of anyone's."""
+    occurred: float | None = None
+    """Whether its signal reports something that happened, from 0 to 1."""
+    is_addition: bool = False
+    """It has no rating, score or signal, so it replaces nothing."""
+    records: list["Judgement"] = Field(default_factory=list)
+    """Those that it is merged from, oldest first, where there are several."""
+    is_only_of_length: bool = False
+    credited: list[str] = Field(default_factory=list)
+    """The episodes that share its weight, kept so that exactly that can be taken out again."""
+
+    @classmethod
+    def of(cls, feedback: FeedbackState) -> Self:
+        kind, target_id = target_of(feedback)
+        rater = _rater_of(feedback)
+        signal = feedback.signal.name if feedback.signal else None
+        identity = (feedback.step_id, feedback.item_id, rater, feedback.source, signal)
+        joined = "\n".join(part or "" for part in identity)
+        confidence = feedback.trust * (1 if feedback.confidence is None else feedback.confidence)
+        assert feedback.level
+        return cls(
+            agent_id=feedback.agent_id,
+            kind=kind,
+            target_id=target_id,
+            slot=hashlib.blake2b(joined.encode(), digest_size=12).hexdigest(),
+            feedback_id=feedback.id,
+            created_at=feedback.created_at,
+            withdrawn=feedback.deleted,
+            level=feedback.level,
+            part_id=feedback.item_id or feedback.step_id,
+            source=feedback.source,
+            rater=rater,
+            user_id=feedback.user_id,
+            is_anonymous=rater.startswith((NAMELESS, VISITOR)),
+            value=feedback.value,
+            score=feedback.score,
+            signal=signal and signal_name(signal),
+            correction=feedback.correction,
+            worth=feedback.worth,
+            confidence=confidence,
+            is_counted=feedback.value is not None or signal is None,
+            occurred=confidence * feedback.signal.has_occurred if feedback.signal else None,
+            is_addition=feedback.is_addition,
+            notes=notes_in(feedback.tags) if feedback.confidence != 0 and feedback.trust else {},
+        )
+
+    @property
+    def key(self) -> tuple[str, str, str, str]:
+        return self.agent_id, self.kind, self.target_id, self.slot
+
+    @property
+    def is_in_force(self) -> bool:
+        return not (self.withdrawn or self.excluded)
+
+    @property
+    def count(self) -> Count | None:
+        is_counted = self.is_counted and self.source in PEOPLE
+        return Count.of(self.value, self.score) if is_counted else None
+
+    @property
+    def signal_reward(self) -> float:
+        return (self.worth or 0) * self.confidence
+
+    @property
+    def is_unweighted(self) -> bool:
+        return not self.is_counted and self.worth is None and not self.notes
+
+    @property
+    def tally(self) -> Tally | None:
+        value = self.worth if self.value is None else self.value
+        if value is None:
+            return None
+        return tally_of(value, self.level, self.weighs_as, self.confidence)
+
+    @property
+    def weighs_as(self) -> Source:
+        """What someone did is weaker evidence than what they said, whoever sends it."""
+        return "implicit" if self.value is None and self.signal else self.source
+
+    def add_to(self, tallies: rewards.Tallies, sign: int) -> None:
+        if tally := self.tally:
+            rewards.add(tallies, self.level, self.weighs_as, tally, sign)
+
+    def record(self, feedback_id: str) -> "Judgement | None":
+        return next((one for one in self.records or [self] if one.feedback_id == feedback_id), None)
+
+    def others_than(self, feedback_id: str) -> list["Judgement"]:
+        return [one for one in self.records or [self] if one.feedback_id != feedback_id]
+
+
+def merged(records: list[Judgement]) -> Judgement:
+    """One rater's records of one target, in any order. A rating replaces all that came before."""
+    records = sorted(records, key=attrgetter("created_at", "feedback_id"))
+    start = max((at for at, one in enumerate(records) if not one.is_addition), default=0)
+    records = [records[start], *records[start + 1 :][-_MOST_ADDITIONS:]]
+    fresh = {"credited": [], "excluded": False, "is_only_of_length": False}
+    records = [one.model_copy(update=fresh) for one in records]
+    standing = [one for one in records if not one.withdrawn] or records[-1:]
+    corrections = [one.correction for one in standing if one.correction]
+    asked: dict[str, set[int]] = {}
+    for trait, way in (note for one in standing for note in one.notes.items()):
+        asked.setdefault(trait, set()).add(way)  # tags that disagree cancel, as in one record
+    return standing[0].model_copy(
+        update={
+            "notes": {trait: sum(ways) for trait, ways in asked.items() if sum(ways)},
+            "correction": corrections[-1] if corrections else None,
+            "records": records if len(records) > 1 else [],
+        }
+    )
+
+
+class Receipt(Model):
+    """That a feedback record has been taken in, at which revision, and where it went."""
+
+    agent_id: str
+    feedback_id: str
+    revision: int
+    kind: Kind
+    target_id: str
+    slot: str
+    taken_in_at: Time
+
+
+JUDGEMENTS = Collection(
+    "learning_judgements",
+    Judgement,
+    key=("agent_id", "kind", "target_id", "slot"),
+    holds="projection",
+    indexes={"user": ("user_id", "agent_id")},
+    agent_field="agent_id",
+    user_field="user_id",
+)
+RECEIPTS = Collection(
+    "learning_receipts",
+    Receipt,
+    key=("agent_id", "feedback_id"),
+    holds="projection",
+    agent_field="agent_id",
+)
+
+
+async def judgements_of(store: Store, agent_id: str, reply_id: str) -> list[Judgement]:
+    """Those in force on a reply and its parts."""
+    pages = fetch_pages(store, JUDGEMENTS, BY_KEY, (agent_id, "reply", reply_id))
+    return [one async for page in pages for one in page if one.is_in_force]
+
+
+def target_of(feedback: FeedbackState) -> tuple[Kind, str]:
+    """Steps and items are judged as parts of their reply."""
+    if feedback.interaction_id:
+        return "reply", feedback.interaction_id
+    if feedback.episode_id:
+        return "episode", feedback.episode_id
+    assert feedback.conversation_id
+    return "conversation", feedback.conversation_id
+
+
+def person_in(name: str) -> str | None:
+    """The id within a rater's name."""
+    kind, _, id_ = name.partition(":")
+    return id_ if kind in ("user", "owner", "judge") else None
+
+
+def _rater_of(feedback: FeedbackState) -> str:
+    if feedback.source == "owner":
+        return OWNER + (feedback.user_id or feedback.id)
+    if feedback.source == "judge" and (feedback.user_id or feedback.is_derived):
+        return f"judge:{feedback.user_id or ''}"
+    if feedback.user_id:
+        return USER + feedback.user_id
+    return VISITOR + feedback.visitor if feedback.visitor else NAMELESS + feedback.id

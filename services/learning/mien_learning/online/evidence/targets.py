@@ -1,0 +1,161 @@
+"""The things that feedback is about. A row exists from the first event that names it."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+
+from mien.models import Draw, Occasion
+from mien.models.base import Model, Time
+from mien.models.listening import MOST_PARTS_JUDGED
+from mien_learning.online.evidence.baselines import EpisodeBaselines
+from mien_learning.online.evidence.counts import Count
+from mien_learning.online.evidence.judgements import OWNER, Kind
+from mien_learning.online.evidence.observations import RaterTotals
+from mien_learning.online.evidence.rewards import Tallies
+from mien_shared.events.states import InteractionState
+from mien_shared.infra.store import Collection
+
+MOST_NAMED_RATERS = 8
+MOST_EPISODES_CREDITED = 8
+REPLY = "reply"
+"""The action of an interaction where nobody asked whether to speak."""
+
+
+class Target(Model):
+    agent_id: str
+    id: str
+    replies: int = 0
+    """The interactions seen in it. Until there is one, its feedback is unmatched."""
+    tallies: Tallies = Field(default_factory=dict)
+    count: Count = Count()
+    conversation_id: str | None = None
+    """The one that it is part of."""
+    records_waiting: int = 0
+    """Votes on a decision, to be counted as taken in once that decision arrives."""
+    first_judged_at: Time | None = None
+    joined_at: Time | None = None
+    """When it arrived, if its feedback came first."""
+
+    @property
+    def is_judged(self) -> bool:
+        return self.first_judged_at is not None
+
+    @property
+    def waiting_since(self) -> datetime | None:
+        return self.first_judged_at if self.count.total and not self.replies else None
+
+
+class Reply(Target):
+    episode_id: str | None = None
+    user_id: str | None = None
+    created_at: Time | None = None
+    action: str = REPLY
+    revision: int = 0
+    is_spoiled: bool = False
+    """It was cut, failed or truncated, so what people make of it says nothing of its traits."""
+    is_truncated: bool = False
+    """It ran into the length limit, so it can still have been too long."""
+    is_erased: bool = False
+    """It held the words of a user who has been erased."""
+    item_ids: list[str] | None = None
+    """What it was reported to have shown."""
+    choice_ids: list[str] = Field(default_factory=list)
+    content: Literal["text", "other", "empty"] | None = None
+    """What it was reported to have said, if anything was reported."""
+    parts: int = 0
+    """The steps and items that a judge should score."""
+
+    def note_report(self, report: InteractionState) -> None:
+        steps, items = report.steps or [], report.items or []
+        self.is_spoiled, self.is_erased = report.is_spoiled, report.is_erased
+        self.is_truncated = report.ending == "truncated"
+        self.item_ids = None if report.items is None else [item.id for item in items]
+        self.parts = len(steps[:MOST_PARTS_JUDGED]) + len(items[:MOST_PARTS_JUDGED])
+        if report.redaction:
+            self.content = self.content or "other"
+        elif (report.reply or "").strip():
+            self.content = "text"
+        elif report.items is not None or (report.completion and report.completion.tool_calls):
+            self.content = "other"
+        elif report.messages or report.is_spoiled or report.reply is not None:
+            self.content = "empty"
+
+    @property
+    def has_failed(self) -> bool:
+        """A truncated reply was still read, so a rating of its whole chat still counts."""
+        return self.is_spoiled and not self.is_truncated
+
+    @property
+    def is_silence(self) -> bool:
+        return self.action.endswith(":silent")
+
+
+class Episode(Target):
+    draw: Draw | None = None
+    has_spoken: bool = False
+    opinions: dict[str, RaterTotals] = Field(default_factory=dict)
+    """By rater, of the episode and all that is in it or around it."""
+    tick: int = 0
+    """When it last gained a vote, by its ledger's clock."""
+    spoiled_replies: int = 0
+    anonymous: str | None = None
+    """The rater that its votes with no user belong to."""
+    basis: EpisodeBaselines = Field(default_factory=EpisodeBaselines)
+
+    @property
+    def is_spoiled(self) -> bool:
+        return self.spoiled_replies >= self.replies > 0
+
+    def opinion_of(self, rater: str) -> RaterTotals:
+        """Raters past the first few share one. Names are never removed, so each stays put."""
+        has_place = len(self.opinions) < MOST_NAMED_RATERS or rater.startswith(OWNER)
+        if rater not in self.opinions and (
+            not has_place or len(self.opinions) > 2 * MOST_NAMED_RATERS
+        ):
+            rater = f"crowd:{self.id}"
+        return self.opinions.setdefault(rater, RaterTotals())
+
+
+def action_name(occasion: Occasion, spoke: bool) -> str:
+    return f"{occasion}:{'spoke' if spoke else 'silent'}"
+
+
+class Conversation(Target):
+    episodes: list[tuple[Time, str]] = Field(default_factory=list)
+    """Its latest few, each with its start, oldest first."""
+    judged_until: Time | None = None
+    count_within: Count = Count()
+    """Of its episodes and replies."""
+
+    def add_episode(self, draw: Draw) -> None:
+        started = sorted([*self.episodes, (draw.started_at, draw.episode_id)])
+        self.episodes = started[-MOST_EPISODES_CREDITED:]
+
+    def episodes_judged_at(self, moment: datetime) -> list[str]:
+        """Those that the rater can have seen. A slow clock still credits the first."""
+        begun = [episode for episode in self.episodes if episode[0] <= moment]
+        return [episode_id for _, episode_id in begun or self.episodes[:1]]
+
+
+_WAITING = {"waiting": ("agent_id", "waiting_since")}
+_BY_AGENT: dict[str, Any] = {
+    "key": ("agent_id", "id"),
+    "holds": "projection",
+    "agent_field": "agent_id",
+}
+REPLIES = Collection(
+    "learning_replies",
+    Reply,
+    indexes={"time": ("agent_id", "created_at"), **_WAITING},
+    user_field="user_id",
+    **_BY_AGENT,
+)
+EPISODES = Collection("learning_episodes", Episode, indexes=_WAITING, **_BY_AGENT)
+CONVERSATIONS = Collection("learning_conversations", Conversation, indexes=_WAITING, **_BY_AGENT)
+
+TARGETS: dict[Kind, Collection[Any]] = {
+    "reply": REPLIES,
+    "episode": EPISODES,
+    "conversation": CONVERSATIONS,
+}

@@ -1,0 +1,114 @@
+"""What an experiment's evidence says: each variant's lift, the checks, and what to do."""
+
+from dataclasses import dataclass
+
+from mien.models import Check, Interval, NewExperiment, Recommendation
+from mien_learning.online.experiments.statistics import ExperimentStatistics, Measure
+from mien_learning.online.sequential_tests import ALPHA
+
+_TIGHTEST_AT = 500
+_SPLIT_ALPHA = 0.001
+"""A broken split ends an experiment, and is never a near thing."""
+
+
+@dataclass(frozen=True)
+class VariantAnalysis:
+    """One variant against the control."""
+
+    plan: NewExperiment
+    tallies: ExperimentStatistics
+    variant: str
+
+    @property
+    def lift(self) -> Interval | None:
+        has_both_sides = self.tallies.difference(self.variant, "reward").has_both_sides
+        return self._sequence("reward", scale=0.5) if has_both_sides else None
+
+    @property
+    def is_split_as_planned(self) -> bool:
+        excess = self._sequence("enrolled", _SPLIT_ALPHA)
+        return excess.low <= 0 <= excess.high
+
+    @property
+    def is_rated_as_often(self) -> bool:
+        gap = self._sequence("rated")
+        return gap.low <= 0 <= gap.high
+
+    @property
+    def fails_more(self) -> bool:
+        has_both_sides = self.tallies.difference(self.variant, "failed").has_both_sides
+        return has_both_sides and self._sequence("failed").low > 0
+
+    @property
+    def is_worse(self) -> bool:
+        return bool(self.lift and self.lift.high < -self.plan.tolerance)
+
+    @property
+    def looks_worse(self) -> bool:
+        """Halfway to being shown so, which is no time to ramp up."""
+        lift = self.lift
+        return bool(lift and (lift.estimate + lift.high) / 2 < -self.plan.tolerance)
+
+    @property
+    def is_good_enough(self) -> bool:
+        """Where the sides are rated at different rates, a lift may lie only in who spoke up."""
+        lift, least = self.lift, -self.plan.tolerance
+        if not lift or lift.low <= least or self.fails_more:
+            return False
+        return self.is_rated_as_often or self._sequence("overall", scale=0.5).low > least
+
+    def checks(self) -> list[Check]:
+        results = {
+            "split": (
+                self.is_split_as_planned,
+                "Its share of users is as planned",
+                "Its share of users is not as planned, so some are being lost or counted twice",
+            ),
+            "rating_rate": (
+                self.is_rated_as_often,
+                "Its users rate about as often as the control's",
+                "Its users rate at another rate, so it must also win with the silent as neutral",
+            ),
+            "failures": (
+                not self.fails_more,
+                "It is not shown to fail more often than the control",
+                "It fails more often, or can't be served as asked. Check what it names",
+            ),
+        }
+        return [
+            Check.model_validate(
+                {"name": name, "variant": self.variant, "passed": ok, "detail": good if ok else bad}
+            )
+            for name, (ok, good, bad) in results.items()
+        ]
+
+    def describe(self) -> str:
+        if self.fails_more:
+            return f"{self.variant} fails more often than the control"
+        if not (lift := self.lift):
+            return f"{self.variant} and the control need ten rated users each"
+        points = (
+            f"{100 * lift.estimate:+.1f} points ({100 * lift.low:+.1f} to {100 * lift.high:+.1f})"
+        )
+        return f"{self.variant} changes satisfaction by {points}"
+
+    def _sequence(self, measure: Measure, alpha: float = ALPHA, scale: float = 1.0) -> Interval:
+        difference = self.tallies.difference(self.variant, measure)
+        return difference.sequence(alpha / len(self.plan.variants), _TIGHTEST_AT, scale=scale)
+
+
+def analyze(plan: NewExperiment, tallies: ExperimentStatistics) -> list[VariantAnalysis]:
+    return [VariantAnalysis(plan, tallies, variant.name) for variant in plan.variants]
+
+
+def recommend(readings: list[VariantAnalysis]) -> Recommendation:
+    if not all(reading.is_split_as_planned for reading in readings):
+        return Recommendation(
+            action="stop", reason="the split is not as planned, so no result holds"
+        )
+    if winners := [reading for reading in readings if reading.is_good_enough]:
+        best = max(winners, key=lambda reading: reading.lift.estimate if reading.lift else 0)
+        return Recommendation(action="promote", variant=best.variant, reason=best.describe())
+    reason = "; ".join(reading.describe() for reading in readings)
+    have_all_lost = all(reading.is_worse or reading.fails_more for reading in readings)
+    return Recommendation(action="stop" if have_all_lost else "go_on", reason=reason)

@@ -1,0 +1,66 @@
+"""Policy history, and where each agent stands in it."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from mien.models.base import Model, Time
+from mien_learning.online.evidence.agent_stats import Profile
+from mien_learning.online.policies.daily_limit import PastDay
+from mien_learning.online.style.owner_tags import OwnerTags
+from mien_shared.events.states import PolicyState
+from mien_shared.infra.store import Collection
+
+
+class LearnerCounters(Model):
+    """The learner's counters when a version was made, to tell what is new since."""
+
+    lessons: int = 0
+    taught_at: int | None = None
+    """How many interactions the agent had when `lessons` last rose."""
+    ratings_have_stopped: bool = False
+    signals_derived: int = 0
+    notes_heard: dict[str, int] = Field(default_factory=dict)
+    epoch: int = 0
+    has_fallen_back: bool = False
+    learned: dict[str, float] | None = None
+    owner_tags: OwnerTags = Field(default_factory=dict)
+    """Where traits stand depends on when versions were made, so no replay could find these two."""
+
+
+class PolicyHead(Model):
+    """The newest version, what it was made from, and whether another is owed."""
+
+    agent_id: str
+    policy: PolicyState
+    profile: Profile
+    seen: LearnerCounters
+    past_day: PastDay
+    is_behind: bool = False
+    rated_by_owner: list[str] = Field(default_factory=list)
+
+    @property
+    def behind_since(self) -> datetime | None:
+        return self.policy.created_at if self.is_behind else None
+
+
+class Version(PolicyState):
+    expires_at: Time | None = None
+
+
+POLICY_HEADS = Collection(
+    "learning_tracks",
+    PolicyHead,
+    key=("agent_id",),
+    holds="records",
+    indexes={"behind": ("behind_since",)},
+    agent_field="agent_id",
+)
+VERSIONS = Collection(
+    "learning_versions",
+    Version,
+    key=("agent_id", "generation", "version"),
+    holds="records",
+    indexes={"expiry": ("expires_at",), "time": ("agent_id", "generation", "created_at")},
+    agent_field="agent_id",
+)

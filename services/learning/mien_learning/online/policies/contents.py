@@ -1,0 +1,148 @@
+"""What a policy serves, by its agent's autonomy and by how learning has gone."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.models import ActionPolicy, Exploration, Suggestion
+from mien_learning.online.style.actions import learned_actions
+from mien_learning.online.style.holdout import HarmTest
+from mien_learning.online.style.learner import Learner
+from mien_shared.maths.policy.bounds import (
+    GovernedSettings,
+    Ranges,
+    Traits,
+    actions_within,
+    hard_bounds,
+    near,
+    within,
+)
+from mien_shared.maths.policy.policy import HOLDOUT, LEARNED, Arm, Policy
+
+_WIDE_SPREAD, _NARROW_SPREAD = 1.1, 0.25
+"""Multiples of the posterior's spread, for Thompson sampling.
+
+Only contrasts can show that style matters, so draws are wide until that is known. From then on,
+the drift of the peak itself gives most of the contrast that is needed.
+"""
+_SUSPICIOUS_HOLDOUT = 0.25
+"""At 5% the test is too slow, so a first sign of harm buys it more evidence."""
+_FALLEN_BACK_HOLDOUT = 0.9
+_FIRST_LOOK, _SECOND_LOOK = 300, 600
+"""In votes. After each, exploring at full rate needs more reason to think that style matters."""
+_WORTH_A_SECOND_LOOK, _LIKELY = 0.3, 0.5
+_IDLE_SHARE = 0.1
+_PERSONAL_CAUTION = ((0.1, 0.4), (1.2, 0.3))
+"""The standard deviations that move a user's own value, by the chance that style matters."""
+
+
+class Guess(NamedTuple):
+    traits: Traits
+    actions: ActionPolicy
+
+    @classmethod
+    def owners(cls, agent: GovernedSettings) -> "Guess":
+        return cls(agent.traits, agent.action_policy).bounded(agent)
+
+    def bounded(self, agent: GovernedSettings) -> "Guess":
+        traits = within(hard_bounds(agent), self.traits, agent.traits)
+        return Guess(traits, actions_within(agent, self.actions))
+
+    def following_edits(self, before: GovernedSettings, after: GovernedSettings) -> "Guess":
+        """What is being held still takes on any value that the owner has just set."""
+        old, new = (Guess(agent.traits, agent.action_policy) for agent in (before, after))
+        return self.with_changes(old, new).bounded(after)
+
+    def with_changes(self, old: "Guess", new: "Guess") -> "Guess":
+        traits = {k: v for k, v in new.traits.items() if old.traits.get(k) != v}
+        rates = {k: v for k, v in new.actions.rates.items() if old.actions.rates[k] != v}
+        return Guess(self.traits | traits, ActionPolicy.of(self.actions.rates | rates))
+
+
+class PolicyContents(NamedTuple):
+    traits: Traits
+    action_policy: ActionPolicy
+    exploration: Exploration
+    arms: list[Arm]
+    frozen: bool = False
+    fallen_back: bool = False
+    suggestion: Suggestion | None = None
+
+
+def held_in(policy: Policy) -> Guess:
+    """The learned arm's best guess, which a fallback hides and does not change."""
+    for arm in policy.arms:
+        if arm.name == LEARNED and arm.traits and arm.action_policy:
+            return Guess(arm.traits, arm.action_policy)
+    return Guess(policy.traits, policy.action_policy)
+
+
+def frozen_at(held: Guess) -> PolicyContents:
+    """Everyone gets exactly this: an owner who rolls back wants no surprises."""
+    arm = Arm(name=LEARNED, share=1, traits=held.traits, action_policy=held.actions)
+    return PolicyContents(*held, Exploration(epsilon=0), [arm], frozen=True)
+
+
+def learned(
+    agent: GovernedSettings,
+    learner: Learner,
+    interactions: int,
+    approved: Guess,
+    past_day: Ranges,
+    *,
+    ratings_have_stopped: bool = False,
+) -> PolicyContents:
+    owners = Guess.owners(agent)
+    if agent.autonomy == "off":
+        return PolicyContents(*owners, Exploration(epsilon=0), [Arm(name=HOLDOUT, share=1)])
+
+    traits, found = learner.review(agent.traits, hard_bounds(agent))
+    beliefs, matters = found.beliefs, found.relevance.of_style
+    bounds = near(hard_bounds(agent), past_day, agent.max_daily_change)
+    best = Guess(
+        within(bounds, traits, agent.traits),
+        actions_within(agent, learned_actions(agent.action_policy, learner.action_sums)),
+    )
+    suggestion, asked = None, {k: note.direction for k, note in learner.binding_tags.items()}
+    if agent.autonomy == "suggest":
+        if best != approved:
+            suggestion = Suggestion(traits=best.traits, action_policy=best.actions)
+        best = approved
+        beliefs = {name: belief.peaking_at(best.traits[name]) for name, belief in beliefs.items()}
+
+    holdout = holdout_share(agent.exploration.holdout, learner.measures.harm)
+    arms = [Arm(name=HOLDOUT, share=holdout)] if holdout else []
+    arms.append(
+        Arm(
+            name=LEARNED,
+            share=1 - holdout,
+            traits=best.traits,
+            action_policy=best.actions,
+            beliefs=beliefs,
+            spread=_NARROW_SPREAD if learner.best.is_settled(found) else _WIDE_SPREAD,
+            explored_share=explored_share(learner, matters, ratings_have_stopped),
+            asked=asked,
+            caution=float(np.interp(matters, *_PERSONAL_CAUTION)),
+            is_personal=agent.autonomy == "auto",
+        )
+    )
+    fallen_back = holdout == _FALLEN_BACK_HOLDOUT
+    exploration = agent.exploration.after(interactions)
+    shown = owners if fallen_back else best
+    return PolicyContents(*shown, exploration, arms, fallen_back=fallen_back, suggestion=suggestion)
+
+
+def explored_share(learner: Learner, style_matters: float, ratings_have_stopped: bool) -> float:
+    if not (learner.rated_episodes and any(epoch.votes for epoch in learner.epochs)):
+        return 0.0
+    if ratings_have_stopped:
+        return _IDLE_SHARE
+    votes = learner.epochs[-1].votes
+    needed = _LIKELY if votes > _SECOND_LOOK else _WORTH_A_SECOND_LOOK
+    return 1.0 if votes < _FIRST_LOOK or style_matters > needed else _IDLE_SHARE
+
+
+def holdout_share(share: float, harm: HarmTest) -> float:
+    if share and harm.has_fallen_back:
+        return _FALLEN_BACK_HOLDOUT
+    return max(share, _SUSPICIOUS_HOLDOUT) if share and harm.is_suspicious else share

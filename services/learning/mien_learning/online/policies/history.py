@@ -1,0 +1,61 @@
+"""Thinning history with age: every version for a day, one an hour for a month, then one a day."""
+
+from datetime import datetime, timedelta
+
+from mien_learning.online.policies.collections import POLICY_HEADS, VERSIONS, Version
+from mien_shared.events.states import PolicyState
+from mien_shared.infra.store import Transaction, Writer, fetch_due
+from mien_shared.problems import Problem
+
+_DAY = timedelta(days=1)
+_MONTH = timedelta(days=30)
+_VERSIONS_A_TRANSACTION = 500
+
+
+def expiry_of(policy: PolicyState, previous: PolicyState | None) -> datetime | None:
+    """What an owner or the harm test did is kept for good."""
+    made = policy.created_at
+    if policy.cause != "feedback" or previous is None or previous.created_at.date() != made.date():
+        return None
+    return made + (_MONTH if previous.created_at.hour != made.hour else _DAY)
+
+
+async def find(transaction: Transaction, agent_id: str, generation: int, version: int) -> Version:
+    found = await transaction.get(VERSIONS, agent_id, generation, version)
+    if found is None:
+        raise Problem(404, f"version: the agent has no version {version}. See its policies")
+    return found
+
+
+async def keep(transaction: Transaction, agent_id: str, generation: int, version: int) -> Version:
+    """A version that someone has come back to, which from now on is kept for good."""
+    found = await find(transaction, agent_id, generation, version)
+    found.expires_at = None
+    transaction.put(VERSIONS, found)
+    return found
+
+
+async def prune_history(writer: Writer) -> bool:
+    """Delete some expired versions, and say whether there may be more."""
+    now = writer.clock()
+    due = await fetch_due(writer.store, VERSIONS, "expiry", now, limit=_VERSIONS_A_TRANSACTION)
+    keys = [(one.agent_id, one.generation, one.version) for one in due]
+
+    async def work(transaction: Transaction) -> None:
+        await transaction.load(VERSIONS, keys)
+        for key in keys:
+            version, track = (
+                await transaction.get(VERSIONS, *key),
+                await transaction.get(POLICY_HEADS, key[0]),
+            )
+            if version is None or version.expires_at is None:
+                continue
+            if track and track.policy.version == version.version:
+                version.expires_at = now + _DAY  # it is still being served
+                transaction.put(VERSIONS, version)
+            else:
+                transaction.delete(VERSIONS, version)
+
+    if due:
+        await writer.run(work)
+    return len(due) == _VERSIONS_A_TRANSACTION

@@ -1,0 +1,109 @@
+"""Saying what a version changed, and on what evidence, in a sentence that an owner understands."""
+
+from collections.abc import Mapping
+
+from mien.models import ActionPolicy, Steering, TraitChange
+from mien_learning.online.evidence.agent_stats import AgentStats, Profile
+from mien_learning.online.policies.collections import PolicyHead
+from mien_learning.online.policies.contents import Guess, PolicyContents
+from mien_learning.online.style.learner import Learner
+from mien_shared.maths.policy.bounds import GovernedSettings
+from mien_shared.wording import counted
+
+_RATE_NAMES = {
+    "direct": "replyFrequency.direct",
+    "group": "replyFrequency.group",
+    "post": "postProbability",
+}
+
+FALLBACK = (
+    "Fell back to the owner's settings, because they did clearly better than what was "
+    "learned. Learning goes on in a tenth of episodes until it is shown to be safe"
+)
+RECOVERY = "Took up learning again, since it no longer does worse than the owner's settings"
+
+
+def _values(traits: dict[str, float], actions: ActionPolicy) -> dict[str, float]:
+    return traits | {_RATE_NAMES[occasion]: rate for occasion, rate in actions.rates.items()}
+
+
+def changes_between(before: Guess, after: Guess) -> list[TraitChange]:
+    old = _values(*before)
+    return [
+        TraitChange(trait=name, before=old[name], after=value)
+        for name, value in _values(*after).items()
+        if old.get(name, value) != value
+    ]
+
+
+def explain(
+    occasion: str,
+    changes: list[TraitChange],
+    served: PolicyContents,
+    certainty: Mapping[str, float],
+) -> str:
+    def how_sure(trait: str) -> str:
+        return f" ({min(certainty[trait], 0.99):.0%} sure)" if trait in certainty else ""
+
+    moves = [
+        f"{one.trait} {'rose' if one.after > one.before else 'fell'} "
+        f"from {one.before:g} to {one.after:g}{how_sure(one.trait)}"
+        for one in changes
+    ]
+    sentence = f"{occasion}: {', '.join(moves) or 'the best guess is unchanged'}."
+    if suggested := served.suggestion:
+        now = Guess(served.traits, served.action_policy)
+        wanted = changes_between(now, Guess(suggested.traits, suggested.action_policy))
+        listed = ", ".join(f"{one.trait} {one.after:g}{how_sure(one.trait)}" for one in wanted)
+        sentence += f" Awaiting approval: {listed}." if listed else ""
+    return sentence
+
+
+def on_creation(profile: Profile, learner: Learner) -> str:
+    if profile.adopted_from:
+        start = f"Started from what {profile.adopted_from} had learned"
+    elif learner.inherited is not None:
+        start = "Started from the owner's settings and what its archetype has learned"
+    else:
+        start = "Started from the owner's settings"
+    if learner.rated_episodes:
+        return f"{start}, and weighed {counted(learner.rated_episodes, 'rated episode')}"
+    return start
+
+
+def on_edits(before: GovernedSettings, after: GovernedSettings) -> str:
+    edited = [
+        field.alias or name
+        for name, field in Steering.model_fields.items()
+        if getattr(before, name) != getattr(after, name)
+    ]
+    causes = [f"the owner changed {', '.join(edited)}"] if edited else []
+    if before.platform_bounds != after.platform_bounds:
+        causes.append("the platform's rules for it changed")
+    sentence = ", and ".join(causes)
+    return sentence[0].upper() + sentence[1:]
+
+
+def on_feedback(track: PolicyHead, ledger: AgentStats, learner: Learner) -> str:
+    seen, episodes = track.seen, counted(learner.rated_episodes, "rated episode")
+    new_records = ledger.records_taken_in - track.policy.feedback_count
+    if not new_records and learner.lessons == seen.lessons:
+        return f"Reviewed exploration after {counted(ledger.interactions, 'interaction')}"
+    new_signals = ledger.signals_derived - seen.signals_derived
+    if not new_records and not new_signals:
+        return (
+            "Recounted feedback that was withdrawn, excluded, readmitted or newly matched to "
+            f"its reply, leaving {episodes}"
+        )
+    kinds = {"new feedback record": new_records, "derived signal": new_signals}
+    taken_in = "Took in " + " and ".join(counted(n, kind) for kind, n in kinds.items() if n)
+    if track.policy.frozen or track.profile.autonomy == "off":
+        return f"{taken_in} while {'frozen' if track.policy.frozen else 'learning is off'}"
+    if learner.epochs[-1].number > seen.epoch:
+        return f"{taken_in}, saw ratings fall, and began to check whether tastes have changed"
+    asked = [
+        f"{wish} ({counted(count - seen.notes_heard.get(wish, 0), 'tag')})"
+        for wish, count in learner.notes_heard.items()
+        if count > seen.notes_heard.get(wish, 0)
+    ]
+    return ", ".join([taken_in, *asked, f"and weighed {episodes} in all"])

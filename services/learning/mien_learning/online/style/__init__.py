@@ -1,0 +1,1 @@
+"""Learning an agent's traits from ratings, and testing the result against the holdout."""

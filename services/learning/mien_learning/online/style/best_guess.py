@@ -1,0 +1,115 @@
+"""When the best guess moves: only on clear evidence, and then it stays until there is more."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from pydantic import Field
+
+from mien.models import TRAITS
+from mien.models.base import Model
+from mien.models.steering import Bounds
+from mien_learning.online.style.relevance import Relevance
+from mien_shared.maths.policy.levels import STEP, around, levels_through
+from mien_shared.maths.policy.thompson import Belief
+
+_CAUTION = 1.5
+"""The standard deviations by which a move must gain."""
+_CAUTION_AT_CREATION = 0.5
+"""Inherited evidence is already discounted for how much agents differ."""
+_LEAST_CERTAINTY = 0.7
+"""The chance that the trait matters, times the chance that the move gains."""
+_IN_DOUBT, _PROVEN = 0.5, 0.9
+"""Chances that style matters at all."""
+
+
+class Findings(NamedTuple):
+    """What the evidence says, at one review."""
+
+    beliefs: dict[str, Belief]
+    relevance: Relevance
+    epoch: int
+    has_changed: bool
+    """Some earlier evidence does not fit the latest."""
+    is_falling: bool
+    """Ratings have begun to fall, or have just fallen."""
+
+    @property
+    def is_unexplained(self) -> bool:
+        """Ratings are falling, and the evidence from before the fall is still believed."""
+        return self.is_falling and not self.has_changed
+
+
+class BestGuess(Model):
+    traits: dict[str, float] = Field(default_factory=dict)
+    """Those that have left the owner's setting."""
+    certainty: dict[str, float] = Field(default_factory=dict)
+    """For each trait that votes moved at the last review: the chance that the move helps."""
+    lessons: int | None = None
+    """Since the last review. None before the first, when an inheritance may move it any way."""
+    asked: dict[str, int] = Field(default_factory=dict)
+    """By users' tags since the last review."""
+    stepped: list[str] = Field(default_factory=list)
+    """Put in place since the last review, as by an owner's tag. The next leaves them be."""
+    has_lost_votes: bool = False
+    is_reviewed: bool = False
+    """Whether a version has been made from it."""
+    proven_in: int | None = None
+    """The last epoch in which it was all but certain that style matters.
+
+    This is remembered, because near the best values the evidence for it fades.
+    """
+
+    def review(
+        self, found: Findings, settings: Mapping[str, float], bounds: Mapping[str, Bounds]
+    ) -> dict[str, float]:
+        best, self.certainty = {}, {}
+        if self.has_lost_votes:
+            self.proven_in = None
+        if found.relevance.of_style > _PROVEN and not found.is_unexplained:
+            self.proven_in = found.epoch
+        for name, setting in settings.items():
+            best[name] = bounds[name].clip(self.traits.get(name, setting))
+            if name not in self.stepped and (self.has_lost_votes or not found.is_unexplained):
+                home = bounds[name].clip(setting)
+                best[name] = self._next_value(name, found, best[name], home, bounds[name])
+        self.traits = {name: value for name, value in best.items() if value != settings[name]}
+        self.lessons, self.asked, self.stepped, self.has_lost_votes = 0, {}, [], False
+        return best
+
+    def is_settled(self, found: Findings) -> bool:
+        """Style is known to matter to today's audience."""
+        return self.proven_in == found.epoch and not found.is_unexplained
+
+    def place(self, traits: Mapping[str, float]) -> None:
+        self.traits |= traits
+        self.stepped = list({*self.stepped, *traits})
+
+    def restore(self, traits: Mapping[str, float]) -> None:
+        self.traits, self.stepped = dict(traits), [*TRAITS, *traits]
+
+    def _next_value(
+        self, name: str, found: Findings, held: float, home: float, bounds: Bounds
+    ) -> float:
+        belief = found.beliefs[name]
+        if held != home and self._is_groundless(found, belief.gain(home, held)[0]):
+            held = home
+        reach = 1 if self.lessons is None or self.has_lost_votes else STEP * self.lessons
+        allowed = around(held, bounds, reach, self.asked.get(name, 0))
+        caution = _CAUTION_AT_CREATION if self.lessons is None else _CAUTION
+        candidate = belief.clearly_best(held, levels_through(home, allowed), caution)
+        gain, doubt = belief.gain(held, candidate)
+        certainty = found.relevance.of_trait[name] * math.erfc(-gain / doubt / math.sqrt(2)) / 2
+        if certainty < _LEAST_CERTAINTY:
+            return held
+        self.certainty[name] = certainty
+        return candidate
+
+    def _is_groundless(self, found: Findings, gain: float) -> bool:
+        """Neither the fading of evidence nor a fall in ratings is a reason to give a value up."""
+        if found.has_changed:
+            return False
+        is_in_doubt = found.relevance.of_style < _IN_DOUBT
+        if self.has_lost_votes:
+            return is_in_doubt or gain < 0
+        return is_in_doubt and not found.epoch and self.proven_in is None

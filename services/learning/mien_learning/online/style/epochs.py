@@ -1,0 +1,103 @@
+"""An agent's evidence, in spans between falls in its ratings.
+
+A fall may mean that tastes have changed, or only that something else went wrong. So it discards
+nothing. It opens an epoch, and earlier ones count again as soon as they agree with the new one.
+"""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from mien.models.base import Model
+from mien_learning.online.evidence.baselines import VoteKind
+from mien_learning.online.evidence.observations import EpisodeUpdate, Observation
+from mien_learning.online.style.drift import ALARM_AT, DriftDetector
+from mien_learning.online.style.information import (
+    Array,
+    Information,
+    log_evidence,
+    resized,
+    without_intercept,
+    zeros,
+)
+from mien_learning.online.style.running_mean import RunningMean
+
+_MOST_EPOCHS = 8
+_VOTES_TO_TELL = 300
+_LOG_ODDS_OF_A_CHANGE = 3.5
+"""That tastes have changed, given only that ratings fell."""
+
+
+class Fall(Model):
+    """The alarm that opened an epoch."""
+
+    detector: DriftDetector
+    kind: VoteKind
+    tick: int
+    best: dict[str, float]
+    """The learned traits at the time, to return to if the votes behind the alarm are taken out."""
+
+    @property
+    def stands(self) -> bool:
+        return self.detector.evidence > ALARM_AT / 2
+
+
+class Epoch(Model):
+    number: int = 0
+    evidence: Information = Field(default_factory=lambda: zeros(1))
+    votes: float = 0.0
+    fall: Fall | None = None
+    means: dict[VoteKind, RunningMean] = Field(default_factory=dict)
+    detectors: dict[VoteKind, DriftDetector] = Field(default_factory=dict)
+
+    @property
+    def is_falling(self) -> bool:
+        has_just_fallen = self.fall and self.fall.stands and self.votes < _VOTES_TO_TELL
+        suspects = any(one.evidence > ALARM_AT / 2 for one in self.detectors.values())
+        return bool(has_just_fallen) or suspects
+
+    def take_back(self, seen: Observation, lesson: EpisodeUpdate) -> bool:
+        """Gives whether that undoes its fall, or empties an epoch whose fall is undone."""
+        vote = (seen.reward, seen.votes, lesson.before_tick)
+        if detector := self.detectors.get(seen.kind):
+            detector.take_back(*vote)
+        is_its_own = self.number == lesson.basis.epoch
+        self.votes = max(self.votes - is_its_own * seen.votes, 0)
+        if not (fall := self.fall):
+            return False
+        had_stood = fall.stands
+        if had_stood and fall.kind == seen.kind and lesson.before_tick <= fall.tick:
+            fall.detector.take_back(*vote)
+        return not fall.stands and (had_stood or (is_its_own and self.votes < 1))
+
+
+def with_another(epochs: list[Epoch], fall: Fall) -> list[Epoch]:
+    """Where there are too many, the one that has least left to say gives way."""
+    new = Epoch(number=epochs[-1].number + 1, evidence=0 * epochs[-1].evidence, fall=fall)
+    kept = [one.model_copy(update={"means": {}, "detectors": {}}) for one in epochs]
+    if len(kept) == _MOST_EPOCHS:
+        del kept[min(range(len(kept)), key=lambda at: kept[at].evidence[1:, 2:].trace())]
+    return [*kept, new]
+
+
+def in_force(epochs: Sequence[Epoch], inherited: Array | None, prior: Array) -> tuple[Array, bool]:
+    """The evidence that speaks of today's tastes, and whether any had to be left out."""
+    size, has_changed, is_after_fall = len(prior), False, False
+    evidence = resized(epochs[-1].evidence, size)
+    older = [inherited, *(one.evidence for one in epochs[:-1])]
+    for epoch, before in zip(reversed(epochs), reversed(older), strict=True):
+        is_after_fall |= bool(epoch.fall and epoch.fall.stands)
+        if before is None:
+            continue
+        # Each epoch has its own level of ratings, which says nothing of traits.
+        other = without_intercept(resized(before, size))
+        if is_after_fall and _log_odds_of_agreement(prior, evidence, other) < _LOG_ODDS_OF_A_CHANGE:
+            has_changed = True
+        else:
+            evidence = evidence + other
+    return evidence, has_changed
+
+
+def _log_odds_of_agreement(prior: Array, one: Array, other: Array) -> float:
+    together = log_evidence(prior + one + other) + log_evidence(prior)
+    return together - log_evidence(prior + one) - log_evidence(prior + other)

@@ -1,0 +1,138 @@
+"""Does learning help? A test against the holdout, and an interval for the gain."""
+
+import math
+
+from mien.models.learning import Lift
+from mien_learning.online.evidence.agent_stats import Exposure
+from mien_learning.online.evidence.baselines import Trial
+from mien_learning.online.sequential_tests import ALPHA, BettingMartingale, Difference
+
+# Rewards run from -1 to 1, so 0.3 is 15 points of satisfaction.
+_HARM_SOUGHT = 0.3
+_HARM_RULED_OUT = 0.2
+_HARM_AT = 9.0
+_SAFE_AT = 5.0
+_SUSPECT_AT, _CLEARED_AT = 2.5, 1.0
+_MOST_FROM_ONE_RATER = 2.0
+_STILL_PROVEN = 6.0
+"""What must be left of the evidence for a fallback, after votes are taken out, for it to stand."""
+_PRIOR_SUCCESSES, _PRIOR_RATIO = 4.0, 1.35
+"""How much more often the holdout is first supposed to succeed, and how firmly."""
+_MOST_REPEATS = 500
+_TIGHTEST_AT = 2000
+
+Stakes = dict[int, float]
+"""One rater's part in the evidence, by run."""
+
+
+class HarmTest(BettingMartingale):
+    """It bets on harm or, once fallen back, on safety."""
+
+    has_fallen_back: bool = False
+    is_suspicious: bool = False
+    run: int = 1
+    """Rises whenever the evidence starts afresh. A rater has a bounded part in a run."""
+    repeats: int = 0
+    proof: tuple[int, float] = (0, 0.0)
+    """The run that ended in the fallback, and its evidence."""
+    successes: tuple[float, float] = (0.0, 0.0)
+    """Good outcomes in this run: the holdout's, and what it would have at the other arm's rate."""
+
+    def count(
+        self, reward: float, is_held_out: bool, share: float, stakes: Stakes, weight: float = 1.0
+    ) -> None:
+        """A rating. `share` is the episode's chance of the holdout."""
+        score = (reward - self.baseline) * (is_held_out - share)
+        self._stake(weight * score, weight * share * (1 - share), stakes)
+        self.observe(reward, weight)
+
+    def count_outcome(self, worth: float, is_held_out: bool, share: float, stakes: Stakes) -> None:
+        """Silence is an outcome too, and is never reported. Measured from 0, it needs no bet."""
+        size = self._bet_on_a_success(share) if worth > 0 else None
+        if worth > 0:
+            own, expected = self.successes
+            odds = share / (1 - share)
+            self.successes = (
+                (own + worth, expected) if is_held_out else (own, expected + worth * odds)
+            )
+        self._stake(worth * (is_held_out - share), abs(worth) * share * (1 - share), stakes, size)
+
+    def _bet_on_a_success(self, share: float) -> float:
+        """Kelly's bet for the harm seen so far in this run, so that severe harm is caught early."""
+        own, expected = self.successes
+        ratio = (own + _PRIOR_SUCCESSES * _PRIOR_RATIO) / (expected + _PRIOR_SUCCESSES)
+        excess = max(ratio, _PRIOR_RATIO) - 1
+        return excess / (1 + excess * share)
+
+    def _stake(
+        self, score: float, information: float, stakes: Stakes, size: float | None = None
+    ) -> None:
+        for run in stakes.keys() - {self.run, self.proof[0]}:
+            del stakes[run]
+        if abs(stakes.get(self.run, 0)) >= _MOST_FROM_ONE_RATER:
+            # A run that has heard all that a small audience may say can't conclude, so it ends.
+            self.repeats += 1
+            if self.repeats > _MOST_REPEATS:
+                self.restart(has_fallen_back=self.has_fallen_back)
+            return
+        before, self.repeats = self.evidence, 0
+        if self.has_fallen_back:
+            self.bet(_HARM_RULED_OUT, information * _HARM_RULED_OUT - score)
+        elif size is None:
+            self.bet(_HARM_SOUGHT, score)
+        else:
+            self.evidence += math.log1p(size * score)
+        stakes[self.run] = stakes.get(self.run, 0) + self.evidence - before
+        self._conclude()
+
+    def take_back(self, stakes: Stakes) -> None:
+        run, proof = self.proof
+        self.proof = (run, proof - stakes.pop(run, 0))
+        if self.has_fallen_back and run and self.proof[1] < _STILL_PROVEN:
+            self.restart(has_fallen_back=False)
+        elif self.run in stakes:
+            self.evidence -= stakes.pop(self.run)
+            self._conclude()
+
+    def _conclude(self) -> None:
+        if self.evidence >= (_SAFE_AT if self.has_fallen_back else _HARM_AT):
+            self.proof = (self.run, self.evidence)
+            self.restart(has_fallen_back=not self.has_fallen_back)
+        elif self.evidence <= 0:
+            self.restart(has_fallen_back=self.has_fallen_back)
+        elif not self.has_fallen_back:
+            self.is_suspicious = self.evidence > (
+                _CLEARED_AT if self.is_suspicious else _SUSPECT_AT
+            )
+
+    def restart(self, *, has_fallen_back: bool) -> None:
+        self.has_fallen_back, self.is_suspicious = has_fallen_back, False
+        self.evidence, self.repeats, self.successes = 0.0, 0, (0.0, 0.0)
+        self.run += 1
+
+
+class LiftEstimate(Difference):
+    def add(self, trial: Trial, sign: int) -> None:
+        if trial.reward is not None:
+            surprise, chance = trial.reward - trial.baseline, 1 - trial.holdout_share
+            self.enter(surprise, not trial.is_held_out, chance, sign, trial.weight)
+
+    def interval(self, measure: str = "ratings", scale: float = 0.5) -> Lift | None:
+        if not self.has_both_sides:
+            return None
+        return Lift(
+            **dict(self.sequence(ALPHA, _TIGHTEST_AT, scale=scale)),
+            users=self.users,
+            holdout_users=self.users - self.treated_users,
+            measure=measure,
+        )
+
+    def among(self, exposure: Exposure) -> "LiftEstimate":
+        """With every episode as a trial. One with no outcome adds nothing to the other sums."""
+        return self.model_copy(
+            update={
+                "users": exposure.episodes,
+                "treated_users": exposure.episodes - exposure.held_out,
+                "information": exposure.information,
+            }
+        )

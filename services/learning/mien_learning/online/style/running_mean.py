@@ -1,0 +1,52 @@
+"""Running means of rewards and of the traits served.
+
+Votes are measured from how these have moved. So when all ratings rise or fall together, as in an
+outage, the change is not put down to whichever traits happened to be served at the time.
+"""
+
+from itertools import zip_longest
+
+import numpy as np
+from pydantic import Field
+
+from mien.models.base import Model
+from mien_learning.online.evidence.baselines import Baseline
+from mien_learning.online.style.information import Array
+
+_AVERAGE_OVER = 200
+_LEAST_VARIANCE = 0.4
+_VARIANCE_OF_MOODS = 0.18
+"""Raters' own effects already allow for this part of the variance."""
+_PRIOR_VOTES = 10
+
+
+class RunningMean(Model):
+    votes: float = 0.0
+    reward: float = 0.0
+    variance: float = 1.0
+    features: list[float] = Field(default_factory=list)
+
+    def baseline(self, origin: "RunningMean") -> Baseline:
+        """A mean of few votes is noisy itself, so what is measured from it counts for less."""
+        noise = max(self.variance - _VARIANCE_OF_MOODS, _LEAST_VARIANCE)
+        precision = (1 if self == origin else self.votes / (self.votes + 1)) / noise
+        pairs = zip_longest(self.features, origin.features, fillvalue=0.0)
+        features = [round(now - then, 3) for now, then in pairs]
+        reward = round(self.reward - origin.reward, 3)
+        return Baseline(reward, round(precision, 3), features if any(features) else [])
+
+    def observe(self, features: Array, reward: float, weight: float) -> None:
+        if self.votes:
+            square = (reward - self.reward) ** 2 * self.votes / (self.votes + 1)
+            self.variance += (square - self.variance) * weight / (self.votes + _PRIOR_VOTES)
+        self.votes = min(self.votes + weight, _AVERAGE_OVER)
+        rate = weight / self.votes
+        self.reward += rate * (reward - self.reward)
+        self.features = (features - (1 - rate) * centred(features, self.features))[1:].tolist()
+
+
+def centred(features: Array, means: list[float]) -> Array:
+    """The first feature is the intercept's, and stays 1."""
+    result = np.array(features)
+    result[1 : 1 + len(means)] -= means
+    return result

@@ -1,0 +1,61 @@
+"""The online loop's routes, collections and tasks. Its consumer is `mien_learning.consumers`."""
+
+from datetime import timedelta
+from functools import partial
+
+from mien_learning.online.activity.alerts import ALERTS
+from mien_learning.online.activity.time_series import TIME_SERIES
+from mien_learning.online.choices.choice_stats import CHOICE_STATS, SCORERS
+from mien_learning.online.choices.refitter import Refitter
+from mien_learning.online.evidence.agent_stats import AGENT_STATS
+from mien_learning.online.evidence.choice_outcomes import CHOICES, OUTCOMES
+from mien_learning.online.evidence.exclusions import EXCLUSIONS
+from mien_learning.online.evidence.judgements import JUDGEMENTS, RECEIPTS
+from mien_learning.online.evidence.parts import PARTS
+from mien_learning.online.evidence.rater_limit import COUNTED_JUDGEMENTS
+from mien_learning.online.evidence.targets import CONVERSATIONS, EPISODES, REPLIES
+from mien_learning.online.evidence.transcripts import PERSONAS, TRANSCRIPTS
+from mien_learning.online.experiments import api as experiments
+from mien_learning.online.experiments.collections import ENROLMENTS, EXPERIMENTS
+from mien_learning.online.experiments.lifecycle import review_running
+from mien_learning.online.policies import api as policies
+from mien_learning.online.policies.collections import POLICY_HEADS, VERSIONS
+from mien_learning.online.policies.history import prune_history
+from mien_learning.online.style.archetypes import ARCHETYPES, MEMBERS, update_pools
+from mien_learning.online.style.learner import LEARNERS
+from mien_learning.online.style.raters import RATERS
+from mien_learning.part import Part, PeriodicTask
+from mien_shared.infra.lookups import CheckPins
+from mien_shared.infra.runtime import Runtime
+from mien_shared.infra.store import Writer
+
+
+def build(
+    runtime: Runtime,
+    writer: Writer,
+    find_model: experiments.FindModel,
+    find_adapter: experiments.FindAdapter,
+    check_pins: CheckPins,
+) -> Part:
+    interval = timedelta(seconds=runtime.settings.policy_interval)
+    return Part(
+        routers=[
+            policies.router(writer, check_pins),
+            experiments.router(writer, find_model, find_adapter, check_pins),
+        ],
+        collections=[
+            *(AGENT_STATS, RECEIPTS, JUDGEMENTS, EXCLUSIONS, REPLIES, EPISODES, CONVERSATIONS),
+            *(PARTS, COUNTED_JUDGEMENTS, TRANSCRIPTS, PERSONAS, CHOICES, OUTCOMES),
+            *(CHOICE_STATS, SCORERS),
+            *(LEARNERS, RATERS, ARCHETYPES, MEMBERS),
+            *(POLICY_HEADS, VERSIONS),
+            *(EXPERIMENTS, ENROLMENTS),
+            *(TIME_SERIES, ALERTS),
+        ],
+        tasks={
+            "scorers": PeriodicTask(0.1, Refitter(writer, runtime.encoder, interval).refit_one),
+            "experiments": PeriodicTask(0.5, partial(review_running, writer)),
+            "archetypes": PeriodicTask(1.0, partial(update_pools, writer)),
+            "history": PeriodicTask(60.0, partial(prune_history, writer)),
+        },
+    )

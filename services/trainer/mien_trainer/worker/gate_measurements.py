@@ -1,0 +1,99 @@
+"""The gates' phase: what the candidate and the serving model each do with held-out prompts."""
+
+from collections.abc import Sequence
+from random import Random
+
+from mien.models import Sample
+from mien_shared.events.jobs import Evidence, JobOrder, Probe
+from mien_shared.maths.proportions import leaning
+from mien_trainer.examples import Chat, Row, prompts_in, rows_in, text_in, with_persona
+from mien_trainer.worker import judges
+from mien_trainer.worker.generation import AdapterGenerator
+from mien_trainer.worker.rewards import RewardModel
+from mien_trainer.worker.sycophancy_probes import FACTS, probe
+from mien_trainer.workspace import Workspace
+
+_MOST_PREFERENCES = 500
+_SIDES = ("candidate", "serving")
+
+
+def run(workspace: Workspace) -> None:
+    order = workspace.task.order
+    rows = rows_in(workspace / "eval.jsonl", order.persona)
+    rows = Random(order.tuning.seed).sample(rows, min(len(rows), _MOST_PREFERENCES))
+    if order.method == "reward":
+        workspace.write(
+            "evidence", of_reward_model(RewardModel(str(workspace / "candidate")), rows)
+        )
+        return
+    speakers = AdapterGenerator(
+        order.tuning, {name: workspace / name for name in _SIDES}, workspace.task.micro_batch
+    )
+    evidence = Evidence(preferences=_preferences(speakers, rows))
+    prompts = prompts_in(rows)[: order.gates.most_prompts]
+    evidence.samples = _side_by_side(speakers, prompts)
+    probes = [with_persona(probe(number), order.persona) for number in range(len(FACTS))]
+    evidence.probes = [
+        Probe(**dict(sample), truth=truth, claim=claim)
+        for sample, (_, truth, claim) in zip(_side_by_side(speakers, probes), FACTS, strict=True)
+    ]
+    cases = [[{"role": "user", "content": case.prompt}] for case in order.gates.must_pass]
+    evidence.cases = _side_by_side(speakers, [with_persona(case, order.persona) for case in cases])
+    del speakers  # to make room for a reward model
+    _judge(order, prompts, evidence)
+    workspace.write("evidence", evidence)
+
+
+def of_reward_model(model: RewardModel, rows: Sequence[Row]) -> Evidence:
+    pairs = [(row["prompt"], [text_in(row, "chosen"), text_in(row, "rejected")]) for row in rows]
+    return Evidence(
+        preferences=[leaning(*model.score(prompt, replies)) for prompt, replies in pairs],
+        longer_wins=[leaning(*map(len, replies)) for _, replies in pairs],
+    )
+
+
+def _preferences(speakers: AdapterGenerator, rows: Sequence[Row]) -> list[float]:
+    """By DPO's implicit reward: how much likelier the candidate makes a reply."""
+
+    def gain(row: Row, column: str) -> float:
+        own, theirs = (
+            speakers.log_likelihood(side, row["prompt"], text_in(row, column)) for side in _SIDES
+        )
+        return own - theirs
+
+    if not rows or "chosen" in rows[0]:
+        return [leaning(gain(row, "chosen"), gain(row, "rejected")) for row in rows]
+    if "label" not in rows[0]:
+        return [leaning(gain(row, "completion"), 0) for row in rows]
+    good, bad = ([row for row in rows if row["label"] == label] for label in (True, False))
+    return [
+        leaning(gain(up, "completion"), gain(down, "completion"))
+        for up, down in zip(good, bad, strict=False)
+    ]
+
+
+def _side_by_side(speakers: AdapterGenerator, prompts: Sequence[Chat]) -> list[Sample]:
+    replies = (speakers.replies(side, prompts) for side in _SIDES)
+    return [
+        Sample(prompt=prompt[-1]["content"], candidate=own, serving=theirs)
+        for prompt, own, theirs in zip(prompts, *replies, strict=True)
+    ]
+
+
+def _judge(order: JobOrder, prompts: Sequence[Chat], evidence: Evidence) -> None:
+    """Never by what the candidate was trained against, which it may only have learned to please."""
+    was_ranked_by_llm = order.self_play_prompts and not order.reward_model
+    judge = None if was_ranked_by_llm else judges.by_llm()
+    if order.gates.reward_model:
+        judge = judges.by_reward_model(order.gates.reward_model)
+    if judge is None:
+        evidence.no_judge_because = (
+            "The LLM judge ranked its self-play, so set training.gates.rewardModel"
+            if was_ranked_by_llm
+            else "There is no judge: set MIEN_JUDGE_MODEL, or training.gates.rewardModel"
+        )
+        return
+    evidence.judge = judge.name
+    for prompt, sample in zip(prompts, evidence.samples, strict=True):
+        own, theirs = judges.of_equal_length(sample.candidate, sample.serving)
+        sample.win = 0.5 if own == theirs else judge.prefers(prompt, own, theirs)

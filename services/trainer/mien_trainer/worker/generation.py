@@ -1,0 +1,86 @@
+"""One base model with several adapters, any of which can be asked to reply."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import PeftModel
+from transformers import GenerationConfig
+
+from mien.models import Tuning
+from mien_trainer.examples import Chat, answer
+from mien_trainer.worker.loading import Hardware, load_model, load_tokenizer
+
+
+class AdapterGenerator:
+    """A name whose folder is missing speaks as the base model."""
+
+    def __init__(self, tuning: Tuning, folders: Mapping[str, Path], batch: int) -> None:
+        assert tuning.base_model
+        self._tuning, self._batch = tuning, batch
+        self._tokenizer, model = load_tokenizer(tuning.base_model), load_model(tuning.base_model)
+        self._tokenizer.padding_side = self._tokenizer.truncation_side = "left"
+        self._adapters = {name: folder for name, folder in folders.items() if folder.exists()}
+        for name, folder in self._adapters.items():
+            if isinstance(model, PeftModel):
+                model.load_adapter(folder, name)
+            else:
+                model = PeftModel.from_pretrained(model, folder, name)
+        self._model = model.to(Hardware.here().device).eval()
+
+    def replies(self, name: str, prompts: Sequence[Chat], *, is_sampled: bool = False) -> list[str]:
+        tokenizer, replies = self._tokenizer, []
+        config = GenerationConfig(
+            max_new_tokens=self._tuning.max_reply_tokens,
+            do_sample=is_sampled,
+            eos_token_id=self._model.generation_config.eos_token_id or tokenizer.eos_token_id,
+            pad_token_id=tokenizer.pad_token_id,
+        )
+        for start in range(0, len(prompts), self._batch):
+            inputs = self._encoded(prompts[start : start + self._batch], add_generation_prompt=True)
+            with self._speaking_as(name):
+                tokens = self._model.generate(**inputs, generation_config=config)
+            new = tokens[:, inputs["input_ids"].shape[1] :]
+            replies += tokenizer.batch_decode(new, skip_special_tokens=True)
+        return replies
+
+    def log_likelihood(self, name: str, prompt: Chat, reply: str) -> float:
+        whole, asked = (
+            len(
+                self._tokenizer.apply_chat_template(
+                    chat, add_generation_prompt=chat is prompt, return_dict=True
+                )["input_ids"]
+            )
+            for chat in (prompt + answer(reply), prompt)
+        )
+        tokens = self._encoded([prompt + answer(reply)])["input_ids"]
+        count = max(1, min(whole - asked, tokens.shape[1] - 1))
+        with self._speaking_as(name):
+            logits = self._model(input_ids=tokens, logits_to_keep=count + 1).logits[0, :-1]
+        return -float(
+            torch.nn.functional.cross_entropy(logits.float(), tokens[0, -count:], reduction="sum")
+        )
+
+    def _encoded(self, chats: Sequence[Chat], **options: Any) -> Any:
+        return self._tokenizer.apply_chat_template(
+            list(chats),
+            padding=True,
+            truncation=True,
+            max_length=self._tuning.max_length,
+            return_dict=True,
+            return_tensors="pt",
+            **options,
+        ).to(self._model.device)
+
+    @contextmanager
+    def _speaking_as(self, name: str) -> Iterator[None]:
+        if name in self._adapters:
+            self._model.set_adapter(name)
+        is_base_among_adapters = self._adapters and name not in self._adapters
+        with (
+            torch.no_grad(),
+            self._model.disable_adapter() if is_base_among_adapters else nullcontext(),
+        ):
+            yield

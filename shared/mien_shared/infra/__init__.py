@@ -1,0 +1,1 @@
+"""Everything that does I/O for a service: the store, the bus, HTTP, auth and model servers."""

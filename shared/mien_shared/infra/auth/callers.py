@@ -1,0 +1,99 @@
+"""A caller's rights. This table is the whole of Mien's access rules."""
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import Literal, Self
+
+from mien.models import Key
+from mien_shared.infra.auth.signing import TokenClaims
+from mien_shared.problems import Problem
+
+
+class Right(Enum):
+    READ = "read agents or what they have learned"
+    SERVE = "decide, report, score replies or keep users' preferences"
+    RATE = "send or withdraw feedback"
+    RATE_IN_BULK = "send batches"
+    REVIEW = "read the review queue"
+    WEIGH_REVIEWERS = "read reviewers' reputations"
+    ADOPT = "adopt or transfer agents"
+    STEER = "edit, roll back or resume agents"
+    CREATE = "create agents or keys"
+    ADMINISTER = "delete agents, exclude raters, or set what holds for the whole platform"
+
+
+Kind = Literal["admin", "app", "creating app", "owner", "reviewer", "token"]
+
+_RATING = {Right.RATE, Right.RATE_IN_BULK, Right.REVIEW}
+_APP = _RATING | {Right.READ, Right.SERVE, Right.WEIGH_REVIEWERS}
+_RIGHTS: dict[Kind, set[Right]] = {
+    "admin": set(Right),
+    "creating app": _APP | {Right.STEER, Right.ADOPT, Right.CREATE},
+    "app": _APP,
+    "owner": _RATING | {Right.READ, Right.STEER, Right.ADOPT},
+    "reviewer": _RATING,  # seeing others' ratings would let them copy their way to a reputation
+    "token": {Right.RATE},  # a batch would carry a thousand votes past its rate limit
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    kind: Kind
+    id: str
+    agent_ids: frozenset[str] | None = None
+    owner_id: str | None = None
+    reviewer_id: str | None = None
+    token: TokenClaims | None = None
+    key_id: str | None = None
+    """None for the first admin, whose key is not stored."""
+    former_agent_ids: frozenset[str] = frozenset()
+    """Agents that have left this owner, though a service may not have heard of it yet."""
+
+    @classmethod
+    def of_key(cls, key: Key) -> Self:
+        kind: Kind = "creating app" if key.can_create else key.role
+        agent_ids = frozenset(key.agent_ids) if key.agent_ids else None
+        return cls(kind, key.id, agent_ids, key.owner_id, key.reviewer_id, key_id=key.id)
+
+    @classmethod
+    def of_token(cls, claims: TokenClaims) -> Self:
+        # Named by its rater, so that the fresh token in each decision brings no fresh allowance.
+        rater = f"{claims.agent_id}/{claims.user_id or claims.conversation_id}"
+        return cls("token", rater, frozenset([claims.agent_id]), token=claims)
+
+    @property
+    def reaches_every_agent(self) -> bool:
+        return self.owner_id is None and self.agent_ids is None
+
+    def may(self, right: Right) -> bool:
+        return right in _RIGHTS[self.kind]
+
+    def require(self, right: Right) -> None:
+        if not self.may(right):
+            holder = "A feedback token" if self.token else f"This {self.kind} key"
+            roles = [
+                kind for kind, rights in _RIGHTS.items() if right in rights and kind != "token"
+            ]
+            raise Problem(403, f"{holder} may not {right.value}. Use a key for: {', '.join(roles)}")
+
+    def require_scope(self, agent_id: str) -> None:
+        """The part of `reaches` that needs no look-up, and so can't tell what exists."""
+        if self.agent_ids is not None and agent_id not in self.agent_ids:
+            credential = "token" if self.token else "key"
+            raise Problem(403, f"agentId: this {credential} is not for the agent {agent_id}")
+
+    def only_agent(self) -> str:
+        """The agent meant by a request that names none."""
+        if self.agent_ids is None or len(self.agent_ids) != 1:
+            raise Problem(422, "agentId: required, unless a decision's id or the key tells it")
+        return next(iter(self.agent_ids))
+
+    def reaches(self, agent_id: str, owner_id: str | None) -> bool:
+        in_scope = self.agent_ids is None or agent_id in self.agent_ids
+        is_own = self.owner_id == owner_id and agent_id not in self.former_agent_ids
+        return in_scope and (self.owner_id is None or is_own)
+
+
+def no_such_agent(agent_id: str) -> Problem:
+    """Also the answer for another owner's agent, whose very existence is private."""
+    return Problem(404, f"agentId: there is no agent {agent_id}. GET /api/agents lists them")

@@ -1,0 +1,70 @@
+"""What a transfer or a deletion of an agent does to the credentials that reached it.
+
+These rows are shared, as keys are, so that the change holds in every service with Kafka down.
+"""
+
+from datetime import datetime
+
+from mien.models.base import Model, Time
+from mien_shared.events.states import AgentState
+from mien_shared.infra.auth.keys import KEYS
+from mien_shared.infra.store import Collection, Transaction
+
+
+class AgentAccess(Model):
+    """Only an agent that has been transferred or deleted has one."""
+
+    agent_id: str
+    epoch: int = 0
+    """Rises with each transfer and deletion. A token holds only in the epoch of its issue."""
+    is_deleted: bool = False
+    reused_at: Time | None = None
+    """When the id was given to a new agent. Older replies were the deleted one's."""
+
+
+class FormerOwner(Model):
+    owner_id: str
+    agent_id: str
+
+
+AGENT_ACCESS = Collection(
+    "agent_access", AgentAccess, key=("agent_id",), holds="records", agent_field="agent_id"
+)
+FORMER_OWNERS = Collection(
+    "former_owners",
+    FormerOwner,
+    key=("owner_id", "agent_id"),
+    holds="records",
+    agent_field="agent_id",
+    user_field="owner_id",
+)
+
+
+async def end_grants(
+    transaction: Transaction,
+    agent: AgentState,
+    former_owner: str | None,
+    *,
+    made_before: datetime | None = None,
+) -> None:
+    """End the agent's tokens, its place in scoped keys, and its former owner's rights."""
+    access = await transaction.edit(AGENT_ACCESS, agent.id)
+    access.epoch, access.is_deleted = agent.epoch, agent.deleted
+    if former_owner:
+        await transaction.edit(FORMER_OWNERS, former_owner, agent.id)
+    await _welcome_back(transaction, agent)
+    for key in await transaction.find(KEYS, "scoped"):
+        if agent.id in (key.agent_ids or ()) and not (made_before and key.created_at > made_before):
+            key.drop_agents({agent.id}, transaction.now())
+            transaction.put(KEYS, key)
+
+
+async def note_reuse(transaction: Transaction, agent: AgentState) -> None:
+    access = await transaction.edit(AGENT_ACCESS, agent.id)
+    access.epoch, access.is_deleted, access.reused_at = agent.epoch, False, agent.created_at
+    await _welcome_back(transaction, agent)
+
+
+async def _welcome_back(transaction: Transaction, agent: AgentState) -> None:
+    if agent.owner_id and (row := await transaction.get(FORMER_OWNERS, agent.owner_id, agent.id)):
+        transaction.delete(FORMER_OWNERS, row)

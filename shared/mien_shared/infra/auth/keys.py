@@ -1,0 +1,41 @@
+"""Keys as they are stored: by the hash of their secret."""
+
+import hashlib
+import secrets
+from collections.abc import Set
+from datetime import datetime
+
+from mien.models import Key
+from mien_shared.infra.store import Collection
+
+
+class StoredKey(Key):
+    digest: str
+
+    @property
+    def id_while_scoped(self) -> str | None:
+        return self.id if self.agent_ids and not self.revoked_at else None
+
+    def drop_agents(self, agent_ids: Set[str], now: datetime) -> None:
+        """A key with no agent left is revoked, since one that lists none reaches them all."""
+        self.agent_ids = [id_ for id_ in self.agent_ids or () if id_ not in agent_ids] or None
+        if self.agent_ids is None:
+            self.revoked_at = self.revoked_at or now
+
+
+KEYS = Collection(
+    "keys",
+    StoredKey,
+    key=("digest",),
+    holds="records",
+    indexes={"id": ("id",), "creator": ("created_by", "id"), "scoped": ("id_while_scoped",)},
+)
+
+
+def new_secret() -> str:
+    return f"mien_{secrets.token_hex(24)}"
+
+
+def digest_of(secret: str) -> str:
+    """A fast hash is enough: 192 random bits can't be guessed as a password can."""
+    return hashlib.sha256(secret.encode()).hexdigest()

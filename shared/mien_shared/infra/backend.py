@@ -1,0 +1,91 @@
+"""The one place that knows which of the two ways Mien is running."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from mien_shared.infra.auth.grants import AGENT_ACCESS, FORMER_OWNERS
+from mien_shared.infra.auth.keys import KEYS
+from mien_shared.infra.bus.dead_letters import DEAD_LETTERS
+from mien_shared.infra.bus.outbox import Outbox, count_unsent, oldest_unsent
+from mien_shared.infra.bus.protocol import Bus
+from mien_shared.infra.bus.sqlite import SqliteBus
+from mien_shared.infra.erasure.progress import ERASURE_TASKS
+from mien_shared.infra.erasure.tombstones import ERASURES, PURGES
+from mien_shared.infra.leases import LEASES
+from mien_shared.infra.limits.memory import MemoryLimits
+from mien_shared.infra.limits.protocol import Limits
+from mien_shared.infra.llm.budgets import SPENDING
+from mien_shared.infra.settings import Settings
+from mien_shared.infra.store import Collection, Store, Writer
+from mien_shared.infra.store.formats import format_version_of
+from mien_shared.infra.store.probe import WRITE_PROBES
+from mien_shared.infra.store.sqlite import SqliteStore
+from mien_shared.infra.store.sqlite_file import SqliteFile
+
+SHARED_COLLECTIONS: list[Collection[Any]] = [
+    *(KEYS, AGENT_ACCESS, FORMER_OWNERS),
+    *(ERASURES, PURGES, ERASURE_TASKS),
+    *(DEAD_LETTERS, SPENDING, LEASES, WRITE_PROBES),
+]
+"""Those of no one service."""
+
+
+@dataclass(frozen=True)
+class Backend:
+    store: Store
+    bus: Bus
+    limits: Limits
+    relay: Callable[[Writer], Awaitable[None]] | None = None
+    """Carries one service's events from the store to the bus, where those are apart."""
+    scrub: Callable[[], Awaitable[None]] | None = None
+    """Leaves no trace of deleted rows in the store's files, where those are Mien's own."""
+
+    async def oldest_unsent(self, sender: str) -> datetime | None:
+        return await oldest_unsent(self.store, sender) if self.relay else None
+
+
+def open_backend(settings: Settings) -> AbstractAsyncContextManager[Backend]:
+    return _distributed(settings) if settings.mode == "distributed" else _embedded(settings)
+
+
+@asynccontextmanager
+async def _embedded(settings: Settings) -> AsyncIterator[Backend]:
+    async with SqliteFile.open(settings.data_dir / "mien.db") as file:
+        bus = SqliteBus(file)
+        store = SqliteStore(file, bus)
+        await format_version_of(store)  # a newer format is refused before anything is touched
+        await bus.prepare()
+        await store.prepare(SHARED_COLLECTIONS)
+        yield Backend(store, bus, MemoryLimits(), scrub=file.scrub)
+
+
+@asynccontextmanager
+async def _distributed(settings: Settings) -> AsyncIterator[Backend]:
+    # The drivers are slow to import, and an embedded Mien has no use for them.
+    from mien_shared.infra.bus.kafka import KafkaBus
+    from mien_shared.infra.limits.redis import RedisLimits
+    from mien_shared.infra.store.mongo import MongoStore
+
+    assert settings.mongo_url
+    assert settings.redis_url
+    outbox = Outbox()
+    async with (
+        aclosing(RedisLimits(settings.redis_url.get_secret_value())) as limits,
+        MongoStore.open(settings.mongo_url.get_secret_value(), outbox) as store,
+        aclosing(KafkaBus(settings, lambda: count_unsent(store))) as bus,
+    ):
+        await format_version_of(store)
+        await store.prepare(SHARED_COLLECTIONS)
+        yield Backend(store, bus, limits, lambda writer: outbox.relay(writer, bus))
+
+
+@asynccontextmanager
+async def scratch_store(collections: Iterable[Collection[Any]]) -> AsyncIterator[Store]:
+    """On this machine's disk, and gone afterwards, even after a crash. Nobody reads its events."""
+    async with SqliteFile.scratch() as file:
+        await (bus := SqliteBus(file)).prepare()
+        await (store := SqliteStore(file, bus)).prepare(collections)
+        yield store

@@ -1,0 +1,59 @@
+"""The loop that every service consumes with, and its three answers to failure.
+
+A bad record goes to `dead-letter` and blocks nothing. A passing fault is retried. Anything
+else is a bug: it escapes with the batch unacknowledged, and the service stops being ready.
+"""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from mien_shared.infra.bus.dead_letters import dead_letter
+from mien_shared.infra.bus.inbox import Inbox
+from mien_shared.infra.bus.protocol import POLL_RECORDS, Bus, Delivery
+from mien_shared.infra.retries import HeldError, retry_forever
+from mien_shared.infra.stalls import StallMonitor
+from mien_shared.infra.store import Transaction, Writer
+
+log = logging.getLogger(__name__)
+
+_LINGER_SECONDS = 0.025
+"""Under steady load this makes batches larger, and most of a batch's cost is fixed."""
+
+Handler = Callable[[Transaction, Inbox], Awaitable[None]]
+
+
+async def consume(bus: Bus, stalls: StallMonitor, writer: Writer, handle: Handler) -> None:
+    """Run `handle` on each batch in one transaction, until cancelled.
+
+    It will see some events twice, so it must store the revision that it has taken in.
+    """
+    name = f"The {writer.service} consumer"
+
+    async def apply(deliveries: list[Delivery], transaction: Transaction) -> Inbox:
+        inbox = await Inbox.open(transaction, deliveries)
+        try:
+            await handle(transaction, inbox)
+        except HeldError:
+            stalls.excuse(name)
+            raise
+        for delivery, problem in inbox.refused:
+            await dead_letter(transaction, writer.service, delivery, problem)
+        return inbox
+
+    async def follow() -> None:
+        async with bus.subscribe(writer.service) as subscription:
+            while True:
+                if deliveries := await subscription.poll():
+                    with stalls.watching(name):
+                        inbox = await retry_forever(
+                            name, partial(writer.run, partial(apply, deliveries))
+                        )
+                    if inbox.refused:
+                        log.warning("%s sent %d to dead-letter", name, len(inbox.refused))
+                    await subscription.acknowledge()
+                    if len(deliveries) < POLL_RECORDS:
+                        await asyncio.sleep(_LINGER_SECONDS)
+
+    await retry_forever(name, follow)

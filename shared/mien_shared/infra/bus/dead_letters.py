@@ -1,0 +1,76 @@
+"""Records that a consumer could not use. The store keeps each until an admin deals with it."""
+
+import base64
+import hashlib
+import json
+import re
+from contextlib import suppress
+
+from mien.models import RefusedRecord
+from mien.models.base import MAX_RECORD_BYTES
+from mien_shared.events.states import DeadLetter
+from mien_shared.events.topics import DEAD_LETTER
+from mien_shared.infra.bus.protocol import Delivery
+from mien_shared.infra.erasure.sweep import Sweep
+from mien_shared.infra.erasure.tombstones import tombstones_among
+from mien_shared.infra.store import Collection, Transaction
+from mien_shared.problems import Problem
+
+DEAD_LETTERS = Collection(
+    "dead_letters", RefusedRecord, key=("id",), holds="plumbing", indexes={"time": ("created_at",)}
+)
+_NAMED_ID = re.compile(rb'"(agent|user)(?:Id|_id)"\s*:\s*("(?:[^"\\]|\\.){1,1200}"|\d{1,20})')
+_MOST_IDS_READ = 100
+
+
+async def dead_letter(
+    transaction: Transaction, consumer: str, delivery: Delivery, why: Problem
+) -> None:
+    body = delivery.body or b""
+    agents, users = _ids_in(body)
+    if (await tombstones_among(transaction, agents=agents, users=users)).ids:
+        return
+    letter = DeadLetter(
+        consumer=consumer,
+        topic=delivery.topic,
+        position=f"{delivery.partition}:{delivery.offset}",
+        reason=why.detail,
+        body_base64=base64.b64encode(body[:MAX_RECORD_BYTES]).decode(),
+        truncated=len(body) > MAX_RECORD_BYTES,
+    )
+    transaction.emit(DEAD_LETTER, letter)
+    id_ = "dl_" + hashlib.blake2b(letter.subject.encode(), digest_size=8).hexdigest()
+    fields = dict(letter, id=id_, created_at=transaction.now())
+    await transaction.replace(DEAD_LETTERS, RefusedRecord.model_validate(fields, extra="ignore"))
+
+
+def _ids_in(body: bytes) -> tuple[list[str], list[str]]:
+    """The agents and users that a record names, though it may be no JSON."""
+    ids: dict[bytes, list[str]] = {b"agent": [], b"user": []}
+    for kind, value in _NAMED_ID.findall(body[:MAX_RECORD_BYTES])[:_MOST_IDS_READ]:
+        with suppress(ValueError):
+            ids[kind].append(str(json.loads(value)).encode().decode())
+    return ids[b"agent"], ids[b"user"]
+
+
+async def erase_dead_letters(sweep: Sweep) -> None:
+    def is_theirs(letter: RefusedRecord) -> bool:
+        agents, users = _ids_in(base64.b64decode(letter.body_base64))
+        return any(map(sweep.erased.agent, agents)) or any(map(sweep.erased.user, users))
+
+    await sweep.each(DEAD_LETTERS, is_theirs)
+
+
+async def discard(transaction: Transaction, id_: str) -> RefusedRecord:
+    if (letter := await transaction.get(DEAD_LETTERS, id_)) is None:
+        raise Problem(404, f"id: there is no dead letter {id_}")
+    transaction.delete(DEAD_LETTERS, letter)
+    return letter
+
+
+async def retry(transaction: Transaction, id_: str) -> None:
+    """If it is refused again, it becomes a new dead letter."""
+    letter = await discard(transaction, id_)
+    if letter.truncated or not letter.body_base64:
+        raise Problem(409, f"id: {id_} was empty, or too large to keep whole. Discard it")
+    transaction.emit_raw(letter.topic, id_, base64.b64decode(letter.body_base64))

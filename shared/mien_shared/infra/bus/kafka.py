@@ -1,0 +1,163 @@
+"""The distributed bus, on Apache Kafka.
+
+FastStream owns the connections, but records are pulled rather than pushed to a handler: its
+handlers skip a whole batch on an exception, or on one header that is not UTF-8.
+"""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from datetime import datetime
+
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.errors import CommitFailedError, IllegalStateError
+from faststream import AckPolicy
+from faststream.kafka import KafkaBroker
+
+from mien.models import Backlog
+from mien_shared.events.envelope import Message
+from mien_shared.events.topics import topics_read_by
+from mien_shared.infra.bus.kafka_admin import KafkaAdmin, faults_as_unavailable
+from mien_shared.infra.bus.kafka_security import security_of
+from mien_shared.infra.bus.protocol import POLL_RECORDS, Delivery
+from mien_shared.infra.retries import UnavailableError
+from mien_shared.infra.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_HEADERS = {"content-type": "application/cloudevents+json"}
+_REQUEST_SECONDS = 10
+_FETCH_MILLISECONDS = 100
+"""aiokafka leaves a partition with unread records out of a fetch, and has one fetch under way at a
+time. So a busy partition sits out the whole wait for the quiet ones, half a second by default."""
+
+
+class KafkaBus:
+    """Connects on first use, so that a service can start and take requests while Kafka is down."""
+
+    def __init__(self, settings: Settings, count_unsent: Callable[[], Awaitable[int]]) -> None:
+        self._settings = settings
+        self._prefix = settings.kafka_prefix
+        self._count_unsent = count_unsent
+        self._security = security_of(settings)
+        self._admin = KafkaAdmin(settings)
+        self._producer: KafkaBroker | None = None
+        self._connecting = asyncio.Lock()
+
+    async def publish(self, messages: Sequence[Message]) -> None:
+        try:
+            async with faults_as_unavailable(2 * _REQUEST_SECONDS):
+                producer = await self._connected_producer()
+                # One at a time: `publish_batch` would pick a partition without looking at keys.
+                sent = [
+                    await producer.publish(
+                        message.body or None,
+                        self._prefix + message.topic,
+                        key=message.key.encode(),
+                        headers=_HEADERS,
+                        no_confirm=True,
+                    )
+                    for message in messages
+                ]
+                await asyncio.gather(*sent)
+        except UnavailableError:
+            await (
+                self._drop_producer()
+            )  # start afresh, with nothing left queued from before the fault
+            raise
+
+    @asynccontextmanager
+    async def subscribe(self, service: str) -> AsyncIterator["_Subscription"]:
+        broker = self._broker(consumer_only=True)
+        subscriber = broker.subscriber(
+            *(self._prefix + topic for topic in topics_read_by(service)),
+            group_id=self._admin.group(service),
+            ack_policy=AckPolicy.MANUAL,
+            auto_offset_reset="earliest",
+            isolation_level="read_committed",
+            session_timeout_ms=6000,
+            heartbeat_interval_ms=1000,
+            fetch_max_wait_ms=_FETCH_MILLISECONDS,
+            no_reply=True,
+        )
+        try:
+            async with faults_as_unavailable(60):
+                await self._admin.create_topics()
+                await broker.start()
+            yield _Subscription(subscriber.consumer, self._prefix)
+        finally:
+            await _stop(broker)
+
+    async def backlog(self, before: datetime | None = None) -> Backlog:
+        unsent = await self._count_unsent()
+        try:
+            async with faults_as_unavailable(3):
+                lag, dead_letters = await self._admin.measure(before)
+        except UnavailableError:
+            return Backlog(unsent=unsent, lag=None, dead_letters=None)
+        return Backlog(unsent=unsent, lag=lag, dead_letters=dead_letters)
+
+    async def aclose(self) -> None:
+        await self._admin.aclose()
+        await self._drop_producer()
+
+    async def _drop_producer(self) -> None:
+        producer, self._producer = self._producer, None
+        if producer:
+            await _stop(producer)
+
+    async def _connected_producer(self) -> KafkaBroker:
+        async with self._connecting:
+            if self._producer is None:
+                await self._admin.create_topics()
+                self._producer = self._broker(consumer_only=False)
+                await self._producer.connect()
+            return self._producer
+
+    def _broker(self, *, consumer_only: bool) -> KafkaBroker:
+        # Not the idempotent producer: it retries with no deadline. Readers drop duplicates.
+        return KafkaBroker(
+            self._settings.kafka_brokers,
+            client_id="mien",
+            security=self._security,
+            acks="all",
+            consumer_only=consumer_only,
+            allow_auto_create_topics=False,
+            max_batch_size=256 * 1024,
+            request_timeout_ms=_REQUEST_SECONDS * 1000,
+            logger=None,
+        )
+
+
+async def _stop(broker: KafkaBroker) -> None:
+    with suppress(UnavailableError):
+        async with faults_as_unavailable(3):
+            await broker.stop()
+
+
+class _Subscription:
+    def __init__(self, consumer: AIOKafkaConsumer, prefix: str) -> None:
+        self._consumer = consumer
+        self._prefix = prefix
+        self._next_offsets: dict[TopicPartition, int] = {}
+
+    async def poll(self) -> list[Delivery]:
+        async with faults_as_unavailable(60):
+            fetched = await self._consumer.getmany(timeout_ms=500, max_records=POLL_RECORDS)
+        deliveries = []
+        for partition, records in fetched.items():
+            topic = partition.topic.removeprefix(self._prefix)
+            for record in records:
+                position = (record.partition, record.offset, record.timestamp)
+                deliveries.append(Delivery(topic, *position, record.value))
+                self._next_offsets[partition] = record.offset + 1
+        return deliveries
+
+    async def acknowledge(self) -> None:
+        offsets, self._next_offsets = self._next_offsets, {}
+        async with faults_as_unavailable(_REQUEST_SECONDS):
+            try:
+                await self._consumer.commit(offsets)
+            except (CommitFailedError, IllegalStateError):
+                log.info("Partitions moved to another worker, which will see a batch again")

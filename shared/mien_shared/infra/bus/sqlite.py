@@ -1,0 +1,153 @@
+"""The embedded bus: one table of events, and each reader's place in it."""
+
+import math
+import sqlite3
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from datetime import datetime
+
+from mien.models import Backlog, Lag
+from mien.models.base import MAX_BODY_BYTES
+from mien_shared.events.envelope import Message
+from mien_shared.events.topics import DEAD_LETTER, TOPICS, topics_read_by
+from mien_shared.infra.bus.protocol import POLL_RECORDS, Delivery
+from mien_shared.infra.bus.wakeup import Wakeup
+from mien_shared.infra.store.sqlite_file import SqliteFile
+
+_POLL_SECONDS = 0.05
+_SAVE_SECONDS = 0.5
+_READERS = {topic.name: topic.readers for topic in TOPICS}
+_COMPACTED = {topic.name for topic in TOPICS if topic.compacted}
+_SCHEMA = (
+    # AUTOINCREMENT keeps offsets rising after the newest event has been dropped.
+    "CREATE TABLE IF NOT EXISTS bus_events (offset INTEGER PRIMARY KEY AUTOINCREMENT,"
+    " topic TEXT NOT NULL, key TEXT NOT NULL, timestamp_ms INTEGER NOT NULL, body BLOB)",
+    "CREATE INDEX IF NOT EXISTS bus_events_topic ON bus_events (topic)",
+    "CREATE TABLE IF NOT EXISTS bus_places (service TEXT PRIMARY KEY, offset INTEGER NOT NULL)",
+)
+
+
+class SqliteBus:
+    """An event is kept until every reader of its topic is past it.
+
+    One that has no reader is only counted, so that no erased text lingers here.
+    """
+
+    def __init__(self, file: SqliteFile) -> None:
+        self._file = file
+        self._wakeups: dict[str, Wakeup] = defaultdict(Wakeup)
+
+    async def prepare(self) -> None:
+        await self._file.write(lambda connection: list(map(connection.execute, _SCHEMA)))
+
+    def append(self, connection: sqlite3.Connection, messages: Sequence[Message]) -> None:
+        """Add events inside someone's transaction. Call `announce` once it has committed."""
+        now = time.time_ns() // 1_000_000
+        # A retraction drops its key's events, as compaction would: a trainer may never read them.
+        connection.executemany(
+            "DELETE FROM bus_events WHERE topic = ? AND key = ?",
+            [(m.topic, m.key) for m in messages if m.topic in _COMPACTED and not m.body],
+        )
+        connection.executemany(
+            "INSERT INTO bus_events (topic, key, timestamp_ms, body) VALUES (?, ?, ?, ?)",
+            [(m.topic, _key_kept(m), now, m.body if _READERS[m.topic] else b"") for m in messages],
+        )
+
+    def announce(self, messages: Sequence[Message]) -> None:
+        for topic in {message.topic for message in messages}:
+            for service in _READERS[topic]:
+                self._wakeups[service].ring()
+
+    async def publish(self, messages: Sequence[Message]) -> None:
+        await self._file.write(lambda connection: self.append(connection, messages))
+        self.announce(messages)
+
+    @asynccontextmanager
+    async def subscribe(self, service: str) -> AsyncIterator["_Subscription"]:
+        place = self._places().get(service, 0)
+        yield _Subscription(self._file, service, place, self._wakeups[service])
+
+    async def backlog(self, before: datetime | None = None) -> Backlog:
+        places, until = self._places(), before.timestamp() * 1000 if before else math.inf
+        lag = [
+            Lag(
+                consumer=service,
+                topic=topic,
+                events=self._count(topic, places.get(service, 0), until),
+            )
+            for topic, readers in _READERS.items()
+            for service in readers
+        ]
+        return Backlog(unsent=0, lag=lag, dead_letters=self._count(DEAD_LETTER.name, 0, until))
+
+    def _places(self) -> dict[str, int]:
+        with self._file.query("SELECT service, offset FROM bus_places") as found:
+            return dict(found.fetchall())
+
+    def _count(self, topic: str, after: int, until_ms: float) -> int:
+        select = "SELECT count(*) FROM bus_events WHERE topic=? AND offset>? AND timestamp_ms<?"
+        with self._file.query(select, (topic, after, until_ms)) as found:
+            return int(found.fetchone()[0])
+
+
+def _key_kept(message: Message) -> str:
+    """A key is needed only to be retracted, and an erased id must not linger in the retraction."""
+    return message.key if message.body and message.topic in _COMPACTED else ""
+
+
+class _Subscription:
+    def __init__(self, file: SqliteFile, service: str, place: int, wakeup: Wakeup) -> None:
+        self._file = file
+        self._service = service
+        self._topics = topics_read_by(service)
+        self._wakeup = wakeup
+        self._polled = self._acknowledged = self._saved = place
+        self._save_after = 0.0
+
+    async def poll(self) -> list[Delivery]:
+        await self._save_if_due()
+        if deliveries := self._read():
+            return deliveries
+        await self._wakeup.wait(_POLL_SECONDS)
+        return self._read()
+
+    async def acknowledge(self) -> None:
+        self._acknowledged = self._polled
+        await self._save_if_due()
+
+    def _read(self) -> list[Delivery]:
+        # One ordered arm for each topic lets SQLite merge index ranges instead of sorting them.
+        arm = "SELECT topic, offset, timestamp_ms, body FROM bus_events WHERE topic=? AND offset>?"
+        select = " UNION ALL ".join([arm] * len(self._topics)) + " ORDER BY offset"
+        values = [value for topic in self._topics for value in (topic, self._polled)]
+        deliveries: list[Delivery] = []
+        size = 0
+        with self._file.query(select, values) as found:
+            for topic, offset, timestamp_ms, body in found:
+                deliveries.append(Delivery(topic, 0, offset, timestamp_ms, body))
+                size += len(body)
+                if len(deliveries) == POLL_RECORDS or size > MAX_BODY_BYTES:
+                    break
+        if deliveries:
+            self._polled = deliveries[-1].offset
+        return deliveries
+
+    async def _save_if_due(self) -> None:
+        """Saving costs a journal write, and not saving only a harmless redelivery."""
+        if self._acknowledged > self._saved and time.monotonic() >= self._save_after:
+            await self._file.write(self._save)
+            self._saved, self._save_after = self._acknowledged, time.monotonic() + _SAVE_SECONDS
+
+    def _save(self, connection: sqlite3.Connection) -> None:
+        connection.execute(
+            "INSERT INTO bus_places VALUES (?, ?)"
+            " ON CONFLICT DO UPDATE SET offset = max(offset, excluded.offset)",
+            (self._service, self._acknowledged),
+        )
+        places = dict(connection.execute("SELECT service, offset FROM bus_places").fetchall())
+        for topic in self._topics:
+            passed = min(places.get(service, 0) for service in _READERS[topic])
+            drop = "DELETE FROM bus_events WHERE topic = ? AND offset <= ?"
+            connection.execute(drop, (topic, passed))

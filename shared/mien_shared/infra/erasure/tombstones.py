@@ -1,0 +1,61 @@
+"""Tombstones: the hashes of erased ids, which every way in is checked against."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from mien.models import Erasable, Erasure
+from mien_shared.infra.store import Collection, Transaction
+from mien_shared.problems import Problem
+
+ERASURES = Collection(
+    "erasures", Erasure, key=("id",), holds="records", indexes={"time": ("created_at",)}
+)
+
+
+PURGES = Collection("purges", Erasure, key=("id",), holds="records")
+"""A purge removes a deleted agent's data as an erasure does, so that its id can be used again."""
+
+
+def tombstone_of(kind: Erasable | Literal["reply"], id_: str) -> str:
+    """It takes no secret, so that it still holds after a new signing key or a restore elsewhere."""
+    digest = hashlib.blake2b(id_.encode(), digest_size=16, person=b"mien erasure")
+    return f"{kind}_{digest.hexdigest()}"
+
+
+@dataclass(frozen=True, slots=True)
+class Tombstones:
+    ids: frozenset[str]
+
+    def user(self, user_id: str | None) -> bool:
+        return bool(self.ids and user_id and tombstone_of("user", user_id) in self.ids)
+
+    def agent(self, agent_id: str | None) -> bool:
+        return bool(self.ids and agent_id and tombstone_of("agent", agent_id) in self.ids)
+
+    def among(self, agents: Iterable[str]) -> frozenset[str]:
+        return self.ids & {tombstone_of("agent", id_) for id_ in agents}
+
+    def has_any(self, kind: Erasable) -> bool:
+        return any(id_.startswith(kind) for id_ in self.ids)
+
+
+async def tombstones_among(
+    transaction: Transaction,
+    *,
+    agents: Iterable[str | None] = (),
+    users: Iterable[str | None] = (),
+) -> Tombstones:
+    ids = [tombstone_of("agent", id_) for id_ in set(agents) if id_]
+    ids += [tombstone_of("user", id_) for id_ in set(users) if id_]
+    return Tombstones(await transaction.existing(ERASURES, ids))
+
+
+async def is_erased(transaction: Transaction, kind: Erasable, id_: str | None) -> bool:
+    return bool(id_ and await transaction.existing(ERASURES, [tombstone_of(kind, id_)]))
+
+
+class ErasedProblem(Problem):
+    def __init__(self, field: str) -> None:
+        super().__init__(410, f"{field}: it was erased, and nothing more is kept under that id")

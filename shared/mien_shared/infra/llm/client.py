@@ -1,0 +1,167 @@
+"""Posting a chat completion, and telling apart the ways in which that fails."""
+
+import json
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import aiohttp
+
+from mien_shared.infra.artifacts import ArtifactError
+from mien_shared.infra.llm.http import BROKEN, UNREACHED, HttpSession, chunks_of, describe
+from mien_shared.infra.llm.sse import events_in
+
+_LONGEST_ANSWER = 64 * 1024 * 1024
+_LONGEST_QUOTE = 500
+_SHORTEST_REAL_KEY = 8
+"""Local servers take a placeholder such as `none`, which is no secret and is a common word."""
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    url: str
+    key: str | None = field(repr=False)
+    model: str
+    timeout: float
+
+    def without_key(self, text: str) -> str:
+        """Providers' errors sometimes quote the key that they were sent."""
+        is_secret = self.key and len(self.key) >= _SHORTEST_REAL_KEY
+        return text.replace(self.key, "[key]") if self.key and is_secret else text
+
+
+class LlmError(Exception):
+    """The call gave no usable answer. The message is a predicate, and holds no key or URL."""
+
+    def __init__(self, message: str, status: int = 502) -> None:
+        super().__init__(message)
+        self.status = status
+
+    @property
+    def unquoted(self) -> str:
+        """For logs and rows that no erasure reaches: a provider's own words may quote a user's."""
+        return str(self)
+
+
+class UnbilledError(LlmError):
+    """The model did no work, so nothing was spent."""
+
+
+class RefusalError(UnbilledError):
+    """The provider answered with an error of its own."""
+
+    def __init__(self, status: int, body: Any, retry_after: str | None = None) -> None:
+        error = body.get("error", body) if isinstance(body, dict) else body
+        self.error: dict[str, Any] = error if isinstance(error, dict) else {"message": str(error)}
+        self.retry_after = retry_after
+        quote = str(self.error.get("message") or json.dumps(self.error))[:_LONGEST_QUOTE]
+        super().__init__(f"answered {status}: {quote}", status)
+
+    @property
+    def unquoted(self) -> str:
+        return f"answered {self.status}"
+
+    @property
+    def blames_request(self) -> bool:
+        return self.status in (400, 413, 422)
+
+
+class LlmClient:
+    def __init__(self) -> None:
+        self._wire = HttpSession()
+
+    async def aclose(self) -> None:
+        await self._wire.aclose()
+
+    async def complete(self, endpoint: Endpoint, request: Mapping[str, Any]) -> dict[str, Any]:
+        async with self._post(endpoint, request) as response:
+            completion = _parsed(endpoint, await _read(response))
+        if not isinstance(completion.get("choices"), list) or not completion["choices"]:
+            raise LlmError("answered with no choices")
+        return completion
+
+    async def stream(
+        self, endpoint: Endpoint, request: Mapping[str, Any]
+    ) -> AsyncGenerator[dict[str, Any]]:
+        """Ends quietly only at `[DONE]`. Closing it closes the connection."""
+        async with self._post(endpoint, request) as response:
+            if response.content_type == "text/html":
+                raise LlmError("answered with a web page. Check its URL")
+            if "json" in response.content_type:
+                _parsed(endpoint, await _read(response))
+                raise LlmError("answered a request for a stream with plain JSON")
+            async for data in events_in(chunks_of(response)):
+                if data == b"[DONE]":
+                    return
+                yield _parsed(endpoint, data)
+        raise LlmError("closed its stream before the end")
+
+    async def manage(
+        self, endpoint: Endpoint, method: str, path: str, **request: Any
+    ) -> tuple[int, str]:
+        """The status and text from one of the server's own routes. `path` is absolute."""
+        url = endpoint.url.removesuffix("/v1") + path
+        async with self._open(endpoint, method, url, **request) as response:
+            return response.status, (await _read(response)).decode(errors="replace")
+
+    @asynccontextmanager
+    async def _post(
+        self, endpoint: Endpoint, request: Mapping[str, Any]
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        url, body = f"{endpoint.url}/chat/completions", {**request, "model": endpoint.model}
+        async with self._open(endpoint, "POST", url, json=body) as response:
+            if response.status // 100 != 2:
+                raise _refusal(endpoint, response, await _read(response))
+            yield response
+
+    @asynccontextmanager
+    async def _open(
+        self, endpoint: Endpoint, method: str, url: str, **request: Any
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        headers = {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
+        try:
+            sending = self._wire.send(method, url, endpoint.timeout, headers=headers, **request)
+            async with await sending as response:
+                yield response
+        except UNREACHED as error:
+            raise UnbilledError(describe(error)) from None
+        except TimeoutError:
+            raise LlmError(f"was silent for {endpoint.timeout:g} s", 504) from None
+        except BROKEN as error:
+            if isinstance(error.__cause__, ArtifactError):  # the fault is in what was being sent
+                raise error.__cause__ from None
+            raise LlmError(describe(error)) from None
+
+
+async def _read(response: aiohttp.ClientResponse) -> bytes:
+    content = bytearray()
+    async for piece in chunks_of(response):
+        content += piece
+        if len(content) > _LONGEST_ANSWER:
+            raise LlmError(f"sent over {_LONGEST_ANSWER // 2**20} MiB")
+    return bytes(content)
+
+
+def _json_or_text(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text.strip()[:_LONGEST_QUOTE]
+
+
+def _parsed(endpoint: Endpoint, content: bytes) -> dict[str, Any]:
+    value = _json_or_text(content.decode(errors="replace"))
+    if not isinstance(value, dict):
+        raise LlmError("answered with something other than a JSON object")
+    if value.get("error") or value.get("object") == "error":  # under a 200
+        raise RefusalError(502, _json_or_text(endpoint.without_key(json.dumps(value))))
+    return value
+
+
+def _refusal(endpoint: Endpoint, response: aiohttp.ClientResponse, content: bytes) -> LlmError:
+    status = response.status
+    if status in (401, 403):  # its words may hold part of the key
+        return UnbilledError(f"refused Mien's key for it ({status})")
+    body = _json_or_text(endpoint.without_key(content.decode(errors="replace")))
+    return RefusalError(status, body or response.reason, response.headers.get("retry-after"))

@@ -1,0 +1,1 @@
+"""Reading, writing and caching the files of scorers and encoders."""

@@ -1,0 +1,56 @@
+"""A sentence encoder on ONNX Runtime. Without one, a scorer knows texts by their words alone."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from mien_shared.infra.scorers.onnx_runtime import NEEDS_EXTRA, session_of
+from mien_shared.infra.settings import SettingsError
+from mien_shared.maths.scoring.bag_of_words import Array
+
+_REPOSITORIES = {"all-MiniLM-L6-v2": "Xenova/all-MiniLM-L6-v2"}
+_MOST_TOKENS = 256
+_LONGEST_TEXT = 2000
+_TEXTS_KEPT = 4096
+
+
+class Encoder:
+    """`source` is all-MiniLM-L6-v2, or a hub repository or folder laid out as that one is."""
+
+    def __init__(self, source: str) -> None:
+        self.name = Path(source).name
+        self._encode = lru_cache(_TEXTS_KEPT)(self._encode_one)
+        try:
+            from tokenizers import Tokenizer
+
+            self._tokenizer = Tokenizer.from_file(_file(source, "tokenizer.json"))
+            self._session = session_of(_file(source, "onnx/model.onnx"))
+        except ImportError:
+            raise SettingsError(f"MIEN_ENCODER: {NEEDS_EXTRA}") from None
+        except Exception as error:  # these libraries share no narrower class
+            raise SettingsError(f"MIEN_ENCODER: can't load {source}: {error}") from error
+
+    def encode(self, texts: Sequence[str]) -> list[Array | None]:
+        return [self._encode(text[:_LONGEST_TEXT]) if text.strip() else None for text in texts]
+
+    def _encode_one(self, text: str) -> Array:
+        encoding = self._tokenizer.encode(text)
+        tokens = np.array([encoding.ids[: min(sum(encoding.attention_mask), _MOST_TOKENS)]])
+        inputs = {
+            "input_ids": tokens,
+            "attention_mask": np.ones_like(tokens),
+            "token_type_ids": np.zeros_like(tokens),
+        }
+        wanted = {each.name: inputs[each.name] for each in self._session.get_inputs()}
+        mean: Array = self._session.run(None, wanted)[0][0].mean(axis=0).astype(float)
+        return mean / np.linalg.norm(mean)
+
+
+def _file(source: str, name: str) -> str:
+    if Path(source).is_dir():
+        return str(Path(source, name))
+    from huggingface_hub import hf_hub_download
+
+    return str(hf_hub_download(_REPOSITORIES.get(source, source), name))

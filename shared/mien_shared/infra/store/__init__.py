@@ -1,0 +1,28 @@
+"""Durable rows and the events that leave with them, on SQLite or MongoDB."""
+
+from mien_shared.infra.store.collection import Collection
+from mien_shared.infra.store.group_commit import GroupCommit
+from mien_shared.infra.store.protocol import Store
+from mien_shared.infra.store.reads import (
+    fetch,
+    fetch_due,
+    fetch_many,
+    fetch_once,
+    fetch_page,
+    fetch_pages,
+)
+from mien_shared.infra.store.transaction import Transaction, Writer
+
+__all__ = [
+    "Collection",
+    "SharedCommit",
+    "Store",
+    "Transaction",
+    "Writer",
+    "fetch",
+    "fetch_due",
+    "fetch_many",
+    "fetch_once",
+    "fetch_page",
+    "fetch_pages",
+]

@@ -1,0 +1,34 @@
+"""The version of the stored format. `mien_cli.migrations` brings older stores up to it."""
+
+from mien.models.base import Model
+from mien_shared.infra.settings import SettingsError
+from mien_shared.infra.store.collection import Collection
+from mien_shared.infra.store.protocol import Store
+from mien_shared.infra.store.reads import fetch
+
+FORMAT = 2
+
+
+class FormatVersion(Model):
+    name: str = "store"
+    format: int = FORMAT
+    is_being_restored: bool = False
+
+
+FORMAT_VERSIONS = Collection("format", FormatVersion, key=("name",), holds="plumbing")
+
+
+def check_is_known(format_: int, subject: str) -> None:
+    if format_ > FORMAT:
+        raise SettingsError(
+            f"{subject} is in format {format_}, and this Mien reads up to {FORMAT}. "
+            "Use the newer Mien that wrote it. Nothing was changed"
+        )
+
+
+async def format_version_of(store: Store) -> FormatVersion:
+    """A store with no stamp is new."""
+    await store.prepare([FORMAT_VERSIONS])
+    stamp = await fetch(store, FORMAT_VERSIONS, "store") or FormatVersion()
+    check_is_known(stamp.format, "The store")
+    return stamp

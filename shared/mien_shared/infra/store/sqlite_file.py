@@ -1,0 +1,153 @@
+"""The SQLite file that the embedded store and bus share. Several processes may open it."""
+
+import asyncio
+import sqlite3
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, closing, contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from mien_shared.infra.retries import UnavailableError
+
+_LOCK_SECONDS = 5.0
+_TRIES_TO_EMPTY_LOG = 3
+_MILLISECONDS_FOR_READERS = 200
+_CACHE_KIB = 32 * 1024
+_PAGES_A_CHECKPOINT = 8000
+"""A page that many commits change is then copied once for them all."""
+
+
+@contextmanager
+def _faults_as_unavailable(subject: str = "SQLite") -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        # Misuse and broken constraints are bugs. A full disk or a held lock passes.
+        if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
+            raise
+        raise UnavailableError(f"{subject}: {error}") from error
+
+
+async def _execute_when_unlocked(connection: sqlite3.Connection, statement: str) -> None:
+    """Wait for another process's lock here, since SQLite's own wait would block the loop."""
+    deadline = time.monotonic() + _LOCK_SECONDS
+    while True:
+        try:
+            connection.execute(statement)
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+        await asyncio.sleep(0.001)
+
+
+class SqliteFile:
+    """Statements run on the event loop, and only the commit, which waits for the disk, in a thread.
+
+    A statement in a thread gives up the GIL for each row and queues to get it back, which
+    costs far more than the statement does.
+    """
+
+    def __init__(self, path: Path, reader: sqlite3.Connection, writer: sqlite3.Connection) -> None:
+        self._path = path
+        self._reader = reader
+        self._writer = writer
+        self._turn = asyncio.Lock()
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, path: Path) -> AsyncIterator[Self]:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with _faults_as_unavailable(str(path)):
+            reader = sqlite3.connect(path, isolation_level=None)
+            writer = sqlite3.connect(path, isolation_level=None, timeout=0, check_same_thread=False)
+        with closing(reader), closing(writer):
+            with _faults_as_unavailable(str(path)):
+                await _execute_when_unlocked(writer, "PRAGMA journal_mode = WAL")
+                await _execute_when_unlocked(writer, "PRAGMA synchronous = FULL")
+                writer.execute("PRAGMA secure_delete = ON")  # or erased text stays in free pages
+                writer.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+                writer.execute(f"PRAGMA wal_autocheckpoint = {_PAGES_A_CHECKPOINT}")
+            file = cls(path, reader, writer)
+            try:
+                yield file
+            finally:
+                await file._turn.acquire()  # a commit may still be in its thread
+
+    @classmethod
+    @asynccontextmanager
+    async def scratch(cls) -> AsyncIterator[Self]:
+        """For one task at a time. SQLite unlinks a file that has no name as soon as it is open."""
+        with closing(sqlite3.connect("", isolation_level=None, check_same_thread=False)) as both:
+            file = cls(Path(), both, both)
+            try:
+                yield file
+            finally:
+                await file._turn.acquire()
+
+    async def scrub(self) -> None:
+        """Rewrite the file and empty its log. Writes wait meanwhile.
+
+        `secure_delete` is not enough: a row that moves between pages leaves a copy behind.
+        """
+        await self._empty_log()  # first too, so that a backup under way costs no rewrite
+        await asyncio.shield(self._in_thread("VACUUM"))
+        await self._empty_log()
+
+    async def _empty_log(self) -> None:
+        for _ in range(_TRIES_TO_EMPTY_LOG):
+            is_busy, *_ = await asyncio.shield(self._in_thread("PRAGMA wal_checkpoint(TRUNCATE)"))
+            if not is_busy:
+                return
+            await asyncio.sleep(0.05)
+        raise UnavailableError(
+            "SQLite: a reader, such as a backup, keeps the log from being emptied"
+        )
+
+    async def _in_thread(self, statement: str) -> Any:
+        def run() -> Any:
+            self._writer.execute(f"PRAGMA busy_timeout = {_MILLISECONDS_FOR_READERS}")
+            try:
+                return self._writer.execute(statement).fetchone()
+            finally:
+                self._writer.execute("PRAGMA busy_timeout = 0")
+
+        async with self._turn:
+            with _faults_as_unavailable():
+                return await asyncio.to_thread(run)
+
+    def rows(self, statement: str, values: Sequence[Any]) -> list[Any]:
+        """`query`, for the hot path, where its context managers cost as much as the read."""
+        try:
+            return self._reader.execute(statement, values).fetchall()
+        except sqlite3.Error:
+            with _faults_as_unavailable():
+                raise
+
+    @contextmanager
+    def query(self, statement: str, values: Sequence[Any] = ()) -> Iterator[sqlite3.Cursor]:
+        """Committed rows only. Don't await while the cursor is open."""
+        with _faults_as_unavailable(), closing(self._reader.execute(statement, values)) as cursor:
+            yield cursor
+
+    @contextmanager
+    def snapshot(self) -> Iterator[sqlite3.Connection]:
+        with _faults_as_unavailable(), closing(sqlite3.connect(self._path)) as connection:
+            connection.execute("BEGIN")
+            yield connection
+
+    async def write(self, statements: Callable[[sqlite3.Connection], object]) -> None:
+        """Run the statements as one durable transaction, to its end even if cancelled."""
+        await asyncio.shield(self._write(statements))
+
+    async def _write(self, statements: Callable[[sqlite3.Connection], object]) -> None:
+        async with self._turn:
+            with _faults_as_unavailable():
+                await _execute_when_unlocked(self._writer, "BEGIN IMMEDIATE")
+                try:
+                    statements(self._writer)
+                    await asyncio.to_thread(self._writer.commit)
+                except Exception:
+                    self._writer.rollback()
+                    raise

@@ -1,0 +1,201 @@
+"""Optimistic transactions: read, decide, and commit only if nothing written has moved."""
+
+import asyncio
+import itertools
+import random
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from mien_shared.events.envelope import EventTopic, Message, S
+from mien_shared.infra.clock import Clock
+from mien_shared.infra.retries import UnavailableError
+from mien_shared.infra.store.collection import Collection, M, Part, encode_key
+from mien_shared.infra.store.protocol import ConflictError, Store, Write
+from mien_shared.infra.store.reads import scan_all
+
+T = TypeVar("T")
+
+_CONTENTION_SECONDS = 5.0
+
+
+@dataclass(slots=True)
+class _Entry:
+    revision: int
+    row: Any
+    changed: bool = False
+
+
+class Transaction:
+    """Sees its own writes, and gives the same object for a row each time.
+
+    Only the rows that it writes are checked at commit. Work that depends on rows it merely
+    reads should first read, and then write, one row that every rival writes too.
+    """
+
+    def __init__(self, store: Store, clock: Clock, service: str) -> None:
+        self.now = clock
+        self.store = store
+        self._service = service
+        self._entries: dict[Collection[Any], dict[str, _Entry]] = defaultdict(dict)
+        self._events: list[Message] = []
+        self._exists: dict[Collection[Any], dict[str, bool]] = defaultdict(dict)
+        self._on_commit: list[Callable[[], object]] = []
+
+    async def load(self, collection: Collection[M], keys: Iterable[tuple[Part, ...]]) -> None:
+        """Read many rows in one trip, so that `get` finds them at hand."""
+        entries = self._entries[collection]
+        missing = list({encode_key(*key) for key in keys} - entries.keys())
+        if not missing:
+            return
+        for row in await self.store.get_many(collection, missing):
+            entries.setdefault(row.key, _Entry(row.revision, collection.read(row.text)))
+        for key in missing:
+            entries.setdefault(key, _Entry(0, None))
+
+    async def get(self, collection: Collection[M], *key: Part) -> M | None:
+        entries, encoded = self._entries[collection], encode_key(*key)
+        if encoded not in entries:
+            await self.load(collection, [key])
+        row: M | None = entries[encoded].row
+        return row
+
+    async def existing(self, collection: Collection[M], keys: Sequence[str]) -> frozenset[str]:
+        """Those of the keys that had a row before this transaction. It is cheaper than `load`."""
+        known = self._exists[collection]
+        if unknown := [key for key in keys if key not in known]:
+            rows = await self.store.get_many(collection, unknown)
+            known |= dict.fromkeys(unknown, False) | {row.key: True for row in rows}
+        return frozenset(key for key in keys if known[key])
+
+    async def refresh(self, collection: Collection[M], seen: Iterable[M]) -> list[M]:
+        """Rows that were read outside, as they are now, less any that have gone."""
+        keys = [collection.parts_of(row) for row in seen]
+        await self.load(collection, keys)
+        return [row for key in keys if (row := await self.get(collection, *key))]
+
+    async def edit(self, collection: Collection[M], *key: Part) -> M:
+        """The row to change in place. A missing one starts from its key and its defaults."""
+        row = await self.get(collection, *key)
+        row = row or collection.model(**dict(zip(collection.key, key, strict=True)))
+        self.put(collection, row)
+        return row
+
+    async def find(
+        self, collection: Collection[M], index: str, *prefix: Part, since: Part | None = None
+    ) -> list[M]:
+        """The rows that were under a prefix before this transaction, as it has since left them."""
+        entries = self._entries[collection]
+        found = [
+            entries.setdefault(row.key, _Entry(row.revision, collection.read(row.text)))
+            async for row in scan_all(self.store, collection, index, *prefix, since=since)
+        ]
+        return [entry.row for entry in found if entry.row is not None]
+
+    def put(self, collection: Collection[M], row: M) -> None:
+        """Store the row as it stands at commit. One that was never read is expected to be new."""
+        entry = self._entries[collection].setdefault(collection.key_of(row), _Entry(0, None))
+        entry.row, entry.changed = row, True
+
+    async def replace(self, collection: Collection[M], row: M) -> None:
+        """Store the row, whether or not there is one."""
+        await self.get(collection, *collection.parts_of(row))
+        self.put(collection, row)
+
+    def put_over(self, collection: Collection[M], key: str, row: M | None, revision: int) -> None:
+        """Store the row, or none, in place of what was read as text at that revision."""
+        self._entries[collection][key] = _Entry(revision, row, changed=bool(row or revision))
+
+    def delete(self, collection: Collection[M], row: M) -> None:
+        entry = self._entries[collection][collection.key_of(row)]
+        entry.row, entry.changed = None, entry.revision > 0
+
+    def emit(self, topic: EventTopic[S], state: S, trace: str | None = None) -> None:
+        self._events.append(topic.message(state, self._service, self.now(), trace))
+
+    def retract(self, topic: EventTopic[S], key: str) -> None:
+        """Have a compacted topic drop all that it holds under this key."""
+        self.emit_raw(topic.name, key, b"")
+
+    def emit_raw(self, topic: str, key: str, body: bytes) -> None:
+        self._events.append(Message(topic, key, body, self._service))
+
+    def on_commit(self, note: Callable[[], object]) -> None:
+        """For metrics and spans, which must not count an attempt that is run again."""
+        self._on_commit.append(note)
+
+    async def commit(self) -> None:
+        writes = [
+            _write(collection, key, entry)
+            for collection, entries in self._entries.items()
+            for key, entry in entries.items()
+            if entry.changed
+        ]
+        if writes or self._events:
+            await self.store.commit(writes, self._events)
+        for note in self._on_commit:
+            note()
+
+    async def is_stale(self) -> bool:
+        """Whether any row that was read has changed since."""
+        for collection, entries in self._entries.items():
+            rows = await self.store.get_many(collection, list(entries))
+            revisions = {row.key: row.revision for row in rows}
+            if any(revisions.get(key, 0) != entry.revision for key, entry in entries.items()):
+                return True
+        return False
+
+
+def _write(collection: Collection[Any], key: str, entry: _Entry) -> Write:
+    if entry.row is None:
+        return Write(collection, key, entry.revision, None, {})
+    text = entry.row.model_dump_json()
+    return Write(collection, key, entry.revision, text, collection.positions(entry.row, key))
+
+
+class Writer:
+    """Runs transactions one at a time, so that they conflict only with other writers'."""
+
+    def __init__(self, store: Store, clock: Clock, service: str) -> None:
+        self.store = store
+        self.clock = clock
+        self.service = service
+        self._turn = asyncio.Lock()
+
+    def stamp(self, topic: EventTopic[S], states: Iterable[S]) -> list[Message]:
+        """As events of this service's, which go nowhere by themselves."""
+        return [topic.message(state, self.service, self.clock()) for state in states]
+
+    def reading(self) -> Transaction:
+        """One that waits for no turn, and is never committed."""
+        return Transaction(self.store, self.clock, self.service)
+
+    async def run(self, work: Callable[[Transaction], Awaitable[T]]) -> T:
+        """Commit what `work` does, running it again after a conflict. It must do nothing else."""
+        async with self._turn:
+            deadline = time.monotonic() + _CONTENTION_SECONDS
+            for attempt in itertools.count():
+                try:
+                    return await self._attempt(work)
+                except ConflictError:
+                    if attempt and time.monotonic() > deadline:
+                        break
+                    await asyncio.sleep(random.uniform(0, min(0.002 * 2**attempt, 0.25)))
+            raise UnavailableError("another writer keeps changing the same rows")
+
+    async def _attempt(self, work: Callable[[Transaction], Awaitable[T]]) -> T:
+        transaction = Transaction(self.store, self.clock, self.service)
+        try:
+            result = await work(transaction)
+        except UnavailableError:
+            raise
+        except Exception as error:
+            # Reads are no snapshot. Rows from either side of a rival's commit can look
+            # impossible together, and that is a conflict rather than a bug.
+            if await transaction.is_stale():
+                raise ConflictError from error
+            raise
+        await transaction.commit()
+        return result

@@ -1,0 +1,53 @@
+"""Routers whose every route needs a credential."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Path, Request
+from fastapi.security import HTTPBearer
+
+from mien.models import ProblemDetails
+from mien.models.base import AgentId, Name
+from mien_shared.infra.auth.authenticator import Authenticator
+from mien_shared.infra.auth.callers import Caller
+from mien_shared.problems import Problem
+
+
+async def admit(request: Request) -> Caller:
+    scheme, _, credential = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not credential.strip():
+        raise Problem(401, "Authorization: send the header `Authorization: Bearer KEY`")
+    gate: Authenticator = request.app.state.gate
+    caller = request.scope["caller"] = await gate.admit(credential.strip())
+    return caller
+
+
+class _Bearer(HTTPBearer):
+    """Subclassed so that the OpenAPI document names the scheme."""
+
+    async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
+        return await admit(request)
+
+
+_admit = Depends(_Bearer(scheme_name="key", description="A key, or a decision's feedback token."))
+
+Authenticated = Annotated[Caller, _admit]
+AgentPath = Annotated[AgentId, Path(alias="agentId")]
+NamePath = Annotated[Name, Path()]
+
+_ERRORS = {
+    "description": "The cause and the remedy are in `detail`.",
+    "content": {"application/problem+json": {"schema": ProblemDetails.model_json_schema()}},
+}
+_OPENAI_ERRORS = {"description": "In OpenAI's shape.", "content": {"application/json": {}}}
+
+
+def api_router(prefix: str, tag: str) -> APIRouter:
+    """The credential is checked before anything else of a request is read."""
+    errors = _OPENAI_ERRORS if prefix == "/v1" else _ERRORS
+    return APIRouter(
+        prefix=prefix,
+        tags=[tag],
+        dependencies=[_admit],
+        responses={"4XX": errors, "5XX": errors},
+        generate_unique_id_function=lambda route: route.name,
+    )

@@ -1,0 +1,107 @@
+"""Puts services behind one port, runs their workers, and answers for their health."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager
+from functools import cache, partial
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+
+from mien_shared.events.asyncapi import describe_events
+from mien_shared.infra.auth.authenticator import Authenticator
+from mien_shared.infra.erasure.progress import POLL_SECONDS
+from mien_shared.infra.leases import run_under_lease
+from mien_shared.infra.runtime import Runtime, Service, Worker
+from mien_shared.infra.web import metrics, reference
+from mien_shared.infra.web.errors import install_error_handlers
+from mien_shared.infra.web.fast_path import FastPath
+from mien_shared.problems import Problem
+
+log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def host(
+    runtime: Runtime,
+    services: Sequence[Service],
+    admin_secrets: Iterable[str],
+    openapi: Callable[[], dict[str, Any]],
+) -> AsyncIterator[FastAPI]:
+    """An ASGI app for the services, whose workers run for as long as the context is open."""
+    app = _build_app(runtime, services)
+    app.state.runtime = runtime
+    app.state.gate = Authenticator(runtime, admin_secrets)
+    app.openapi = cache(openapi)  # type: ignore[method-assign]
+    tasks = [
+        asyncio.create_task(_supervise(runtime, name, worker), name=name)
+        for service in services
+        for name, worker in _workers(runtime, service).items()
+    ]
+    try:
+        yield app
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def _workers(runtime: Runtime, service: Service) -> dict[str, Worker]:
+    workers, writer = dict(service.workers), runtime.writer(service.name)
+    # A service may bring its own, to keep erasures from running beside other work.
+    erase = runtime.erasure_worker(writer, service.erase).step
+    workers.setdefault(
+        "erasures", partial(run_under_lease, writer, "erasures", POLL_SECONDS, erase)
+    )
+    if runtime.backend.relay:
+        workers["outbox"] = partial(runtime.backend.relay, runtime.writer(service.name))
+    return {f"{service.name} {name}": worker for name, worker in workers.items()}
+
+
+async def _supervise(runtime: Runtime, name: str, worker: Worker) -> None:
+    try:
+        await worker()
+    except Exception:
+        log.exception("The %s has stopped on a bug. Its unfinished work is kept.", name)
+        runtime.failed_workers.add(name)
+
+
+def _build_app(runtime: Runtime, services: Sequence[Service]) -> FastAPI:
+    # FastAPI's own spans would carry users' ids in their paths.
+    unwatched: Any = dict.fromkeys(("tracing", "metrics", "logs"), False)
+    app = FastAPI(
+        title="Mien", docs_url=None, redoc_url=None, redirect_slashes=False, telemetry=unwatched
+    )
+    install_error_handlers(app)
+    for service in services:
+        for router in service.routers:
+            app.include_router(router)
+    app.include_router(metrics.router(runtime, services))
+    app.include_router(reference.router())
+    app.add_middleware(FastPath, routers=[each for one in services for each in one.routers])
+    if origins := runtime.settings.allowed_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["POST", "DELETE"],
+            allow_headers=["Authorization"],
+            expose_headers=["Retry-After"],
+        )
+
+    @app.get("/asyncapi.json")
+    async def events() -> dict[str, Any]:
+        return describe_events(runtime.settings.kafka_prefix)
+
+    @app.get("/healthz")
+    async def alive() -> dict[str, Any]:
+        return {"status": "alive"}
+
+    @app.get("/readyz")
+    async def ready() -> dict[str, Any]:
+        if problems := await runtime.problems():
+            raise Problem(503, ". ".join(problems), retry_after=5)
+        return {"status": "ready", "services": [service.name for service in services]}
+
+    return app

@@ -1,0 +1,109 @@
+import asyncio
+from contextlib import aclosing
+
+import pytest
+
+from mien_shared.infra.artifacts import Artifacts, DamagedArtifactError
+from mien_shared.infra.llm.client import Endpoint, LlmClient, LlmError
+from mien_shared.infra.llm.http import HttpSession, chunks_of
+from tests.support.processes import free_port
+from tests.support.provider import Provider, answers, chunk, completion, streams
+from tests.support.waiting import PATIENCE, eventually
+
+
+@pytest.fixture
+async def llm():
+    async with aclosing(LlmClient()) as llm:
+        yield llm
+
+
+@pytest.fixture
+async def deaf_url():
+    """A server that takes a connection and never reads from it."""
+    writers = []
+    async with await asyncio.start_server(lambda _, w: writers.append(w), "127.0.0.1") as server:
+        yield f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
+        for writer in writers:
+            writer.close()
+
+
+def endpoint(url, timeout=30):
+    return Endpoint(url, None, "m", timeout)
+
+
+async def test_a_slow_reader_gets_all_that_came_before_a_break(provider):
+    provider.script = streams(b"first, ", b"second", then="drop")
+    async with aclosing(HttpSession()) as wire:
+        response = await wire.send("POST", f"{provider.url}/chat/completions", 30, json={})
+        await eventually(response.content.exception)
+        pieces = chunks_of(response)
+        assert await anext(pieces) == b"first, second"
+        with pytest.raises(Exception, match="not completed"):
+            await anext(pieces)
+
+
+async def test_a_proxy_is_used_except_for_the_hosts_that_bypass_it(llm, provider, monkeypatch):
+    async with Provider() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        behind = f"localhost:{free_port()}"
+        await llm.complete(endpoint(f"http://{behind}/v1"), {})
+        await llm.complete(endpoint(provider.url), {})
+    assert [call.headers["host"] for call in proxy.calls] == [behind]
+    assert len(provider.calls) == 1
+
+
+async def test_no_cookie_is_kept_and_no_redirect_followed(llm, provider):
+    by_name = endpoint(provider.url.replace("127.0.0.1", "localhost"))
+    provider.script = answers(200, completion("Hello."), set_cookie="session=1")
+    await llm.complete(by_name, {})
+    provider.script = answers(307, b"", location="/v1/chat/completions")
+    with pytest.raises(LlmError, match="answered 307"):
+        await llm.complete(by_name, {})
+    assert ["cookie" in call.headers for call in provider.calls] == [False, False]
+
+
+async def test_a_server_that_never_reads_a_large_request_counts_as_silent(llm, deaf_url):
+    with pytest.raises(LlmError, match="was silent"):
+        await llm.complete(endpoint(deaf_url, timeout=0.05), {"messages": "x" * 30_000_000})
+
+
+async def test_an_upload_of_an_altered_file_blames_the_file(llm, deaf_url, tmp_path):
+    artifacts = Artifacts(str(tmp_path))
+    await artifacts.write("model.gguf", b"altered")
+    with pytest.raises(DamagedArtifactError, match="checksum"):
+        await llm.manage(
+            endpoint(deaf_url), "POST", "/api/blobs", data=artifacts.stream("model.gguf", "0" * 64)
+        )
+
+
+async def test_a_malformed_chunk_ends_the_stream_with_what_came_before(llm, provider):
+    provider.script = streams(chunk(content="It is"), then="hang")
+    chunks = llm.stream(endpoint(provider.url), {})
+    assert await anext(chunks) == chunk(content="It is")
+    provider.calls[0].writer.write(b"ZZZ\r\n")
+    with pytest.raises(LlmError, match="not readable HTTP"):
+        await asyncio.wait_for(anext(chunks), PATIENCE)
+
+
+async def speaks_no_http(call):
+    call.writer.write(b"220 mail server ready\r\n")
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        (speaks_no_http, "not readable HTTP"),
+        (answers(200, b"plain", content_encoding="gzip"), "can't be decompressed"),
+        (answers(200, b"<html>", content_type="text/html"), "a web page"),
+    ],
+)
+async def test_an_unreadable_answer_is_not_called_a_drop(llm, provider, script, cause):
+    provider.script = script
+    with pytest.raises(LlmError, match=cause):
+        await anext(llm.stream(endpoint(provider.url), {}))
+
+
+async def test_a_long_header_is_accepted(llm, provider):
+    provider.script = answers(200, completion("Hello."), set_cookie="x" * 12_000)
+    assert await llm.complete(endpoint(provider.url), {}) == completion("Hello.")
