@@ -6,7 +6,7 @@ import pytest
 from mien.models.base import Model, Time
 from mien_shared.infra.clock import system_clock
 from mien_shared.infra.leases import Lease
-from mien_shared.infra.store import Collection, SharedCommit, Transaction, Writer, fetch, fetch_page
+from mien_shared.infra.store import Collection, GroupCommit, Transaction, Writer, fetch, fetch_page
 from mien_shared.infra.store.protocol import ConflictError
 from mien_shared.problems import Problem
 from tests.support.harness import Clock
@@ -138,7 +138,7 @@ async def test_requests_share_a_commit_and_a_refusal_is_its_own(store):
             transaction.put(NOTES, Note(id=id_))
         return [Problem(409, "no") if id_ == "3" else id_ for id_ in ids]
 
-    commits = SharedCommit(Writer(store, system_clock, "test"), handle)
+    commits = GroupCommit(Writer(store, system_clock, "test"), handle)
     ids = list("01234")
     outcomes = await asyncio.gather(*map(commits.submit, ids), return_exceptions=True)
     assert groups == [ids]

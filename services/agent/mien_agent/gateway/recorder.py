@@ -15,7 +15,7 @@ from mien_agent.gateway.truncation import Truncator
 from mien_agent.interactions.collections import INTERACTIONS, record
 from mien_agent.providers.directory import Upstream
 from mien_shared.infra.retries import retry_forever
-from mien_shared.infra.store import SharedCommit, Transaction, Writer
+from mien_shared.infra.store import GroupCommit, Transaction, Writer
 from mien_shared.problems import Problem
 
 log = logging.getLogger(__name__)
@@ -36,8 +36,8 @@ class _FinishedReply:
 class Recorder:
     def __init__(self, writer: Writer, *, keeps_text: bool) -> None:
         self._keeps_text = keeps_text
-        self._openings = SharedCommit(writer, _open)
-        self._closings = SharedCommit(writer, _close)
+        self._openings = GroupCommit(writer, _open)
+        self._closings = GroupCommit(writer, _close)
         self._under_way: set[asyncio.Task[None]] = set()
 
     async def open(self, draft: PendingDecision) -> None:

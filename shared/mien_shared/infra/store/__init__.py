@@ -15,7 +15,7 @@ from mien_shared.infra.store.transaction import Transaction, Writer
 
 __all__ = [
     "Collection",
-    "SharedCommit",
+    "GroupCommit",
     "Store",
     "Transaction",
     "Writer",

@@ -15,7 +15,7 @@ __all__ = [
     "Paged",
     "Paging",
     "api_router",
-    "express",
+    "fast_path",
     "submit_batch",
     "takes",
 ]

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from mien.models import Batch, BatchResult, BatchResults
 from mien.models.base import MAX_BATCH_ITEMS, MAX_BODY_BYTES, MAX_TOKEN_BODY_BYTES
-from mien_shared.infra.store import SharedCommit
+from mien_shared.infra.store import GroupCommit
 from mien_shared.problems import Problem
 from mien_shared.validation import describe_errors, parse_json
 
@@ -51,7 +51,7 @@ JsonBody = Annotated[Body, Depends(_read_usual_body)]
 
 
 async def submit_batch(
-    body: Body, prepare: Callable[[Any], Awaitable[In]], commits: SharedCommit[In, str]
+    body: Body, prepare: Callable[[Any], Awaitable[In]], commits: GroupCommit[In, str]
 ) -> BatchResults:
     """Commit the items that `prepare` accepts, and give each item's id or error, in order."""
     prepared: list[In | Problem] = []

@@ -26,7 +26,7 @@ _PARAMETERS = {"caller", "agent_id", "body", "request"}
 
 def fast_path(endpoint: Endpoint) -> Endpoint:
     """Mark a POST route that takes no parameters but `caller`, `agent_id`, `body` and `request`."""
-    names = endpoint.__dict__["express_parameters"] = set(inspect.signature(endpoint).parameters)
+    names = endpoint.__dict__["fast_path_parameters"] = set(inspect.signature(endpoint).parameters)
     assert names <= _PARAMETERS
     return endpoint
 
@@ -40,7 +40,7 @@ class FastPath:
             for router in routers
             for route in router.routes
             if isinstance(route, APIRoute)
-            and (names := route.endpoint.__dict__.get("express_parameters"))
+            and (names := route.endpoint.__dict__.get("fast_path_parameters"))
         ]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
