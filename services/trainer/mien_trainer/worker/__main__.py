@@ -10,7 +10,7 @@ from mien_trainer.workspace import Failure, JobError, Workspace, defer_to_parent
 _MODULES = {
     "self-play": "self_play",
     "training": "training",
-    "gates": "measuring",
+    "gates": "gate_measurements",
     "export": "export",
 }
 _LONGEST_REASON = 600
