@@ -8,14 +8,18 @@ from typing import Annotated, Any, Literal, Self
 from platformdirs import user_data_path
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     SecretStr,
     ValidationError,
     field_validator,
     model_validator,
+)
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
 )
 
 from mien.models.providers import ProviderUrl, check_fits_a_header
@@ -64,9 +68,35 @@ def _read_secret(name: str, path: Path) -> str:
     return secret
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(
-        frozen=True, alias_generator=variable, validate_by_name=True, allow_inf_nan=False
+class _EnvironmentSource(EnvSettingsSource):
+    """Reads settings from the given variables, and from the secret files that they name."""
+
+    def __init__(self, settings_cls: type[BaseSettings], environment: Mapping[str, str]) -> None:
+        super().__init__(settings_cls)
+        variables = {
+            name: value.strip()
+            for name, value in environment.items()
+            if name.startswith("MIEN_") and value.strip()
+        }
+        for name in map(variable, _SECRETS):
+            if path := variables.get(f"{name}_FILE"):
+                if name in variables:
+                    raise SettingsError(f"{name} and {name}_FILE are both set. Set one of them")
+                variables[name] = _read_secret(f"{name}_FILE", Path(path))
+        # On Windows the base class would look each name up in lower case.
+        self.env_vars, self.case_sensitive = variables, True
+
+
+class Settings(BaseSettings):
+    """The configuration of one process. Only `from_environment` reads variables."""
+
+    model_config = SettingsConfigDict(
+        frozen=True,
+        alias_generator=variable,
+        validate_by_name=True,
+        case_sensitive=True,
+        enable_decoding=False,  # lists are separated by commas, and are not JSON
+        allow_inf_nan=False,
     )
 
     data_dir: Path = Field(default_factory=lambda: user_data_path("mien"))
@@ -121,21 +151,26 @@ class Settings(BaseModel):
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> Self:
-        """An empty variable counts as unset, since that is how compose passes an absent one."""
-        given = {
-            name: value.strip()
-            for name, value in environment.items()
-            if name.startswith("MIEN_") and value.strip()
-        }
-        for name in map(variable, _SECRETS):
-            if path := given.get(f"{name}_FILE"):
-                if name in given:
-                    raise SettingsError(f"{name} and {name}_FILE are both set. Set one of them")
-                given[name] = _read_secret(f"{name}_FILE", Path(path))
+        """Reads settings from these variables alone, or raises `SettingsError`.
+
+        An empty variable counts as unset, since that is how Docker Compose passes an absent one.
+        """
         try:
-            return cls.model_validate(given)
+            return cls(**_EnvironmentSource(cls, environment)())
         except ValidationError as error:
             raise SettingsError(describe_errors(error.errors())) from None
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """Limits `Settings(...)` to its arguments, so a demo never reaches a real install."""
+        return (init_settings,)
 
     @property
     def mode(self) -> Literal["embedded", "distributed"]:
