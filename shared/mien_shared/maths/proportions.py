@@ -1,8 +1,6 @@
 """How often one side won, with Wilson's interval. A tie is half a win."""
 
-import math
 from collections.abc import Sequence
-from statistics import NormalDist, fmean
 from typing import NamedTuple, Self
 
 
@@ -14,12 +12,16 @@ class Proportion(NamedTuple):
 
     @classmethod
     def of(cls, wins: Sequence[float], confidence: float = 0.95) -> Self:
-        if not (n := len(wins)):
+        """Summarizes trials that each score from 0 for a loss to 1 for a win."""
+        if not wins:
             return cls(0.5, 0, 1, 0)
-        p, z = fmean(wins), NormalDist().inv_cdf((1 + confidence) / 2)
-        centre, reach = p + z * z / (2 * n), z * math.sqrt(p * (1 - p) / n + z * z / (4 * n * n))
-        low, high = ((centre + side * reach) / (1 + z * z / n) for side in (-1, 1))
-        return cls(p, max(low, 0), min(high, 1), n)
+        from scipy.stats import binomtest  # too slow to import at start-up
+
+        test = binomtest(0, len(wins))
+        # `binomtest` accepts only whole wins, but Wilson's formula holds for fractions too.
+        test.k = sum(wins)
+        low, high = test.proportion_ci(confidence, method="wilson")
+        return cls(test.k / test.n, max(float(low), 0), min(float(high), 1), test.n)
 
     def __str__(self) -> str:
         return f"{self.estimate:.0%} of {self.trials:,} ({self.low:.0%} to {self.high:.0%})"
