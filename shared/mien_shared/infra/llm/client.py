@@ -9,7 +9,14 @@ from typing import Any
 import aiohttp
 
 from mien_shared.infra.artifacts import ArtifactError
-from mien_shared.infra.llm.http import BROKEN, UNREACHED, HttpSession, chunks_of, describe
+from mien_shared.infra.llm.http import (
+    BROKEN,
+    UNREACHED,
+    HttpSession,
+    describe,
+    read_ahead,
+    read_chunk,
+)
 from mien_shared.infra.llm.sse import events_in
 
 _LONGEST_ANSWER = 64 * 1024 * 1024
@@ -91,10 +98,11 @@ class LlmClient:
             if "json" in response.content_type:
                 _parsed(endpoint, await _read(response))
                 raise LlmError("answered a request for a stream with plain JSON")
-            async for data in events_in(chunks_of(response)):
-                if data == b"[DONE]":
-                    return
-                yield _parsed(endpoint, data)
+            with read_ahead(response) as chunks:
+                async for data in events_in(chunks):
+                    if data == b"[DONE]":
+                        return
+                    yield _parsed(endpoint, data)
         raise LlmError("closed its stream before the end")
 
     async def manage(
@@ -136,7 +144,7 @@ class LlmClient:
 
 async def _read(response: aiohttp.ClientResponse) -> bytes:
     content = bytearray()
-    async for piece in chunks_of(response):
+    while piece := await read_chunk(response):
         content += piece
         if len(content) > _LONGEST_ANSWER:
             raise LlmError(f"sent over {_LONGEST_ANSWER // 2**20} MiB")

@@ -2,7 +2,8 @@
 
 import asyncio
 import urllib.request
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import urlsplit
@@ -26,6 +27,8 @@ _IDLE_SECONDS = 3.0
 _UPLOAD_SECONDS = 3600.0
 _LONGEST_HEADER = 64 * 1024
 _WATCH_SECONDS = 1.0
+_MAX_READ_AHEAD_BYTES = 4 * 1024 * 1024
+"""Bounds the memory that one slow reader can hold."""
 
 
 class HttpSession:
@@ -55,18 +58,54 @@ class HttpSession:
             )
 
 
-async def chunks_of(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
-    """All that came before a break, too. aiohttp raises at once, though it holds unread bytes."""
+@contextmanager
+def read_ahead(response: aiohttp.ClientResponse) -> Iterator[AsyncIterator[bytes]]:
+    """Yields the body in chunks. If the connection breaks, what had arrived precedes the error.
+
+    Once a connection has broken, aiohttp raises on every read, though it still holds unread
+    bytes. So a task takes the bytes from it as they arrive, however slowly the caller reads.
+    """
+    content, has_changed, has_room = response.content, asyncio.Event(), asyncio.Event()
+    # The connection can break before the task first runs.
+    unread = bytearray(b"" if content.exception() else content.read_nowait())
+
+    async def fill() -> None:
+        try:
+            while chunk := await read_chunk(response):
+                unread.extend(chunk)
+                has_changed.set()
+                if len(unread) > _MAX_READ_AHEAD_BYTES:
+                    has_room.clear()
+                    await has_room.wait()
+        finally:
+            has_changed.set()
+
+    async def chunks() -> AsyncIterator[bytes]:
+        while unread or not filling.done():
+            if unread:
+                chunk = bytes(unread)
+                unread.clear()
+                has_room.set()
+                yield chunk
+            else:
+                has_changed.clear()
+                await has_changed.wait()
+        filling.result()
+
+    filling = asyncio.create_task(fill())
     try:
-        while piece := await _next_piece(response):
-            yield piece
-    except aiohttp.ClientPayloadError:
-        yield b"".join(getattr(response.content, "_buffer", ()))
-        raise
+        yield chunks()
+    finally:
+        if not filling.cancel():
+            filling.exception()  # or asyncio would log an error that the caller never read up to
 
 
-async def _next_piece(response: aiohttp.ClientResponse) -> bytes:
-    """After a malformed chunk aiohttp hangs up, stops its own clock and never wakes the reader."""
+async def read_chunk(response: aiohttp.ClientResponse) -> bytes:
+    """Returns the next bytes of the body, or none at its end.
+
+    After a malformed chunk aiohttp disconnects, stops its own timeout and never wakes the reader,
+    so this checks the connection every second.
+    """
     protocol = response.connection.protocol if response.connection else None
     while True:
         if protocol is not None and not protocol.connected:

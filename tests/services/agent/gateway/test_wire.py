@@ -5,7 +5,7 @@ import pytest
 
 from mien_shared.infra.artifacts import Artifacts, DamagedArtifactError
 from mien_shared.infra.llm.client import Endpoint, LlmClient, LlmError
-from mien_shared.infra.llm.http import HttpSession, chunks_of
+from mien_shared.infra.llm.http import HttpSession, read_ahead
 from tests.support.processes import free_port
 from tests.support.provider import Provider, answers, chunk, completion, streams
 from tests.support.waiting import PATIENCE, eventually
@@ -35,11 +35,11 @@ async def test_a_slow_reader_gets_all_that_came_before_a_break(provider):
     provider.script = streams(b"first, ", b"second", then="drop")
     async with aclosing(HttpSession()) as wire:
         response = await wire.send("POST", f"{provider.url}/chat/completions", 30, json={})
-        await eventually(response.content.exception)
-        pieces = chunks_of(response)
-        assert await anext(pieces) == b"first, second"
-        with pytest.raises(Exception, match="not completed"):
-            await anext(pieces)
+        with read_ahead(response) as chunks:
+            await eventually(response.content.exception)
+            assert await anext(chunks) == b"first, second"
+            with pytest.raises(Exception, match="not completed"):
+                await anext(chunks)
 
 
 async def test_a_proxy_is_used_except_for_the_hosts_that_bypass_it(llm, provider, monkeypatch):
