@@ -17,8 +17,8 @@ class Restraint(NamedTuple):
     """The share of the last hundred replies with every trait at its setting."""
 
 
-def under_noise(seed: int, agents: int, votes: int = 1000) -> Restraint:
-    """70% of votes are up, whatever the style."""
+def under_noise(seed: int, agents: int, votes: int = 1000, regulars: int = 0) -> Restraint:
+    """70% of votes are up, whatever the style. They are strangers', or a few regulars' in turn."""
     random, learner = Random(seed), MienLearner(seed + 1)
     names = [f"agent{number}" for number in range(agents)]
     moved, furthest = 0.0, []
@@ -26,7 +26,7 @@ def under_noise(seed: int, agents: int, votes: int = 1000) -> Restraint:
         learner.create(agent, agent, MIDDLE)
     for turn in range(votes // 20):
         for agent in names:
-            users = [f"{turn}/{number}" for number in range(20)]
+            users = [f"{n % regulars}" if regulars else f"{turn}/{n}" for n in range(20)]
             for user, (receipt, traits) in [(one, learner.decide(agent, one)) for one in users]:
                 furthest.append(max(abs(value - 0.5) for value in traits.values()))
                 learner.learn(agent, user, receipt, 1 if random.random() < 0.7 else -1, False)
@@ -71,8 +71,9 @@ def votes_until_loss(seed: int, votes: int) -> int | None:
 
 
 if __name__ == "__main__":
-    for name, share in under_noise(seed=1, agents=200)._asdict().items():
-        print(f"{name}: {share:.1%}")
+    for who, regulars in (("strangers", 0), ("ten regulars", 10)):
+        for name, share in under_noise(seed=1, agents=200, regulars=regulars)._asdict().items():
+            print(f"{who}, {name}: {share:.1%}")
     print(f"changed by an outage: {changed_by_an_outage(seed=1, agents=200):.1%}")
     losses = [votes_until_loss(seed, 100_000) for seed in range(10)]
     print(f"agents that lose a learned trait in 100,000 votes: {sum(map(bool, losses))} of 10")

@@ -16,7 +16,10 @@ FOR_PROGRAMS = [
 ]
 
 
-@pytest.mark.parametrize("profile", [{}, {"autonomy": "off"}, {"archetype": "support"}])
+@pytest.mark.parametrize(
+    "profile",
+    [{}, {"autonomy": "off"}, {"archetype": "support"}, {"bounds": {"humor": {"max": 0.4}}}],
+)
 async def test_a_new_agent_sends_the_request_on_unchanged(gateway, provider, profile):
     await gateway.mien.create("desk", **profile)
     for _ in range(30):

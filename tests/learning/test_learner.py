@@ -51,8 +51,9 @@ def test_one_rater_can_neither_turn_an_agent_nor_wipe_it():
     assert len(learner.epochs) == 1
 
 
-def test_ratings_that_ignore_style_move_almost_nothing():
-    moved, strayed, plain = under_noise(seed=7, agents=12)
+@pytest.mark.parametrize("regulars", [0, 10])
+def test_ratings_that_ignore_style_move_almost_nothing(regulars):
+    moved, strayed, plain = under_noise(seed=7, agents=12, regulars=regulars)
     assert moved <= 0.05
     assert strayed <= 0.05
     assert plain >= 0.7
@@ -89,6 +90,7 @@ def test_withdrawing_old_votes_takes_out_just_what_is_left_of_them():
         learner.study(Lesson(draw, seen, tick, {}, tick, basis), raters, MIDDLE)
     assert np.abs(epoch.evidence).max() < 1e-9
     assert np.abs(learner.dissent).max() < 1e-9
+    assert abs(learner.log_factor_of_tastes) < 1e-9
     assert (learner.rated_episodes, learner.measures.by_ratings.users) == (0, 0)
 
 

@@ -7,7 +7,7 @@ from types import MappingProxyType
 from mien.models import CustomTrait, Parameter, RuleSet
 from mien.models.steering import DEFAULT_TRAIT_VALUE
 from mien_shared.llm.quoting import quoted
-from mien_shared.policy.bounds import Governed
+from mien_shared.policy.bounds import Governed, hard_bounds
 from mien_shared.policy.levels import LEVELS, tenths_in
 
 CustomTraits = Mapping[str, CustomTrait]
@@ -46,10 +46,10 @@ def compile_behavior(
 def behavior_of(
     agent: Governed, rules: RuleSet, traits: Mapping[str, float], preferences: Sequence[str] = ()
 ) -> Behavior:
-    """A platform's rule that only just excludes 0.5 is no reason to speak of an unset trait."""
+    """A bound that only just excludes 0.5 is no reason to speak of an unset trait."""
     unset = {
         name: value
-        for name, bounds in agent.platform_bounds.items()
+        for name, bounds in hard_bounds(agent).items()
         if agent.traits.get(name) == DEFAULT_TRAIT_VALUE
         and abs((value := bounds.clip(DEFAULT_TRAIT_VALUE)) - DEFAULT_TRAIT_VALUE) < 0.101
     }

@@ -29,10 +29,15 @@ class Findings(NamedTuple):
     beliefs: dict[str, Belief]
     relevance: Relevance
     epoch: int
-    has_changed: bool
-    """Some earlier evidence does not fit the latest."""
+    chance_of_change: float
+    """That tastes have changed. It is 0 while all earlier evidence is believed."""
     is_falling: bool
     """Ratings have begun to fall, or have just fallen."""
+
+    @property
+    def has_changed(self) -> bool:
+        """Some earlier evidence has been set aside."""
+        return self.chance_of_change > 0
 
     @property
     def is_unexplained(self) -> bool:
@@ -100,6 +105,8 @@ class BestGuess(Model):
         candidate = belief.clearly_best(held, levels_through(home, allowed), caution)
         gain, doubt = belief.gain(held, candidate)
         certainty = found.relevance.of_trait[name] * math.erfc(-gain / doubt / math.sqrt(2)) / 2
+        if found.has_changed:  # the move rests on the earlier evidence being out of date
+            certainty *= found.chance_of_change
         if certainty < _LEAST_CERTAINTY:
             return held
         self.certainty[name] = certainty

@@ -4,6 +4,7 @@ A fall may mean that tastes have changed, or only that something else went wrong
 nothing. It opens an epoch, and earlier ones count again as soon as they agree with the new one.
 """
 
+import math
 from collections.abc import Sequence
 
 from pydantic import Field
@@ -24,8 +25,10 @@ from mien_learning.online.information import (
 
 _MOST_EPOCHS = 8
 _VOTES_TO_TELL = 300
-_LOG_ODDS_OF_A_CHANGE = 3.5
-"""That tastes have changed, given only that ratings fell."""
+_LOG_ODDS_TO_COUNT_AGAIN = 3.5
+"""Evidence from before a fall is set aside until the new agrees with it by these log odds."""
+_PRIOR_LOG_ODDS = 2.0
+"""That tastes have changed, given that ratings fell and that style matters since."""
 
 
 class Fall(Model):
@@ -80,9 +83,12 @@ def with_another(epochs: list[Epoch], fall: Fall) -> list[Epoch]:
     return [*kept, new]
 
 
-def in_force(epochs: Sequence[Epoch], inherited: Array | None, prior: Array) -> tuple[Array, bool]:
-    """The evidence that speaks of today's tastes, and whether any had to be left out."""
-    size, has_changed, is_after_fall = len(prior), False, False
+def in_force(epochs: Sequence[Epoch], inherited: Array | None, prior: Array) -> tuple[Array, float]:
+    """The evidence that speaks of today's tastes, and the chance that they have changed.
+
+    That chance is 0 where no evidence had to be left out.
+    """
+    size, chance_of_change, is_after_fall = len(prior), 0.0, False
     evidence = resized(epochs[-1].evidence, size)
     older = [inherited, *(one.evidence for one in epochs[:-1])]
     for epoch, before in zip(reversed(epochs), reversed(older), strict=True):
@@ -91,11 +97,13 @@ def in_force(epochs: Sequence[Epoch], inherited: Array | None, prior: Array) -> 
             continue
         # Each epoch has its own level of ratings, which says nothing of traits.
         other = without_intercept(resized(before, size))
-        if is_after_fall and _log_odds_of_agreement(prior, evidence, other) < _LOG_ODDS_OF_A_CHANGE:
-            has_changed = True
+        agreement = _log_odds_of_agreement(prior, evidence, other) if is_after_fall else math.inf
+        if agreement < _LOG_ODDS_TO_COUNT_AGAIN:
+            chance = 1 / (1 + math.exp(agreement - _PRIOR_LOG_ODDS))
+            chance_of_change = max(chance_of_change, chance)
         else:
             evidence = evidence + other
-    return evidence, has_changed
+    return evidence, chance_of_change
 
 
 def _log_odds_of_agreement(prior: Array, one: Array, other: Array) -> float:

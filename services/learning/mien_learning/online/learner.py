@@ -32,7 +32,7 @@ from mien_learning.online.information import (
 )
 from mien_learning.online.measures import Measures
 from mien_learning.online.raters import Rater
-from mien_learning.online.relevance import relevance
+from mien_learning.online.relevance import log_factor_of_a_taste, relevance
 from mien_shared.policy.tastes import Taste
 from mien_shared.store import Collection
 
@@ -56,6 +56,8 @@ class Learner(Model):
     origin: RunningMean = Field(default_factory=RunningMean)
     """What the running means are compared with. It follows the first of them for a while."""
     dissent: diversity.Sums = Field(default_factory=list)
+    log_factor_of_tastes: float = 0.0
+    """Every rater's `log_factor_of_taste`, added up."""
     action_sums: actions.Sums = Field(default_factory=dict)
     owner_tags: owner_notes.OwnerNotes = Field(default_factory=dict)
     inherited: Information | None = None
@@ -92,7 +94,8 @@ class Learner(Model):
     def findings(self, settings: Mapping[str, float]) -> Findings:
         names = self.names + [name for name in settings if name not in self.names]
         tops = owner_notes.tops(self.owner_tags, settings)
-        prior, evidence, has_changed = self._weighed(names, tops)
+        prior, evidence, chance_of_change = self._weighed(names, tops)
+        has_changed = chance_of_change > 0
         beliefs = regression.beliefs(names, prior + evidence)
         had_mattered = has_changed and any(one.fall and one.fall.best for one in self.epochs)
         chance = _STYLE_STILL_MATTERS if had_mattered else _STYLE_MATTERS
@@ -106,7 +109,7 @@ class Learner(Model):
             {name: beliefs[name] for name in settings},
             relevance(names, evidence, tops, chance),
             self.epochs[-1].number,
-            has_changed,
+            chance_of_change,
             self.epochs[-1].is_falling,
         )
 
@@ -124,7 +127,7 @@ class Learner(Model):
 
     def _weighed(
         self, names: Sequence[str], tops: Mapping[str, float]
-    ) -> tuple[Array, Array, bool]:
+    ) -> tuple[Array, Array, float]:
         prior = regression.prior(names, tops)
         inherited = None if self.inherited is None else self._inheritance()
         return prior, *epochs.in_force(self.epochs, inherited, prior)
@@ -176,6 +179,7 @@ class Learner(Model):
         for epoch in self.epochs:
             epoch.evidence = kept * resized(epoch.evidence, size)
         self.dissent = [(square * kept, known * kept) for square, known in self.dissent]
+        self.log_factor_of_tastes *= kept
         self.action_sums = {k: (w * kept, v * kept) for k, (w, v) in self.action_sums.items()}
         if len(self.mean) != size or self.age.tick // _REFIT_EVERY > then // _REFIT_EVERY:
             self.mean = moments(self._posterior(settings))[0].tolist()
@@ -220,6 +224,12 @@ class Learner(Model):
         for number, say in rater.says(names).items():
             live[number].evidence += say
         self.dissent = diversity.add(self.dissent, rater.dissent, 1)
+        self.log_factor_of_tastes -= kept * rater.log_factor_of_taste
+        rater.log_factor_of_taste = 0.0
+        if says and rater.by_epoch and rater.user_id:
+            latest = rater.by_epoch[max(rater.by_epoch)]
+            rater.log_factor_of_taste = log_factor_of_a_taste(names, latest)
+        self.log_factor_of_tastes += rater.log_factor_of_taste
         if rater.action_sums or before.actions or after.actions:
             self._swap_actions(rater, lesson, before, after)
         rater.tick = age.tick

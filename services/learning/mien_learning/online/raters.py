@@ -54,6 +54,8 @@ class Rater(Model):
     """The variances of their effect. Empty while they are the usual ones."""
     dissent: list[tuple[float, float]] = Field(default_factory=list)
     """For each coefficient: their effect squared, and how well it is known, from 0 to 1."""
+    log_factor_of_taste: float = 0.0
+    """The evidence that their ratings depend on style. It is 0 until they have rated twice."""
     action_sums: actions.Sums = Field(default_factory=dict)
     trial: Trial | None = None
     stakes: Stakes = Field(default_factory=dict)

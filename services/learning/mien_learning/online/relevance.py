@@ -5,23 +5,40 @@ Savage-Dickey density ratio (Dickey 1971), under three audiences: one that minds
 minds a few, and one that minds most. Clear evidence on one trait so lowers the bar for the others.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from mien_learning.online import regression
-from mien_learning.online.information import Array, moments
+from mien_learning.online.information import Array, log_evidence, moments, without_intercept
 
 _WHERE_IT_MATTERS = regression.Hills(-1.2, 0.6, 0.65, 0.5)
 _SHARES_MINDED = np.array([[0.35], [0.8]])
 _CHANCES_OF_THOSE = np.array([0.3, 0.7])
+_OWN_SLOPE, _OWN_CURVATURE = 0.8, 0.35
+"""Standard deviations of one user's coefficients, where users have tastes of their own."""
+_MOST_FROM_ONE_USER = 3.0
 
 
 class Relevance(NamedTuple):
     of_style: float
     """The chance that any trait matters."""
     of_trait: dict[str, float]
+
+    def to_anyone(self, log_factor_of_tastes: float) -> float:
+        """The chance that style matters, counting users whose tastes cancel out in the audience."""
+        against = (1 - self.of_style) * math.exp(min(-log_factor_of_tastes, 50))
+        return self.of_style / (self.of_style + against) if against else 1.0
+
+
+def log_factor_of_a_taste(names: Sequence[str], own_evidence: Array) -> float:
+    """The log Bayes factor of one user's ratings depending on style, against their ignoring it."""
+    precisions = 1 / regression.variances(names, 1, _OWN_SLOPE, _OWN_CURVATURE)
+    prior = np.column_stack((np.zeros(len(precisions)), np.diag(precisions)))
+    log_factor = log_evidence(prior + without_intercept(own_evidence)) - log_evidence(prior)
+    return min(log_factor, _MOST_FROM_ONE_USER)
 
 
 def relevance(

@@ -32,7 +32,7 @@ _FIRST_LOOK, _SECOND_LOOK = 300, 600
 """In votes. After each, exploring at full rate needs more reason to think that style matters."""
 _WORTH_A_SECOND_LOOK, _LIKELY = 0.3, 0.5
 _IDLE_SHARE = 0.1
-_PERSONAL_CAUTION = ((0.1, 0.4), (1.2, 0.3))
+_PERSONAL_CAUTION = ((0.7, 0.95), (3.0, 0.1))
 """The standard deviations that move a user's own value, by the chance that style matters."""
 
 
@@ -97,7 +97,7 @@ def learned(
         return Contents(*owners, Exploration(epsilon=0), [Arm(name=HOLDOUT, share=1)])
 
     traits, found = learner.review(agent.traits, hard_bounds(agent))
-    beliefs, matters = found.beliefs, found.relevance.of_style
+    beliefs, matters = found.beliefs, found.relevance.to_anyone(learner.log_factor_of_tastes)
     bounds = near(hard_bounds(agent), past_day, agent.max_daily_change)
     best = Guess(
         within(bounds, traits, agent.traits),
