@@ -1,1 +1,1 @@
-"""The console: static files that use the public routes and nothing else."""
+"""The web console: static files that call only Mien's public routes."""

@@ -1,35 +1,36 @@
-"""The routes that serve the console."""
+"""Serves the console's page at `/`, and its modules and stylesheets under `/console/`."""
 
 from functools import cache
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 
-from mien_shared.infra.web.bundling import bundle
 from mien_shared.infra.web.static import static_response
 from mien_shared.problems import Problem
 
 # With no trusted-types policy allowed, the browser refuses to parse any string as markup.
-_POLICY = (
+_CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'; trusted-types 'none'"
 )
-_HEADERS = {"Content-Security-Policy": _POLICY, "Referrer-Policy": "no-referrer"}
-
-
-_SHEETS = ("vendor/uplot", "styles/base", "styles/shell", "styles/parts", "styles/pages")
+_HEADERS = {"Content-Security-Policy": _CONTENT_SECURITY_POLICY, "Referrer-Policy": "no-referrer"}
+_STATIC = Path(__file__).with_name("static")
 
 
 @cache
 def _files() -> dict[str, bytes]:
-    folder = Path(__file__).with_name("static")
-    return {
-        "app.js": bundle(folder / "app.js"),
-        "app.css": b"\n".join((folder / f"{name}.css").read_bytes() for name in _SHEETS),
-        **{name: (folder / name).read_bytes() for name in ("index.html", "icon.svg")},
-        "licenses.txt": (folder / "vendor/LICENSES.txt").read_bytes(),
-    }
+    """Reads the static files once, by name, so that a request's path never reaches the disk.
+
+    The page gets a preload link for every module. Without those, the browser would find each
+    level of imports only after it had fetched the level before.
+    """
+    paths = sorted(path for path in _STATIC.rglob("*") if path.is_file())
+    files = {path.relative_to(_STATIC).as_posix(): path.read_bytes() for path in paths}
+    modules = [name for name in files if name.endswith(".js")]
+    links = "\n    ".join(f'<link rel="modulepreload" href="console/{name}" />' for name in modules)
+    files["index.html"] = files["index.html"].replace(b"<!-- modulepreload -->", links.encode())
+    return files
 
 
 def router() -> APIRouter:

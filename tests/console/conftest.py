@@ -1,3 +1,5 @@
+"""Fixtures for a Mien that listens on a port, and a browser in which any error fails the test."""
+
 import os
 
 import pytest
@@ -40,9 +42,9 @@ async def context(mien):
 
 @pytest.fixture
 def console(mien, context):
-    async def open_(place, key=ADMIN_KEY):
+    async def open_(path, key=ADMIN_KEY):
         page = await context.new_page()
-        await page.goto(f"{mien.url}/#/{place}{'&' if '?' in place else '?'}key={key}")
+        await page.goto(f"{mien.url}/#/{path}{'&' if '?' in path else '?'}key={key}")
         await settled(page)
         return page
 

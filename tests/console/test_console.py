@@ -1,3 +1,5 @@
+"""The console's pages, used in a real browser."""
+
 import csv
 import io
 
@@ -22,8 +24,8 @@ async def confirm(page, name):
     await click(page.get_by_role("dialog"), name)
 
 
-async def visit(page, place):
-    await page.goto(f"{page.url.partition('#')[0]}#/{place}")
+async def visit(page, path):
+    await page.goto(f"{page.url.partition('#')[0]}#/{path}")
     await page.reload()
     await settled(page)
 
@@ -33,12 +35,12 @@ async def test_markup_is_text_on_every_page_and_each_fits_a_phone(mien, provider
     hosts, shown_on = set(), set()
     context.on("request", lambda request: hosts.add(request.url.split("/")[2]))
     page = await console("overview")
-    for place in PAGES:
+    for path in PAGES:
         await page.set_viewport_size(WIDE)
-        await visit(page, place)
+        await visit(page, path)
         if MARKUP in await page.locator("main").text_content():
-            shown_on.add(place)
-        assert await page.locator("main img, blink, [role=alert]").count() == 0, place
+            shown_on.add(path)
+        assert await page.locator("main img, blink, [role=alert]").count() == 0, path
         await page.set_viewport_size(NARROW)
         await eventually(
             lambda: page.evaluate("document.documentElement.scrollWidth <= innerWidth")
@@ -51,6 +53,23 @@ async def test_markup_is_text_on_every_page_and_each_fits_a_phone(mien, provider
     with_policy = await (await context.browser.new_context()).new_page()
     await with_policy.goto(mien.url)
     assert await with_policy.evaluate(refusal) == "TypeError"
+
+
+async def test_the_first_load_asks_for_every_module_at_once(mien, context):
+    page, held, requested = await context.new_page(), [], []
+    page.on("request", lambda request: requested.append(request.url))
+    # No module is answered, so the browser can learn of none from another's imports.
+    await page.route("**/*.js", lambda route: held.append(route))
+    await page.goto(mien.url, wait_until="commit")
+    await page.locator("body").wait_for(state="attached")
+    preloaded = await page.locator("link[rel=modulepreload]").evaluate_all(
+        "links => links.map(link => link.href)"
+    )
+    await eventually(lambda: len(held) >= len(preloaded))
+    for route in held:
+        await route.continue_()
+    await expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+    assert sorted(url for url in requested if url.endswith(".js")) == sorted(preloaded)
 
 
 async def test_signing_in_and_what_each_key_sees(mien, context, console):
@@ -79,7 +98,7 @@ async def test_signing_in_and_what_each_key_sees(mien, context, console):
 
 async def test_every_page_of_an_empty_install_says_what_to_run(console):
     page = await console("overview")
-    for place in (
+    for path in (
         "overview",
         "agents",
         "feedback",
@@ -91,7 +110,7 @@ async def test_every_page_of_an_empty_install_says_what_to_run(console):
         "audit",
         "featured",
     ):
-        await visit(page, place)
+        await visit(page, path)
         await expect(page.locator(".empty pre")).to_contain_text("mien")
 
 
@@ -100,13 +119,13 @@ async def test_editing_settings_and_the_persona_and_approving(mien, provider, co
     await mien.create(owner_id="o1")
     page = await console("agents/tutor/settings", await mien.key("owner", owner_id="o1"))
     await mien.api.update_agent("tutor", traits={"empathy": 0.9})  # someone else, meanwhile
-    await page.get_by_label("Most of humor").fill("0.3")
+    await page.get_by_label("Maximum of humor").fill("0.3")
     await page.get_by_label("How often to ask").select_option("low")
     await page.get_by_label("Autonomy").select_option("suggest")
     await click(page, "Save settings")
     agent = await eventually(lambda: mien.api.get_agent("tutor"), lambda now: now.bounds)
     assert (agent.bounds["humor"].max, agent.asking, agent.traits["empathy"]) == (0.3, "low", 0.9)
-    await page.get_by_label("Least of humor").fill("0.8")
+    await page.get_by_label("Minimum of humor").fill("0.8")
     await click(page, "Save settings")
     await expect(page.get_by_role("status")).to_contain_text("must not be above max")
 
@@ -134,7 +153,7 @@ async def test_the_playground_with_and_without_a_model(mien, provider, console):
     await click(page, "Rate a style")
     await click(page, "Bad reply")
     await click(page, "Too long")
-    await expect(page.locator(".moved").first).to_contain_text("0.5 → ")
+    await expect(page.locator(".changed").first).to_contain_text("0.5 → ")
 
     await mien.api.set_provider("default", provider.url, model="small")
     await click(page, "New chat")
@@ -149,18 +168,18 @@ async def test_the_playground_with_and_without_a_model(mien, provider, console):
     ]
 
 
-async def test_searching_feedback_to_its_fate_and_exporting_it(mien, provider, console):
+async def test_searching_feedback_to_its_status_and_exporting_it(mien, provider, console):
     await fill(mien, provider, lambda text: f"=cmd {text}")
     page = await console("feedback/tutor")
     await page.get_by_label("Search comments").fill("an EXAMPLE")
-    await expect(page.locator("a.line")).to_have_count(1)
+    await expect(page.locator("a.list-row")).to_have_count(1)
     async with page.expect_download() as started:
         await click(page, "Export CSV")
     content = (await (await started.value).path()).read_text("utf-8-sig")
     assert [row["comment"] for row in csv.DictReader(io.StringIO(content))] == [
         "'=cmd Give an example."
     ]
-    await page.locator("a.line").click()
+    await page.locator("a.list-row").click()
     await expect(page.get_by_role("list", name="Steps")).to_contain_text(
         "They know what a power is."
     )
@@ -227,9 +246,9 @@ async def test_an_admins_actions(mien, provider, console):
 
 
 async def test_the_api_reference_loads_nothing_from_elsewhere(mien, context):
-    page, asked = await context.new_page(), []
-    page.on("request", lambda request: asked.append(request.url))
+    page, requested = await context.new_page(), []
+    page.on("request", lambda request: requested.append(request.url))
     answer = await page.goto(f"{mien.url}/docs")
     await expect(page.get_by_text("/api/feedback/batch")).to_be_visible()
-    assert [url for url in asked if not url.startswith((mien.url, "data:"))] == []
+    assert [url for url in requested if not url.startswith((mien.url, "data:"))] == []
     assert "script-src 'self';" in answer.headers["content-security-policy"]

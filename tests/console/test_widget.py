@@ -52,8 +52,8 @@ async def votes(mien):
 
 
 async def test_from_a_click_to_a_new_version_in_the_console_and_back(mien, page, console):
-    watching = await console("agents/chat/versions")
-    await expect(watching.get_by_text("Version 1", exact=True).last).to_be_visible()
+    versions_page = await console("agents/chat/versions")
+    await expect(versions_page.get_by_text("Version 1", exact=True).last).to_be_visible()
     reply = await say(page)
     await button(reply, "Bad reply").click()
     await button(reply, "Too long").click()
@@ -64,19 +64,19 @@ async def test_from_a_click_to_a_new_version_in_the_console_and_back(mien, page,
     await mien.api.feedback(interaction_id=rated, source="owner", tags=["too_long"])
     policy = await mien.learned_from(3, "chat")
     assert policy.traits["verbosity"] < 0.5
-    await watching.bring_to_front()
-    await watching.get_by_role("button", name=f"Version {policy.version}").first.click()
-    await expect(watching.locator(".diff ins").last).to_contain_text("at most 60 words")
+    await versions_page.bring_to_front()
+    await versions_page.get_by_role("button", name=f"Version {policy.version}").first.click()
+    await expect(versions_page.locator(".diff ins").last).to_contain_text("at most 60 words")
 
-    await watching.get_by_role("button", name="Version 1").last.click()
-    await button(watching, "Roll back to this").click()
-    await button(watching.get_by_role("dialog"), "Roll back to this").click()
+    await versions_page.get_by_role("button", name="Version 1").last.click()
+    await button(versions_page, "Roll back to this").click()
+    await button(versions_page.get_by_role("dialog"), "Roll back to this").click()
     await expect(
-        watching.get_by_role("button", name=f"Version {policy.version + 1}")
+        versions_page.get_by_role("button", name=f"Version {policy.version + 1}")
     ).to_contain_text("Rolled back to version 1")
-    held = await mien.policy("chat", lambda now: now.frozen)
-    assert held.traits["verbosity"] == 0.5
-    await button(watching, "Resume learning").click()
+    frozen = await mien.policy("chat", lambda now: now.frozen)
+    assert frozen.traits["verbosity"] == 0.5
+    await button(versions_page, "Resume learning").click()
     assert (await mien.policy("chat", lambda now: not now.frozen)).traits == policy.traits
 
 

@@ -1,7 +1,9 @@
-import { call } from "./lib/api.js";
-import { LIVE, useLoad } from "./lib/data.js";
+// The console's entry point. It lists the pages, and shows the sign-in form or the current page.
+
+import { callApi } from "./lib/api.js";
+import { FAST_POLL_MS, useAsync } from "./lib/data.js";
 import { route } from "./lib/router.js";
-import { identity, may, session } from "./lib/session.js";
+import { identity, hasRight, session } from "./lib/session.js";
 import { html, render, useErrorBoundary } from "./lib/view.js";
 import { Agents } from "./pages/agents.js";
 import { Alerts } from "./pages/alerts.js";
@@ -15,43 +17,43 @@ import { Reviews } from "./pages/reviews.js";
 import { Rules } from "./pages/rules.js";
 import { SignIn } from "./pages/sign-in.js";
 import { Training } from "./pages/training.js";
-import { Overlays } from "./parts/controls.js";
-import { Empty, Page } from "./parts/layout.js";
-import { Shell } from "./parts/shell.js";
+import { Overlays } from "./components/controls.js";
+import { EmptyState, Page } from "./components/layout.js";
+import { Shell } from "./components/shell.js";
 
-/** @type {import("./parts/shell.js").Place[]} */
-const PLACES = [
+/** @type {import("./components/shell.js").PageDefinition[]} */
+const PAGES = [
   {
     id: "overview",
-    page: Overview,
+    component: Overview,
     title: "Overview",
     right: "read",
     icon: "M3 16V9m4.7 7V4m4.6 12v-5m4.7 5V7",
   },
   {
     id: "agents",
-    page: Agents,
+    component: Agents,
     title: "Agents",
     right: "read",
     icon: "M10 10a3 3 0 1 0 0-6 3 3 0 0 0 0 6m-6 7c.5-5.5 11.5-5.5 12 0",
   },
   {
     id: "feedback",
-    page: Feedback,
+    component: Feedback,
     title: "Feedback",
     right: "read",
     icon: "M3.5 4h13v9.5H9L5.5 17v-3.5h-2z",
   },
   {
     id: "playground",
-    page: Playground,
+    component: Playground,
     title: "Playground",
     right: "steer",
     icon: "M6 4v12l10-6z",
   },
   {
     id: "reviews",
-    page: Reviews,
+    component: Reviews,
     title: "Review queue",
     right: "review",
     group: "Improve",
@@ -59,21 +61,21 @@ const PLACES = [
   },
   {
     id: "experiments",
-    page: Experiments,
+    component: Experiments,
     title: "Experiments",
     right: "read",
     icon: "M7 3h6M8.5 3v5L4 17h12l-4.5-9V3M6 13h8",
   },
   {
     id: "training",
-    page: Training,
+    component: Training,
     title: "Training",
     right: "read",
     icon: "M3 3v14h14M6 5c1 6 4 8 11 9",
   },
   {
     id: "alerts",
-    page: Alerts,
+    component: Alerts,
     title: "Alerts",
     right: "read",
     group: "Health",
@@ -81,14 +83,14 @@ const PLACES = [
   },
   {
     id: "audit",
-    page: Audit,
+    component: Audit,
     title: "Audit",
     right: "read",
     icon: "M9 14.5a5.5 5.5 0 1 0 0-11 5.5 5.5 0 0 0 0 11m4-1.5 4 4M7 9l1.5 1.5L11 7.5",
   },
   {
     id: "featured",
-    page: Featured,
+    component: Featured,
     title: "Featured agents",
     right: "read",
     group: "Platform",
@@ -96,7 +98,7 @@ const PLACES = [
   },
   {
     id: "rules",
-    page: Rules,
+    component: Rules,
     title: "Rule sets",
     right: "administer",
     icon: "M3 6h8m4 0h2M3 14h2m4 0h8M13 4v4m-6 4v4",
@@ -105,36 +107,36 @@ const PLACES = [
 
 function App() {
   const [{ key, notice }, me] = [session.use(), identity.use()];
-  const asking = useLoad(
+  const identityRequest = useAsync(
     me ? null : key,
     async () => {
-      const found = await call("GET", "api/keys/me");
-      if (key === session.value.key) identity.set(found);
+      const keyInfo = await callApi("GET", "api/keys/me");
+      if (key === session.value.key) identity.set(keyInfo);
     },
-    LIVE,
+    FAST_POLL_MS,
   );
   if (me)
     return html`
       <${Console} key=${key} />
     `;
-  return key && !asking.error
+  return key && !identityRequest.error
     ? null
     : html`
-        <${SignIn} notice=${asking.error?.message ?? notice} />
+        <${SignIn} notice=${identityRequest.error?.message ?? notice} />
       `;
 }
 
 function Console() {
-  const { parts, query } = route.use();
-  const places = PLACES.filter((place) => may(place.right));
-  const current = parts.length ? places.find(({ id }) => id === parts[0]) : places[0];
-  const address = parts.slice(0, 2).join("/");
+  const { segments, query } = route.use();
+  const pages = PAGES.filter((definition) => hasRight(definition.right));
+  const current = segments.length ? pages.find(({ id }) => id === segments[0]) : pages[0];
+  const pageKey = segments.slice(0, 2).join("/");
   return html`
-    <${Shell} places=${places} current=${current} address=${address}>
+    <${Shell} pages=${pages} current=${current} pageKey=${pageKey}>
       ${current
         ? html`
-            <${Guarded} key=${address}>
-              <${current.page} parts=${parts.slice(1)} query=${query} />
+            <${ErrorBoundary} key=${pageKey}>
+              <${current.component} segments=${segments.slice(1)} query=${query} />
             <//>
           `
         : html`
@@ -145,12 +147,12 @@ function Console() {
   `;
 }
 
-/** A bug in one page leaves the others within reach. @param {{children: any}} props */
-function Guarded({ children }) {
-  const [error] = useErrorBoundary((found) => reportError(found));
+/** Catches a page's error, so that the other pages still work. @param {{children: any}} props */
+function ErrorBoundary({ children }) {
+  const [error] = useErrorBoundary((thrown) => reportError(thrown));
   return error
     ? html`
-        <${Empty} title="This page has met a bug" command=${`${error}`} />
+        <${EmptyState} title="This page failed because of a bug" command=${`${error}`} />
       `
     : children;
 }

@@ -1,7 +1,9 @@
+// Calls Mien's HTTP API with the key that the user signed in with.
+
 import { session, signOut } from "./session.js";
 
 export class ApiError extends Error {
-  /** @param {string} message @param {number} status 0 where there was no answer. */
+  /** @param {string} message @param {number} status The HTTP status, or 0 with no response. */
   constructor(message, status) {
     super(message);
     this.status = status;
@@ -9,24 +11,25 @@ export class ApiError extends Error {
 }
 
 /**
- * A template for paths, whose values are escaped.
+ * A template tag for URL paths, which escapes each interpolated value.
  * @param {TemplateStringsArray} strings @param {...(string | number)} values
  */
 export const path = (strings, ...values) => String.raw(strings, ...values.map(encodeURIComponent));
 
 /** @param {string} base @param {Record<string, unknown>} query Empty values are left out. */
 export function withQuery(base, query) {
-  const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
-  return given.length
-    ? `${base}${base.includes("?") ? "&" : "?"}${new URLSearchParams(given)}`
+  const entries = Object.entries(query).filter(([, value]) => value != null && value !== "");
+  return entries.length
+    ? `${base}${base.includes("?") ? "&" : "?"}${new URLSearchParams(entries)}`
     : base;
 }
 
 /**
+ * Returns a successful response, or throws an `ApiError`. A 401 signs the user out.
  * @param {string} method @param {string} url @param {object} [body]
  * @returns {Promise<Response>}
  */
-export async function send(method, url, body) {
+export async function fetchResponse(method, url, body) {
   const { key } = session.value;
   const headers = { Authorization: `Bearer ${key}` };
   const response = await fetch(url, { method, headers, body: JSON.stringify(body) }).catch(() => {
@@ -41,14 +44,17 @@ export async function send(method, url, body) {
 }
 
 /** @param {string} method @param {string} url @param {object} [body] @returns {Promise<any>} */
-export async function call(method, url, body) {
-  const response = await send(method, url, body);
+export async function callApi(method, url, body) {
+  const response = await fetchResponse(method, url, body);
   return response.status === 204 ? null : response.json();
 }
 
-/** A link can't carry the key, so the file is fetched. @param {string} url @param {string} name */
+/**
+ * Saves a response as a file. It is fetched first, because a plain link can't send the key.
+ * @param {string} url @param {string} name
+ */
 export async function download(url, name) {
-  const href = URL.createObjectURL(await (await send("GET", url)).blob());
+  const href = URL.createObjectURL(await (await fetchResponse("GET", url)).blob());
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }

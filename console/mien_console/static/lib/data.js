@@ -1,79 +1,89 @@
-import { call, withQuery } from "./api.js";
+// Hooks that load data, poll it, and page through lists.
+
+import { callApi, withQuery } from "./api.js";
 import { Signal } from "./signal.js";
 import { useLayoutEffect, useState } from "./view.js";
 
-/** @typedef {{data?: any, error?: import("./api.js").ApiError}} Loading */
+/** @typedef {{data?: any, error?: import("./api.js").ApiError}} AsyncState */
 
-export const LIVE = 2000;
-export const SLOW = 10000;
-/** Milliseconds that a search may read back for: before a page shows, and when asked to go on. */
-const [FIRST_PATIENCE, LATER_PATIENCE] = [100, 5000];
+export const FAST_POLL_MS = 2000;
+export const SLOW_POLL_MS = 10000;
+// How long a search skips empty pages: on first load, and after the user asks for more.
+const FIRST_SEARCH_MS = 100;
+const LATER_SEARCH_MS = 5000;
 
-const changes = new Signal(0);
+const refreshCount = new Signal(0);
 
-/** Has everything on the page read again, after something was changed. */
-export const refresh = () => changes.set(changes.value + 1);
+/** Reloads all the data on the page. Call it after a write. */
+export const refresh = () => refreshCount.set(refreshCount.value + 1);
 
 /**
- * What `load` gives. A later failure keeps the last answer, so a wall display rides out a restart.
- * @param {string | null} key What is being loaded. null loads nothing.
+ * Runs `load`, and returns its result or its error.
+ * If a reload fails the last result is kept, so a dashboard stays up while Mien restarts.
+ * @param {string | null} key Identifies what is loaded. With null, nothing is.
  * @param {() => Promise<any>} load
- * @param {number} [every] Milliseconds of rest between loads, while the tab is visible.
- * @param {unknown} [revision] Another value loads again, and keeps what is shown meanwhile.
- * @returns {Loading}
+ * @param {number} [pollMs] The pause between loads. Polling stops while the tab is hidden.
+ * @returns {AsyncState}
  */
-export function useLoad(key, load, every, revision) {
+export function useAsync(key, load, pollMs) {
   const [state, setState] = useState({});
   useLayoutEffect(() => {
     if (key === null) return;
     let isCurrent = true;
     let timer;
     async function run() {
-      const found = await load().then(
+      const result = await load().then(
         (data) => ({ data }),
         (error) => ({ error }),
       );
       if (!isCurrent) return;
-      setState((last) => ({ key, data: last.key === key ? last.data : undefined, ...found }));
-      if (every) rest();
+      setState((last) => ({ key, data: last.key === key ? last.data : undefined, ...result }));
+      if (pollMs) scheduleNext();
     }
-    function rest() {
-      timer = setTimeout(() => (document.hidden ? rest() : run()), every);
+    function scheduleNext() {
+      timer = setTimeout(() => (document.hidden ? scheduleNext() : run()), pollMs);
     }
     run();
     return () => {
       isCurrent = false;
       clearTimeout(timer);
     };
-  }, [key, every, revision, changes.use()]);
+  }, [key, pollMs, refreshCount.use()]);
   return state.key === key ? state : {};
 }
 
-/** @param {string | null} url @param {number} [every] @returns {Loading} */
-export const useData = (url, every) => useLoad(url, () => call("GET", url), every);
+/** @param {string | null} url @param {number} [pollMs] @returns {AsyncState} */
+export const useApi = (url, pollMs) => useAsync(url, () => callApi("GET", url), pollMs);
 
 /**
- * A list that grows by `data.more()`. It stops refreshing then, so rows don't move under a reader.
- * @param {string | null} url @param {number} [every] @returns {Loading}
+ * Loads a list's first page. `data.loadMore()` appends the next one and ends the polling,
+ * so that rows don't move while the user reads.
+ * @param {string | null} url @param {number} [pollMs] @returns {AsyncState}
  */
-export function usePages(url, every) {
-  const [grown, setGrown] = useState(null);
-  const version = changes.use();
-  const own = grown?.url === url && grown.version === version ? grown : null;
-  const first = useLoad(url, () => (own ? Promise.resolve(own) : pageOf(url)), every);
-  const data = own ?? first.data;
-  async function more() {
-    const next = await pageOf(url, data.nextCursor);
-    setGrown({ ...next, url, version, items: [...data.items, ...next.items] });
+export function usePaginated(url, pollMs) {
+  const [extended, setExtended] = useState(null);
+  const version = refreshCount.use();
+  const current = extended?.url === url && extended.version === version ? extended : null;
+  const first = useAsync(url, () => (current ? Promise.resolve(current) : fetchPage(url)), pollMs);
+  const data = current ?? first.data;
+  async function loadMore() {
+    const next = await fetchPage(url, data.nextCursor);
+    setExtended({ ...next, url, version, items: [...data.items, ...next.items] });
   }
-  return { error: first.error, data: data && { items: data.items, more: data.nextCursor && more } };
+  return {
+    error: first.error,
+    data: data && { items: data.items, loadMore: data.nextCursor && loadMore },
+  };
 }
 
-/** A search gives up after a few thousand rows, with an empty page and a cursor. */
-async function pageOf(/** @type {string} */ url, /** @type {string} */ cursor = "") {
-  const deadline = performance.now() + (cursor ? LATER_PATIENCE : FIRST_PATIENCE);
+/**
+ * Fetches a page, and skips empty ones until a deadline.
+ * The server ends a search after a few thousand rows, and returns an empty page with a cursor.
+ */
+async function fetchPage(/** @type {string} */ url, /** @type {string} */ cursor = "") {
+  const deadline = performance.now() + (cursor ? LATER_SEARCH_MS : FIRST_SEARCH_MS);
   while (true) {
-    const page = await call("GET", withQuery(url, { cursor }));
+    const page = await callApi("GET", withQuery(url, { cursor }));
     cursor = page.nextCursor;
     if (page.items.length || !cursor || performance.now() > deadline) return page;
   }

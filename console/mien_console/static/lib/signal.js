@@ -1,7 +1,9 @@
+// State that several components share.
+
 import { useLayoutEffect, useState } from "./view.js";
 
 /**
- * A value that lives outside the components that show it.
+ * Holds a value. A component that reads it with `use()` renders again whenever it is set.
  * @template T
  */
 export class Signal {

@@ -1,4 +1,6 @@
-// Whatever goes into an `html` template is text or a node, and is never parsed as markup.
+// Exports Preact, and the `html` template tag that stands in for JSX.
+// A value in an `html` template becomes text or a node, and is never parsed as markup.
+
 import htm from "../vendor/htm.js";
 import { h } from "../vendor/preact.js";
 

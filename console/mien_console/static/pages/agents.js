@@ -1,12 +1,14 @@
+// The Agents page: a searchable list, or one agent if the URL names it.
+
 import { withQuery } from "../lib/api.js";
-import { SLOW, usePages } from "../lib/data.js";
+import { SLOW_POLL_MS, usePaginated } from "../lib/data.js";
 import { number } from "../lib/format.js";
 import { href, setQuery } from "../lib/router.js";
 import { html } from "../lib/view.js";
-import { NoAgents } from "../parts/agent-picker.js";
-import { More, Search } from "../parts/controls.js";
-import { Badge, Card, Empty, Loaded, Page, Table } from "../parts/layout.js";
-import { stateOf } from "../parts/policy.js";
+import { NoAgents } from "../components/agent-picker.js";
+import { LoadMore, SearchInput } from "../components/controls.js";
+import { Badge, Card, EmptyState, AsyncContent, Page, Table } from "../components/layout.js";
+import { policyState } from "../components/policy.js";
 import { Agent } from "./agent/index.js";
 
 const COLUMNS = {
@@ -18,7 +20,7 @@ const COLUMNS = {
     `}
   `,
   State: (agent) => html`
-    <${Badge} state=${stateOf(agent.behaviorPolicy, agent.autonomy)} />
+    <${Badge} state=${policyState(agent.behaviorPolicy, agent.autonomy)} />
   `,
   Version: (agent) => number(agent.behaviorPolicy.version),
   Feedback: (agent) => number(agent.behaviorPolicy.feedbackCount),
@@ -26,37 +28,40 @@ const COLUMNS = {
   Owner: (agent) => agent.ownerId ?? "–",
 };
 
-/** @param {{parts: string[], query: import("../lib/router.js").Query}} props */
-export function Agents({ parts: [id, tab], query }) {
-  const agents = usePages(id ? null : withQuery("api/agents?limit=40", { q: query.q }), SLOW);
+/** @param {{segments: string[], query: import("../lib/router.js").Query}} props */
+export function Agents({ segments: [id, tab], query }) {
+  const agents = usePaginated(
+    id ? null : withQuery("api/agents?limit=40", { q: query.q }),
+    SLOW_POLL_MS,
+  );
   if (id)
     return html`
       <${Agent} id=${id} tab=${tab} query=${query} />
     `;
-  const list = (found) => {
-    if (!found.items.length && !query.q)
+  const list = (page) => {
+    if (!page.items.length && !query.q)
       return html`
         <${NoAgents} />
       `;
     return html`
       <${Card}>
-        ${found.items.length
+        ${page.items.length
           ? html`
-              <${Table} rows=${found.items} columns=${COLUMNS} />
+              <${Table} rows=${page.items} columns=${COLUMNS} />
             `
           : html`
-              <${Empty} title="No agent has that in its id or name" />
+              <${EmptyState} title="No agent has that in its id or name" />
             `}
-        <${More} list=${found} />
+        <${LoadMore} list=${page} />
       <//>
     `;
   };
   const search = html`
-    <${Search} label="Search agents" value=${query.q} onSearch=${(q) => setQuery({ q })} />
+    <${SearchInput} label="Search agents" value=${query.q} onSearch=${(q) => setQuery({ q })} />
   `;
   return html`
-    <${Page} title="Agents" about="In order of their ids." tools=${search}>
-      <${Loaded} from=${agents}>${list}<//>
+    <${Page} title="Agents" description="In order of their ids." actions=${search}>
+      <${AsyncContent} state=${agents}>${list}<//>
     <//>
   `;
 }

@@ -1,10 +1,12 @@
-import { call, path } from "../lib/api.js";
-import { SLOW, useData, usePages } from "../lib/data.js";
+// The Alerts page: recent alerts, and the webhook that they are posted to.
+
+import { callApi, path } from "../lib/api.js";
+import { SLOW_POLL_MS, useApi, usePaginated } from "../lib/data.js";
 import { href } from "../lib/router.js";
-import { may } from "../lib/session.js";
+import { hasRight } from "../lib/session.js";
 import { html, useState } from "../lib/view.js";
-import { Action, Field, Form, More } from "../parts/controls.js";
-import { Card, Empty, Loaded, Page, Time } from "../parts/layout.js";
+import { ActionButton, Field, Form, LoadMore } from "../components/controls.js";
+import { Card, EmptyState, AsyncContent, Page, Time } from "../components/layout.js";
 
 const WEBHOOK = "api/learning/webhook";
 const KINDS = {
@@ -16,26 +18,30 @@ const KINDS = {
 };
 
 export function Alerts() {
-  const list = (found) => html`
-    ${found.items.length
+  const list = (page) => html`
+    ${page.items.length
       ? html`
-          <${AlertList} alerts=${found.items} />
+          <${AlertList} alerts=${page.items} />
         `
       : html`
-          <${Empty} title="No alerts" command="mien audit">
-            For what goes wrong with no alert, there is the audit.
+          <${EmptyState} title="No alerts" command="mien audit">
+            The audit finds problems that raise no alert.
           <//>
         `}
-    <${More} list=${found} />
+    <${LoadMore} list=${page} />
   `;
   return html`
     <${Page}
       title="Alerts"
-      about="A drop in sentiment, a declining trend, a rollback, a failed job, or a stuck erasure."
+      description="A drop in sentiment, a declining trend, a rollback, a failed job, or a stuck erasure."
     >
-      <div class=${may("administer") ? "columns wide-first" : ""}>
-        <${Card}><${Loaded} from=${usePages("api/learning/alerts?limit=30", SLOW)}>${list}<//><//>
-        ${may("administer") &&
+      <div class=${hasRight("administer") ? "columns wide-first" : ""}>
+        <${Card}>
+          <${AsyncContent} state=${usePaginated("api/learning/alerts?limit=30", SLOW_POLL_MS)}>
+            ${list}
+          <//>
+        <//>
+        ${hasRight("administer") &&
         html`
           <${Webhook} />
         `}
@@ -49,7 +55,7 @@ export const AlertList = ({ alerts }) => html`
   <ul class="list">
     ${alerts.map(({ id, agentId, kind, summary, createdAt, acknowledgedAt }) => {
       const [title, link] = KINDS[kind];
-      const acknowledge = () => call("POST", path`api/learning/alerts/${id}/acknowledge`);
+      const acknowledge = () => callApi("POST", path`api/learning/alerts/${id}/acknowledge`);
       return html`
         <li key=${id} class="alert">
           <div class="stack tight">
@@ -61,9 +67,11 @@ export const AlertList = ({ alerts }) => html`
             <p class="muted small">${summary}</p>
           </div>
           ${!acknowledgedAt &&
-          may("steer") &&
+          hasRight("steer") &&
           html`
-            <${Action} kind="quiet" run=${acknowledge} done="Acknowledged">Acknowledge<//>
+            <${ActionButton} kind="quiet" run=${acknowledge} successMessage="Acknowledged">
+              Acknowledge
+            <//>
           `}
         </li>
       `;
@@ -73,10 +81,10 @@ export const AlertList = ({ alerts }) => html`
 
 function Webhook() {
   const [secret, setSecret] = useState(null);
-  const webhook = useData(WEBHOOK, SLOW);
-  const save = async ({ url }) => setSecret((await call("PUT", WEBHOOK, { url })).secret);
+  const webhook = useApi(WEBHOOK, SLOW_POLL_MS);
+  const save = async ({ url }) => setSecret((await callApi("PUT", WEBHOOK, { url })).secret);
   async function test() {
-    const { lastFailure } = await call("POST", `${WEBHOOK}/test`);
+    const { lastFailure } = await callApi("POST", `${WEBHOOK}/test`);
     if (lastFailure) throw new Error(lastFailure);
   }
   const details = ({ host, lastTriedAt, lastFailure }) => html`
@@ -100,17 +108,24 @@ function Webhook() {
       </p>
     `}
     <div class="row">
-      <${Action} run=${test} done="The test got through">Send a test<//>
-      <${Action} run=${() => call("DELETE", WEBHOOK)} done="Removed" confirm="Stop posting alerts?">
+      <${ActionButton} run=${test} successMessage="The test got through">Send a test<//>
+      <${ActionButton}
+        run=${() => callApi("DELETE", WEBHOOK)}
+        successMessage="Removed"
+        confirm="Stop posting alerts?"
+      >
         Remove
       <//>
     </div>
   `;
   return html`
-    <${Card} title="Webhook" about="Each alert is posted as signed JSON, and retried for a day">
+    <${Card}
+      title="Webhook"
+      description="Each alert is posted as signed JSON, and retried for a day"
+    >
       ${webhook.error?.status === 404
         ? html`
-            <${Form} save=${save} label="Set webhook" done="The webhook is set">
+            <${Form} save=${save} label="Set webhook" successMessage="The webhook is set">
               <${Field} label="URL">
                 <input
                   name="url"
@@ -122,7 +137,7 @@ function Webhook() {
             <//>
           `
         : html`
-            <${Loaded} from=${webhook}>${details}<//>
+            <${AsyncContent} state=${webhook}>${details}<//>
           `}
     <//>
   `;

@@ -1,11 +1,13 @@
-import { call, withQuery } from "../lib/api.js";
-import { counted, number, words } from "../lib/format.js";
+// The Audit page: runs the audit's checks, and groups the findings by check.
+
+import { callApi, withQuery } from "../lib/api.js";
+import { pluralize, number, humanize } from "../lib/format.js";
 import { href } from "../lib/router.js";
 import { html, useLayoutEffect, useState } from "../lib/view.js";
-import { Badge, Card, Empty, Loaded, Page, Prose } from "../parts/layout.js";
+import { Badge, Card, EmptyState, AsyncContent, Page, TextWithCode } from "../components/layout.js";
 
-const FIRST_PAGE = 5;
-const LATER_PAGES = 25;
+const FIRST_PAGE_SIZE = 5;
+const LATER_PAGE_SIZE = 25;
 const AGENTS_SHOWN = 8;
 
 export function Audit() {
@@ -14,25 +16,25 @@ export function Audit() {
   const body = ({ findings, agents, isDone }) => {
     const groups = Map.groupBy(findings, ({ severity, check }) => `${severity} ${check}`);
     const serious = findings.filter(({ severity }) => severity === "serious").length;
-    const found = `${counted(findings.length, "finding")}, ${number(serious)} serious`;
+    const totals = `${pluralize(findings.length, "finding")}, ${number(serious)} serious`;
     return html`
       <p class="muted" role="status">
         ${isDone
-          ? `Checked ${counted(agents, "agent")}: ${found}.`
-          : `Checking… ${counted(agents, "agent")} so far: ${found}.`}
+          ? `Checked ${pluralize(agents, "agent")}: ${totals}.`
+          : `Checking… ${pluralize(agents, "agent")} so far: ${totals}.`}
       </p>
       ${isDone &&
       !findings.length &&
       html`
         <${Card}>
-          <${Empty} title="All is well" command="mien audit">
+          <${EmptyState} title="All is well" command="mien audit">
             The same audit exits with 1 on a serious finding, so it suits a cron job.
           <//>
         <//>
       `}
       ${[...groups.keys()].sort().map(
         (key) => html`
-          <${Group} key=${key} findings=${groups.get(key)} />
+          <${FindingGroup} key=${key} findings=${groups.get(key)} />
         `,
       )}
     `;
@@ -40,17 +42,17 @@ export function Audit() {
   return html`
     <${Page}
       title="Audit"
-      about="What goes wrong without an error."
-      tools=${html`
+      description="Problems that raise no error."
+      actions=${html`
         <button onClick=${() => setRun(run + 1)}>Check again</button>
       `}
     >
-      <${Loaded} from=${audit}>${body}<//>
+      <${AsyncContent} state=${audit}>${body}<//>
     <//>
   `;
 }
 
-/** Findings are shown as each page of agents is checked. @param {number} run */
+/** Runs the audit, and returns the findings so far. @param {number} run Change it to start over. */
 function useAudit(run) {
   const [state, setState] = useState({});
   useLayoutEffect(() => {
@@ -58,9 +60,12 @@ function useAudit(run) {
     async function check() {
       let [data, cursor] = [{ findings: [], agents: 0 }, null];
       while (isCurrent && !data.isDone) {
-        const page = await call(
+        const page = await callApi(
           "GET",
-          withQuery("api/learning/audit", { cursor, limit: cursor ? LATER_PAGES : FIRST_PAGE }),
+          withQuery("api/learning/audit", {
+            cursor,
+            limit: cursor ? LATER_PAGE_SIZE : FIRST_PAGE_SIZE,
+          }),
         );
         cursor = page.nextCursor;
         data = {
@@ -78,25 +83,25 @@ function useAudit(run) {
   return state;
 }
 
-/** @param {{findings: any[]}} props They are of one check. */
-function Group({ findings }) {
-  const [isWhole, setWhole] = useState(false);
+/** @param {{findings: any[]}} props The findings all come from one check. */
+function FindingGroup({ findings }) {
+  const [isExpanded, setExpanded] = useState(false);
   const [{ check, severity, remedy }] = findings;
-  const hidden = isWhole ? 0 : Math.max(0, findings.length - AGENTS_SHOWN);
+  const hiddenCount = isExpanded ? 0 : Math.max(0, findings.length - AGENTS_SHOWN);
   return html`
     <${Card}
       title=${html`
         <span class="row">
-          ${words(check)}
+          ${humanize(check)}
           <${Badge} state=${severity} />
         </span>
       `}
-      about=${html`
-        <${Prose} text=${`${remedy}.`} />
+      description=${html`
+        <${TextWithCode} text=${`${remedy}.`} />
       `}
     >
       <ul class="list">
-        ${findings.slice(0, findings.length - hidden).map(
+        ${findings.slice(0, findings.length - hiddenCount).map(
           ({ agentId, summary, count, examples }) => html`
             <li class="stack tight">
               <div class="row">
@@ -104,7 +109,7 @@ function Group({ findings }) {
                 html`
                   <a href=${href(["agents", agentId])}>${agentId}</a>
                 `}
-                <span><${Prose} text=${summary} /></span>
+                <span><${TextWithCode} text=${summary} /></span>
               </div>
               <div class="row">
                 ${examples.map(
@@ -122,10 +127,10 @@ function Group({ findings }) {
           `,
         )}
       </ul>
-      ${hidden > 0 &&
+      ${hiddenCount > 0 &&
       html`
-        <div class="more">
-          <button onClick=${() => setWhole(true)}>${`Show ${number(hidden)} more`}</button>
+        <div class="load-more">
+          <button onClick=${() => setExpanded(true)}>${`Show ${number(hiddenCount)} more`}</button>
         </div>
       `}
     <//>

@@ -1,17 +1,19 @@
-import { call, path } from "../lib/api.js";
-import { LIVE, usePages } from "../lib/data.js";
-import { number, percent, points, words } from "../lib/format.js";
-import { identity, may } from "../lib/session.js";
+// The Experiments page: an agent's experiments and canaries, and a form that starts one.
+
+import { callApi, path } from "../lib/api.js";
+import { FAST_POLL_MS, usePaginated } from "../lib/data.js";
+import { number, percent, percentagePoints, humanize } from "../lib/format.js";
+import { identity, hasRight } from "../lib/session.js";
 import { html } from "../lib/view.js";
-import { AgentPage } from "../parts/agent-picker.js";
-import { Action, Field, Form, More, Select } from "../parts/controls.js";
-import { Badge, Card, Empty, Loaded, Table, Time } from "../parts/layout.js";
+import { AgentPage } from "../components/agent-picker.js";
+import { ActionButton, Field, Form, LoadMore, Select } from "../components/controls.js";
+import { Badge, Card, EmptyState, AsyncContent, Table, Time } from "../components/layout.js";
 
 const KINDS = {
   canary: "A canary, which ramps up and ends by itself",
   experiment: "An experiment, which you end",
 };
-const SIDES = {
+const RESULT_COLUMNS = {
   Side: (side) => html`
     <strong>${side.name}</strong>
   `,
@@ -22,37 +24,37 @@ const SIDES = {
   "Lift, in points": ({ lift }) =>
     lift
       ? html`
-          <${Lift} ...${lift} />
+          <${LiftInterval} ...${lift} />
         `
       : "–",
 };
 
-/** @param {{parts: string[]}} props */
-export function Experiments({ parts: [agentId] }) {
+/** @param {{segments: string[]}} props */
+export function Experiments({ segments: [agentId] }) {
   return html`
     <${AgentPage}
       page="experiments"
       title="Experiments"
-      about="Look as often as you like: the intervals allow for it."
+      description="The intervals stay valid however often you check them."
       agentId=${agentId}
     >
       ${(id) => html`
-        <${List} agentId=${id} />
+        <${ExperimentList} agentId=${id} />
       `}
     <//>
   `;
 }
 
 /** @param {{agentId: string}} props */
-function List({ agentId }) {
+function ExperimentList({ agentId }) {
   const url = path`api/learning/agents/${agentId}/experiments`;
   return html`
-    <${Loaded} from=${usePages(`${url}?limit=10`, LIVE)}>
-      ${(found) => html`
-        ${found.items.length === 0 &&
+    <${AsyncContent} state=${usePaginated(`${url}?limit=10`, FAST_POLL_MS)}>
+      ${(page) => html`
+        ${page.items.length === 0 &&
         html`
           <${Card}>
-            <${Empty}
+            <${EmptyState}
               title="No experiments yet"
               command=${`mien experiments start --agent ${agentId} --canary --llm NEW_MODEL`}
             >
@@ -60,17 +62,17 @@ function List({ agentId }) {
             <//>
           <//>
         `}
-        ${may("steer") &&
-        !found.items.some(({ state }) => state === "running") &&
+        ${hasRight("steer") &&
+        !page.items.some(({ state }) => state === "running") &&
         html`
-          <${Start} url=${url} />
+          <${StartForm} url=${url} />
         `}
-        ${found.items.map(
+        ${page.items.map(
           (each) => html`
             <${Experiment} key=${each.id} url=${url} experiment=${each} />
           `,
         )}
-        <${More} list=${found} />
+        <${LoadMore} list=${page} />
       `}
     <//>
   `;
@@ -81,7 +83,7 @@ function Experiment({
   url,
   experiment: { id, kind, state, variants, sides, checks, outcome, recommendation, startedAt },
 }) {
-  const post = (action, body) => () => call("POST", `${url}/${id}/${action}`, body);
+  const post = (action, body) => () => callApi("POST", `${url}/${id}/${action}`, body);
   const title = html`
     <span class="row">
       ${id}
@@ -89,25 +91,25 @@ function Experiment({
       <${Time} at=${startedAt} />
     </span>
   `;
-  const tools =
+  const actions =
     state === "running" &&
-    may("steer") &&
+    hasRight("steer") &&
     html`
       ${variants.map(
         ({ name }) => html`
-          <${Action}
+          <${ActionButton}
             run=${post("promote", { variant: name })}
-            done="Promoted"
+            successMessage="Promoted"
             confirm=${`Serve ${name} to everyone, whatever the evidence says?`}
           >
             ${`Promote ${name}`}
           <//>
         `,
       )}
-      <${Action}
+      <${ActionButton}
         run=${post("stop")}
-        done="Stopped"
-        confirm="Give everyone what was served before it?"
+        successMessage="Stopped"
+        confirm="Stop, and give everyone what was served before the experiment?"
       >
         Stop
       <//>
@@ -115,20 +117,20 @@ function Experiment({
   return html`
     <${Card}
       title=${title}
-      about=${`${words(kind)} of ${variants.map(changeIn).join("; ")}`}
-      tools=${tools}
+      description=${`${humanize(kind)} of ${variants.map(describeVariant).join("; ")}`}
+      actions=${actions}
     >
       <p class="notice">
         ${outcome ??
-        `Advice: ${words(recommendation.action).toLowerCase()}, since ${recommendation.reason}`}
+        `Advice: ${humanize(recommendation.action).toLowerCase()}, since ${recommendation.reason}`}
       </p>
-      <${Table} rows=${sides} columns=${SIDES} />
+      <${Table} rows=${sides} columns=${RESULT_COLUMNS} />
       <ul class="stack tight">
         ${checks.map(
           ({ name, variant, passed, detail }) => html`
             <li class="small">
               <${Badge} state=${passed ? "passed" : "failed"} />
-              ${` ${words(name)} of ${variant}: `}
+              ${` ${humanize(name)} of ${variant}: `}
               <span class="muted">${detail}</span>
             </li>
           `,
@@ -139,7 +141,7 @@ function Experiment({
 }
 
 /** @param {any} variant */
-function changeIn({ policyVersion, ruleSet, route, adapter, choiceModels }) {
+function describeVariant({ policyVersion, ruleSet, route, adapter, choiceModels }) {
   return [
     policyVersion !== null && `policy version ${policyVersion}`,
     ruleSet !== null && `rule set ${ruleSet}`,
@@ -151,8 +153,11 @@ function changeIn({ policyVersion, ruleSet, route, adapter, choiceModels }) {
     .join(" with ");
 }
 
-/** @param {{estimate: number, low: number, high: number}} props */
-function Lift({ estimate, low, high }) {
+/**
+ * Draws a lift with its confidence interval.
+ * @param {{estimate: number, low: number, high: number}} props
+ */
+function LiftInterval({ estimate, low, high }) {
   const x = (value) => 60 + 56 * value;
   return html`
     <span class="row">
@@ -165,29 +170,29 @@ function Lift({ estimate, low, high }) {
         <path d=${`M${x(low)} 8H${x(high)}`} />
         <circle cx=${x(estimate)} cy="8" r="3.5" />
       </svg>
-      ${points(estimate)}
-      <span class="muted small">${`${points(low)} to ${points(high)}`}</span>
+      ${percentagePoints(estimate)}
+      <span class="muted small">${`${percentagePoints(low)} to ${percentagePoints(high)}`}</span>
     </span>
   `;
 }
 
 /** @param {{url: string}} props */
-function Start({ url }) {
+function StartForm({ url }) {
   const changes = {
     policyVersion: "A policy version (0 is your own settings)",
     adapter: "A fine-tuned adapter, as name@version",
     ...(!identity.value.ownerId && { route: "A model of the default provider" }),
-    ...(may("administer") && { ruleSet: "A rule set's version" }),
+    ...(hasRight("administer") && { ruleSet: "A rule set's version" }),
   };
   const save = ({ kind, change, value }) =>
-    call("POST", url, {
+    callApi("POST", url, {
       kind,
       variants: [{ [change]: change === "route" ? { model: value } : value }],
     });
   return html`
     <details class="card">
       <summary>Start one</summary>
-      <${Form} save=${save} label="Start" done="Started">
+      <${Form} save=${save} label="Start" successMessage="Started">
         <div class="fields">
           <${Field} label="Kind"><${Select} name="kind" options=${KINDS} /><//>
           <${Field} label="What to try"><${Select} name="change" options=${changes} /><//>

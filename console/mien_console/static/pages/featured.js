@@ -1,20 +1,22 @@
-import { call, path } from "../lib/api.js";
-import { usePages } from "../lib/data.js";
-import { go } from "../lib/router.js";
-import { identity, may } from "../lib/session.js";
+// The Featured agents page: agents that an owner can copy.
+
+import { callApi, path } from "../lib/api.js";
+import { usePaginated } from "../lib/data.js";
+import { navigate } from "../lib/router.js";
+import { identity, hasRight } from "../lib/session.js";
 import { html } from "../lib/view.js";
-import { Action, Field, Form, More } from "../parts/controls.js";
-import { Card, Empty, Loaded, Page } from "../parts/layout.js";
-import { TraitBars } from "../parts/policy.js";
+import { ActionButton, Field, Form, LoadMore } from "../components/controls.js";
+import { Card, EmptyState, AsyncContent, Page } from "../components/layout.js";
+import { TraitBars } from "../components/policy.js";
 
 export function Featured() {
   const feature = ({ id, description }) =>
-    call("PUT", path`api/featured/${id.trim()}`, { description: description || null });
-  const list = (found) => html`
-    ${found.items.length === 0 &&
+    callApi("PUT", path`api/featured/${id.trim()}`, { description: description || null });
+  const list = (page) => html`
+    ${page.items.length === 0 &&
     html`
       <${Card}>
-        <${Empty}
+        <${EmptyState}
           title="No agent is featured"
           command=${'mien.feature_agent("tutor", description="Patient with beginners")'}
         >
@@ -23,24 +25,24 @@ export function Featured() {
       <//>
     `}
     <div class="gallery">
-      ${found.items.map(
+      ${page.items.map(
         (agent) => html`
-          <${Offer} key=${agent.id} agent=${agent} />
+          <${FeaturedAgent} key=${agent.id} agent=${agent} />
         `,
       )}
     </div>
-    <${More} list=${found} />
+    <${LoadMore} list=${page} />
   `;
   return html`
     <${Page}
       title="Featured agents"
-      about="Adopt one to get a copy with what it has learned, and nothing about its users."
+      description="Adopt one to get a copy with what it has learned, and nothing about its users."
     >
-      ${may("administer") &&
+      ${hasRight("administer") &&
       html`
         <details class="card">
           <summary>Feature an agent</summary>
-          <${Form} save=${feature} label="Feature" done="It is featured">
+          <${Form} save=${feature} label="Feature" successMessage="It is featured">
             <div class="fields">
               <${Field} label="Its id" hint="Every key can then read its persona and traits.">
                 <input name="id" required />
@@ -50,33 +52,33 @@ export function Featured() {
           <//>
         </details>
       `}
-      <${Loaded} from=${usePages("api/featured?limit=24")}>${list}<//>
+      <${AsyncContent} state=${usePaginated("api/featured?limit=24")}>${list}<//>
     <//>
   `;
 }
 
 /** @param {{agent: any}} props */
-function Offer({ agent: { id, name, archetype, description, persona, traits } }) {
+function FeaturedAgent({ agent: { id, name, archetype, description, persona, traits } }) {
   async function adopt(values) {
-    const copy = await call("POST", path`api/featured/${id}/adopt`, {
+    const copy = await callApi("POST", path`api/featured/${id}/adopt`, {
       name: values.name || null,
       ownerId: values.ownerId,
     });
-    go(["agents", copy.id]);
+    navigate(["agents", copy.id]);
   }
   const unfeature =
-    may("administer") &&
+    hasRight("administer") &&
     html`
-      <${Action}
+      <${ActionButton}
         kind="quiet"
-        run=${() => call("DELETE", path`api/featured/${id}`)}
-        done="It is no longer featured"
+        run=${() => callApi("DELETE", path`api/featured/${id}`)}
+        successMessage="It is no longer featured"
       >
         Unfeature
       <//>
     `;
   return html`
-    <${Card} title=${name || id} about=${archetype} tools=${unfeature}>
+    <${Card} title=${name || id} description=${archetype} actions=${unfeature}>
       ${description &&
       html`
         <p>${description}</p>
@@ -85,11 +87,11 @@ function Offer({ agent: { id, name, archetype, description, persona, traits } })
         <p class="muted small clamp">${persona}</p>
       `}
       <${TraitBars} traits=${traits} />
-      ${may("adopt") &&
+      ${hasRight("adopt") &&
       html`
         <details>
           <summary>Adopt</summary>
-          <${Form} save=${adopt} label="Make a copy" done="Adopted">
+          <${Form} save=${adopt} label="Make a copy" successMessage="Adopted">
             <${Field} label="Name"><input name="name" defaultValue=${name} maxlength="200" /><//>
             ${!identity.value.ownerId &&
             html`

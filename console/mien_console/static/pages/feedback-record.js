@@ -1,27 +1,29 @@
+// The pane that shows one feedback record, what learning did with it, and its conversation.
+
 import { path, withQuery } from "../lib/api.js";
-import { LIVE, useData, usePages } from "../lib/data.js";
-import { level, number, signed, words } from "../lib/format.js";
+import { FAST_POLL_MS, useApi, usePaginated } from "../lib/data.js";
+import { decimal, number, signed, humanize } from "../lib/format.js";
 import { href, setQuery } from "../lib/router.js";
 import { html, useEffect, useRef } from "../lib/view.js";
-import { More } from "../parts/controls.js";
-import { Exchange } from "../parts/conversation.js";
-import { Badge, Card, Loaded, Table, Time } from "../parts/layout.js";
+import { LoadMore } from "../components/controls.js";
+import { Interaction } from "../components/conversation.js";
+import { Badge, Card, AsyncContent, Table, Time } from "../components/layout.js";
 
-const MIXING =
-  "People's judgements nearest to the reply set the sign and count for 70%. The rest shade it.";
-const PARTS = {
-  From: (part) => `${words(part.source)}, on the ${part.level}`,
+const REWARD_EXPLANATION =
+  "People's ratings closest to the reply decide the reward's sign and make up 70% of it. Other feedback only adjusts its size.";
+const REWARD_PART_COLUMNS = {
+  From: (part) => `${humanize(part.source)}, on the ${part.level}`,
   Votes: (part) => number(part.count),
   Value: (part) => signed(part.value),
-  Weight: (part) => level(part.weight),
+  Weight: (part) => decimal(part.weight),
 };
 
 /** @param {{record: any, isBrief?: boolean}} props */
-export function Judgement({ record, isBrief }) {
+export function RecordSummary({ record, isBrief }) {
   const { rating, score, signal, tags, comment, correction } = record;
   const tone =
     { up: "good", down: "bad" }[rating] ?? (score > 3 ? "good" : score && score < 3 ? "bad" : "");
-  const verdict = [rating && words(rating), score && `${score} of 5`].filter(Boolean).join(", ");
+  const verdict = [rating && humanize(rating), score && `${score} of 5`].filter(Boolean).join(", ");
   const target = record.itemId
     ? "item"
     : record.stepId
@@ -31,7 +33,7 @@ export function Judgement({ record, isBrief }) {
         : record.episodeId
           ? "episode"
           : "conversation";
-  const text = isBrief ? "clamp" : "said";
+  const textClass = isBrief ? "clamp" : "message-text";
   return html`
     <span class="row">
       <span class="badge ${tone}">${verdict || (signal ? "Signal" : "Note")}</span>
@@ -46,18 +48,18 @@ export function Judgement({ record, isBrief }) {
           <span class="chip">${tag}</span>
         `,
       )}
-      <span class="muted small who-rated">
-        ${`${words(target)} · ${[record.source, record.userId].join(" ")}`}
+      <span class="muted small rater">
+        ${`${humanize(target)} · ${[record.source, record.userId].join(" ")}`}
       </span>
-      <span class="push"><${Time} at=${record.createdAt} /></span>
+      <span class="push-right"><${Time} at=${record.createdAt} /></span>
     </span>
     ${comment &&
     html`
-      <span class=${text}>${comment}</span>
+      <span class=${textClass}>${comment}</span>
     `}
     ${correction &&
     html`
-      <span class=${text}>
+      <span class=${textClass}>
         <span class="muted">${"Should have said: "}</span>
         ${correction}
       </span>
@@ -66,9 +68,9 @@ export function Judgement({ record, isBrief }) {
 }
 
 /** @param {{agentId: string, id: string}} props */
-export function Record({ agentId, id }) {
-  const record = useData(path`api/feedback/${id}`);
-  const fate = useData(path`api/learning/agents/${agentId}/feedback/${id}`, LIVE);
+export function RecordPane({ agentId, id }) {
+  const record = useApi(path`api/feedback/${id}`);
+  const status = useApi(path`api/learning/agents/${agentId}/feedback/${id}`, FAST_POLL_MS);
   const pane = useRef();
   useEffect(() => {
     const opener = document.activeElement;
@@ -87,17 +89,17 @@ export function Record({ agentId, id }) {
       tabindex="-1"
       onKeyDown=${({ key }) => key === "Escape" && leave()}
     >
-      <${Card} title="Record" about=${id} tools=${close}>
-        <${Loaded} from=${record}>
-          ${(found) => html`
-            <div class="stack tight"><${Judgement} record=${found} /></div>
+      <${Card} title="Record" description=${id} actions=${close}>
+        <${AsyncContent} state=${record}>
+          ${(data) => html`
+            <div class="stack tight"><${RecordSummary} record=${data} /></div>
           `}
         <//>
       <//>
-      <${Card} title="Its fate">
-        <${Loaded} from=${fate}>
-          ${(found) => html`
-            <${Fate} agentId=${agentId} fate=${found} />
+      <${Card} title="Status">
+        <${AsyncContent} state=${status}>
+          ${(data) => html`
+            <${FeedbackStatus} agentId=${agentId} status=${data} />
           `}
         <//>
       <//>
@@ -109,8 +111,11 @@ export function Record({ agentId, id }) {
   `;
 }
 
-/** @param {{agentId: string, fate: any}} props */
-function Fate({ agentId, fate: { state, detail, replacedBy, reward, version, weight } }) {
+/** @param {{agentId: string, status: any}} props */
+function FeedbackStatus({
+  agentId,
+  status: { state, detail, replacedBy, reward, version, weight },
+}) {
   return html`
     <p>
       <${Badge} state=${state} />
@@ -127,11 +132,11 @@ function Fate({ agentId, fate: { state, detail, replacedBy, reward, version, wei
           <dd>${signed(reward.reward)}</dd>
         </div>
         <div>
-          <dt>Its weight in that</dt>
-          <dd>${`${level(weight)} of ${level(reward.weight)}`}</dd>
+          <dt>This record's weight</dt>
+          <dd>${`${decimal(weight)} of ${decimal(reward.weight)}`}</dd>
         </div>
         <div>
-          <dt>Taken in by</dt>
+          <dt>First used in</dt>
           <dd>
             ${version
               ? html`
@@ -145,10 +150,10 @@ function Fate({ agentId, fate: { state, detail, replacedBy, reward, version, wei
       </dl>
       ${reward.parts.length > 0 &&
       html`
-        <${Table} rows=${reward.parts} columns=${PARTS} />
+        <${Table} rows=${reward.parts} columns=${REWARD_PART_COLUMNS} />
         ${reward.parts.length > 1 &&
         html`
-          <p class="muted small">${MIXING}</p>
+          <p class="muted small">${REWARD_EXPLANATION}</p>
         `}
       `}
     `}
@@ -158,39 +163,41 @@ function Fate({ agentId, fate: { state, detail, replacedBy, reward, version, wei
 /** @param {{record: any}} props */
 function Conversation({ record: { agentId, interactionId, stepId, itemId, ...record } }) {
   const base = path`api/agents/${agentId}/interactions`;
-  const rated = useData(interactionId ? `${base}/${encodeURIComponent(interactionId)}` : null);
+  const rated = useApi(interactionId ? `${base}/${encodeURIComponent(interactionId)}` : null);
   const conversationId = rated.data?.conversationId ?? record.conversationId;
-  const replies = usePages(
+  const replies = usePaginated(
     conversationId ? withQuery(`${base}?limit=50`, { conversationId }) : null,
   );
-  const isWaiting =
+  const isLoading =
     (interactionId && !rated.data && !rated.error) ||
     (conversationId && !replies.data && !replies.error);
   const shown = [...(replies.data?.items ?? [])].reverse();
   if (rated.data && !shown.some((each) => each.interactionId === interactionId))
     shown.unshift(rated.data);
-  const fault = [rated.error, replies.error].find((error) => error && error.status !== 404);
+  const loadError = [rated.error, replies.error].find((error) => error && error.status !== 404);
   return html`
-    <${Card} title="The conversation" about=${conversationId}>
-      <${Loaded} from=${{ data: isWaiting || fault ? undefined : shown, error: fault }}>
+    <${Card} title="The conversation" description=${conversationId}>
+      <${AsyncContent}
+        state=${{ data: isLoading || loadError ? undefined : shown, error: loadError }}
+      >
         ${() => html`
           ${replies.data &&
           html`
-            <${More} list=${replies.data} label="Show earlier replies" />
+            <${LoadMore} list=${replies.data} label="Show earlier replies" />
           `}
           ${shown.length === 0 &&
           html`
-            <p class="muted">Nothing that was said has been reported under this record's ids.</p>
+            <p class="muted">No messages have been reported under this record's ids.</p>
           `}
           <div class="chat">
-            ${shown.map((each, at) => {
-              const isMarked = each.interactionId === interactionId;
+            ${shown.map((each, index) => {
+              const isHighlighted = each.interactionId === interactionId;
               return html`
-                <${Exchange}
+                <${Interaction}
                   interaction=${each}
-                  isWhole=${at === 0}
-                  isMarked=${isMarked}
-                  partId=${isMarked ? itemId ?? stepId : undefined}
+                  showHistory=${index === 0}
+                  isHighlighted=${isHighlighted}
+                  partId=${isHighlighted ? itemId ?? stepId : undefined}
                 />
               `;
             })}

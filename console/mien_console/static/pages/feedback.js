@@ -1,13 +1,15 @@
+// The Feedback page: searches, filters and exports an agent's feedback records.
+
 import { download, withQuery } from "../lib/api.js";
-import { SLOW, usePages } from "../lib/data.js";
+import { SLOW_POLL_MS, usePaginated } from "../lib/data.js";
 import { href, setQuery } from "../lib/router.js";
 import { html } from "../lib/view.js";
-import { AgentPage } from "../parts/agent-picker.js";
-import { Action, More, Search, Select } from "../parts/controls.js";
-import { Card, Empty, Loaded } from "../parts/layout.js";
-import { Judgement, Record } from "./feedback-record.js";
+import { AgentPage } from "../components/agent-picker.js";
+import { ActionButton, LoadMore, SearchInput, Select } from "../components/controls.js";
+import { Card, EmptyState, AsyncContent } from "../components/layout.js";
+import { RecordSummary, RecordPane } from "./feedback-record.js";
 
-const CHOICES = {
+const SELECT_FILTERS = {
   sentiment: [
     "Sentiment",
     { "": "Any sentiment", positive: "Positive", negative: "Negative", neutral: "Neutral" },
@@ -23,116 +25,124 @@ const CHOICES = {
       implicit: "Signals",
     },
   ],
-  hasText: ["Words", { "": "Any record", true: "With words" }],
+  hasText: ["Text", { "": "Any record", true: "With text" }],
 };
 
-/** @param {{parts: string[], query: import("../lib/router.js").Query}} props */
-export function Feedback({ parts: [agentId], query }) {
+/** @param {{segments: string[], query: import("../lib/router.js").Query}} props */
+export function Feedback({ segments: [agentId], query }) {
   return html`
     <${AgentPage}
       page="feedback"
       title="Feedback"
-      about="Every record, and what became of it."
+      description="Every record, and what became of it."
       agentId=${agentId}
     >
       ${(id) => html`
-        <${Browser} agentId=${id} query=${query} />
+        <${RecordBrowser} agentId=${id} query=${query} />
       `}
     <//>
   `;
 }
 
 /** @param {{agentId: string, query: import("../lib/router.js").Query}} props */
-function Browser({ agentId, query }) {
+function RecordBrowser({ agentId, query }) {
   const { record, q, sentiment, source, hasText, from, to } = query;
   const filters = {
     q,
     sentiment,
     source,
     hasText,
-    since: midnight(from, 0),
-    until: midnight(to, 1),
+    since: localMidnight(from, 0),
+    until: localMidnight(to, 1),
   };
-  const records = usePages(
+  const records = usePaginated(
     withQuery("api/feedback?limit=40", { agentId, ...filters }),
-    record ? undefined : SLOW,
+    record ? undefined : SLOW_POLL_MS,
   );
   const isFiltered = Object.values(filters).some(Boolean);
-  const set = (name) => (event) => setQuery({ [name]: event.target.value });
+  const setFilter = (name) => (event) => setQuery({ [name]: event.target.value });
   const exportAll = () =>
     download(
       withQuery("api/feedback/export.csv", { agentId, ...filters }),
       `${agentId}-feedback.csv`,
     );
 
-  const list = (found) => html`
-    ${found.items.length === 0 &&
+  const list = (page) => html`
+    ${page.items.length === 0 &&
     (isFiltered
       ? html`
-          <${Empty} title=${found.more ? "No match among the latest records" : "Nothing matches"} />
+          <${EmptyState}
+            title=${page.loadMore ? "No match among the latest records" : "Nothing matches"}
+          />
         `
       : html`
-          <${Empty} title="No feedback yet" command=${`mien import ratings.csv --agent ${agentId}`}>
+          <${EmptyState}
+            title="No feedback yet"
+            command=${`mien import ratings.csv --agent ${agentId}`}
+          >
             Rate a reply in the playground, or load the ratings that you already have.
           <//>
         `)}
     <ul class="list">
-      ${found.items.map(
+      ${page.items.map(
         (each) => html`
           <li key=${each.id}>
             <a
-              class="line"
+              class="list-row"
               href=${href(["feedback", agentId], { ...query, record: each.id })}
               aria-current=${each.id === record ? "true" : undefined}
             >
-              <${Judgement} record=${each} isBrief />
+              <${RecordSummary} record=${each} isBrief />
             </a>
           </li>
         `,
       )}
     </ul>
-    <${More} list=${found} label=${isFiltered ? "Search further back" : "Show more"} />
+    <${LoadMore} list=${page} label=${isFiltered ? "Search further back" : "Show more"} />
   `;
 
   return html`
     <div class="row filters ${record ? "wide-only" : ""}">
-      <${Search}
+      <${SearchInput}
         label="Search comments or ids"
         value=${q}
         onSearch=${(text) => setQuery({ q: text })}
       />
-      ${Object.entries(CHOICES).map(
+      ${Object.entries(SELECT_FILTERS).map(
         ([name, [label, options]]) => html`
           <${Select}
             aria-label=${label}
             options=${options}
             value=${query[name] ?? ""}
-            onChange=${set(name)}
+            onChange=${setFilter(name)}
           />
         `,
       )}
       <label class="picker">
         <span class="muted">From</span>
-        <input type="date" defaultValue=${from} onChange=${set("from")} />
+        <input type="date" defaultValue=${from} onChange=${setFilter("from")} />
       </label>
       <label class="picker">
         <span class="muted">To</span>
-        <input type="date" defaultValue=${to} onChange=${set("to")} />
+        <input type="date" defaultValue=${to} onChange=${setFilter("to")} />
       </label>
-      <${Action} run=${exportAll}>Export CSV<//>
+      <${ActionButton} run=${exportAll}>Export CSV<//>
     </div>
     <div class=${record ? "columns narrow-first detail-only" : ""}>
-      <${Card}><${Loaded} from=${records}>${list}<//><//>
+      <${Card}><${AsyncContent} state=${records}>${list}<//><//>
       ${record &&
       html`
-        <${Record} key=${record} agentId=${agentId} id=${record} />
+        <${RecordPane} key=${record} agentId=${agentId} id=${record} />
       `}
     </div>
   `;
 }
 
-/** In the reader's own time zone. @param {string | undefined} day @param {number} daysLater */
-function midnight(day, daysLater) {
+/**
+ * Returns the start of a day in the user's time zone, as an ISO time, or null with no day.
+ * @param {string | undefined} day @param {number} daysLater
+ */
+function localMidnight(day, daysLater) {
   const date = new Date(`${day}T00:00`);
   date.setDate(date.getDate() + daysLater);
   return date.toJSON();

@@ -1,47 +1,69 @@
-import { LIVE, SLOW, useData } from "../lib/data.js";
-import { counted, number, sharePositive, sum } from "../lib/format.js";
+// The Overview page: ratings, policy updates, training progress and alerts across all agents.
+
+import { FAST_POLL_MS, SLOW_POLL_MS, useApi } from "../lib/data.js";
+import { pluralize, number, sharePositive, sum } from "../lib/format.js";
 import { href } from "../lib/router.js";
 import { html, useState } from "../lib/view.js";
-import { FeedbackChart, SPANS, STEPS, SpanPicker, spanIn, timesOf } from "../parts/activity.js";
-import { NoAgents } from "../parts/agent-picker.js";
-import { Chart } from "../parts/chart.js";
-import { Badge, Card, Empty, Loaded, Meter, Page, Prose, Stat, Time } from "../parts/layout.js";
+import {
+  FeedbackChart,
+  SPANS,
+  BUCKET_UNITS,
+  SpanPicker,
+  selectedSpan,
+  startTimes,
+} from "../components/activity.js";
+import { NoAgents } from "../components/agent-picker.js";
+import { Chart } from "../components/chart.js";
+import {
+  Badge,
+  Card,
+  EmptyState,
+  AsyncContent,
+  ProgressBar,
+  Page,
+  TextWithCode,
+  Stat,
+  Time,
+} from "../components/layout.js";
 import { AlertList } from "./alerts.js";
 
 const MANY_AGENTS = 100;
 
 /** @param {{query: import("../lib/router.js").Query}} props */
 export function Overview({ query }) {
-  const span = spanIn(query, "days");
-  const [isLarge, setLarge] = useState(false);
-  const overview = useData(`api/learning/overview?span=${span}`, isLarge ? SLOW : LIVE);
-  const status = useData("api/learning/status", SLOW);
-  const alerts = useData("api/learning/alerts?open=true&limit=4", SLOW);
-  if (overview.data?.agents > MANY_AGENTS && !isLarge) setLarge(true);
+  const span = selectedSpan(query, "days");
+  const [hasManyAgents, setHasManyAgents] = useState(false);
+  const overview = useApi(
+    `api/learning/overview?span=${span}`,
+    hasManyAgents ? SLOW_POLL_MS : FAST_POLL_MS,
+  );
+  const status = useApi("api/learning/status", SLOW_POLL_MS);
+  const alerts = useApi("api/learning/alerts?open=true&limit=4", SLOW_POLL_MS);
+  if (overview.data?.agents > MANY_AGENTS && !hasManyAgents) setHasManyAgents(true);
 
-  const body = ({ agents, moments, updates, training }) => {
+  const body = ({ agents, moments: buckets, updates, training }) => {
     if (!agents)
       return html`
         <${NoAgents} />
       `;
-    const total = (name) => sum(moments, (each) => each[name]);
+    const total = (name) => sum(buckets, (each) => each[name]);
     const [positive, negative] = [total("positive"), total("negative")];
     const ratings = positive + negative + total("neutral");
     const versions = [
       {
         label: "Versions",
-        colour: "info",
+        color: "info",
         shape: "bars",
-        values: moments.map((each) => each.versions),
+        values: buckets.map((each) => each.versions),
       },
     ];
-    const rate = (ratings / moments.length).toLocaleString("en", { maximumSignificantDigits: 2 });
+    const rate = (ratings / buckets.length).toLocaleString("en", { maximumSignificantDigits: 2 });
     return html`
       <div class="stats">
         <${Stat}
           label="Ratings"
           value=${number(ratings)}
-          note=${`${rate} per ${STEPS[span]}, on average`}
+          note=${`${rate} per ${BUCKET_UNITS[span]}, on average`}
         />
         <${Stat}
           label="Positive"
@@ -58,35 +80,35 @@ export function Overview({ query }) {
         />
       </div>
       <div class="columns">
-        <${Card} title="Feedback" about=${`People's ratings, by the ${STEPS[span]}`}>
-          <${FeedbackChart} moments=${moments} />
+        <${Card} title="Feedback" description=${`People's ratings, by the ${BUCKET_UNITS[span]}`}>
+          <${FeedbackChart} buckets=${buckets} />
         <//>
-        <${Card} title="Policy updates" about=${`New versions, by the ${STEPS[span]}`}>
+        <${Card} title="Policy updates" description=${`New versions, by the ${BUCKET_UNITS[span]}`}>
           <${Chart}
             label="Policy updates over time"
-            x=${timesOf(moments)}
+            x=${startTimes(buckets)}
             series=${versions}
             format=${number}
-            isWhole
+            isInteger
           />
         <//>
       </div>
       <div class="columns">
         <${Card} title="Tiers of learning">
-          <${Loaded} from=${status}>
-            ${(found) => html`
-              <${Tiers} status=${found} training=${training} />
+          <${AsyncContent} state=${status}>
+            ${(data) => html`
+              <${Tiers} status=${data} training=${training} />
             `}
           <//>
         <//>
         <div class="stack">
           <${Card}
             title="Alerts"
-            tools=${html`
+            actions=${html`
               <a href="#/alerts">All alerts</a>
             `}
           >
-            <${Loaded} from=${alerts}>
+            <${AsyncContent} state=${alerts}>
               ${({ items }) =>
                 items.length
                   ? html`
@@ -105,31 +127,31 @@ export function Overview({ query }) {
   return html`
     <${Page}
       title="Overview"
-      about="What your agents are hearing, and what they make of it."
-      tools=${html`
+      description="The feedback that your agents get, and what they learn from it."
+      actions=${html`
         <${SpanPicker} span=${span} />
       `}
     >
-      <${Loaded} from=${overview}>${body}<//>
+      <${AsyncContent} state=${overview}>${body}<//>
     <//>
   `;
 }
 
 /** @param {{status: any, training: any[]}} props */
 function Tiers({ status: { tiers, backlog }, training }) {
-  const waiting =
+  const pendingEvents =
     backlog.unsent + sum(backlog.lag ?? [], (lag) => (lag.consumer === "trainer" ? 0 : lag.events));
   const progress = (tier) =>
     training.map(
       ({ agentId, needs }) => html`
-        <div class="needs">
+        <div class="agent-progress">
           <a href=${href(["training", agentId])}>${agentId}</a>
           <div class="meters">
             ${needs
               .filter((need) => need.tier === tier)
               .map(
                 (need) => html`
-                  <${Meter} ...${need} />
+                  <${ProgressBar} ...${need} />
                 `,
               )}
           </div>
@@ -148,11 +170,11 @@ function Tiers({ status: { tiers, backlog }, training }) {
             <span class="muted small">
               ${waitsFor
                 ? html`
-                    <${Prose} text=${`Needs ${waitsFor}`} />
+                    <${TextWithCode} text=${`Needs ${waitsFor}`} />
                   `
                 : tier === 1 &&
-                  (waiting
-                    ? `${counted(waiting, "event")} on the way`
+                  (pendingEvents
+                    ? `${pluralize(pendingEvents, "event")} on the way`
                     : "Up to date with all feedback")}
             </span>
             ${tier > 1 && progress(tier)}
@@ -167,7 +189,7 @@ function Tiers({ status: { tiers, backlog }, training }) {
 function Updates({ updates }) {
   if (!updates.length)
     return html`
-      <${Empty} title="No policy yet" command="mien status" />
+      <${EmptyState} title="No policy yet" command="mien status" />
     `;
   return html`
     <ul class="list">

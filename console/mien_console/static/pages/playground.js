@@ -1,32 +1,34 @@
-import { call, path, send } from "../lib/api.js";
-import { LIVE, useData, useLoad } from "../lib/data.js";
+// The Playground page: chat with an agent, rate its replies, and watch its policy change.
+
+import { callApi, path, fetchResponse } from "../lib/api.js";
+import { FAST_POLL_MS, useApi, useAsync } from "../lib/data.js";
 import { href } from "../lib/router.js";
 import { html, useEffect, useRef, useState } from "../lib/view.js";
-import { AgentPage } from "../parts/agent-picker.js";
-import { Action } from "../parts/controls.js";
-import { Bubble } from "../parts/conversation.js";
-import { Badge, Card, Empty, Loaded, Prose } from "../parts/layout.js";
-import { TraitBars, stateOf } from "../parts/policy.js";
+import { AgentPage } from "../components/agent-picker.js";
+import { ActionButton } from "../components/controls.js";
+import { Bubble } from "../components/conversation.js";
+import { Badge, Card, EmptyState, AsyncContent, TextWithCode } from "../components/layout.js";
+import { TraitBars, policyState } from "../components/policy.js";
 
 const REASONS = "too_long,too_short,too_formal,too_casual,too_silly,too_serious,too_cold,too_blunt";
-const MESSAGES_SENT = 19;
-const LONGEST_MESSAGE = 16000;
+const MAX_MESSAGES = 19;
+const MAX_MESSAGE_LENGTH = 16000;
 
 const loadWidget = () => import(new URL("widget.js", document.baseURI).href);
 
-/** @param {{parts: string[]}} props */
-export function Playground({ parts: [agentId] }) {
-  const widget = useLoad("widget", loadWidget);
+/** @param {{segments: string[]}} props */
+export function Playground({ segments: [agentId] }) {
+  const widget = useAsync("widget", loadWidget);
   return html`
     <${AgentPage}
       page="playground"
       title="Playground"
-      about="Chat, rate, and watch the policy move. Ratings here are real, and count as the owner's."
+      description="Chat, rate, and watch the policy move. Ratings here are real, and count as the owner's."
       agentId=${agentId}
     >
       ${(id) => html`
         <div class="columns wide-first">
-          <${Loaded} from=${widget}>
+          <${AsyncContent} state=${widget}>
             ${() => html`
               <${Chat} agentId=${id} />
             `}
@@ -45,13 +47,13 @@ function Chat({ agentId }) {
   const base = path`api/agents/${agentId}/playground`;
   const [chat, setChat] = useState(newChat);
   const composer = useRef();
-  const change = (turn, changes) => {
+  const updateTurn = (turn, changes) => {
     Object.assign(turn, changes);
     setChat((last) => ({ ...last }));
   };
-  const add = (turn) => setChat((last) => ({ ...last, turns: [...last.turns, turn] }));
+  const addTurn = (turn) => setChat((last) => ({ ...last, turns: [...last.turns, turn] }));
   const isAnswering = chat.turns.some(
-    (turn) => turn.response && turn.reply === undefined && !turn.problem,
+    (turn) => turn.response && turn.reply === undefined && !turn.error,
   );
   useEffect(
     () => void (chat.turns.length && composer.current.scrollIntoView({ block: "nearest" })),
@@ -61,21 +63,24 @@ function Chat({ agentId }) {
   function onSubmit(event) {
     event.preventDefault();
     if (isAnswering) return;
-    const said = new FormData(event.currentTarget).get("message");
+    const message = new FormData(event.currentTarget).get("message");
     const earlier = chat.turns
       .filter((turn) => turn.reply)
       .flatMap((turn) => [
-        { role: "user", content: turn.said },
-        { role: "assistant", content: turn.reply.slice(0, LONGEST_MESSAGE) },
+        { role: "user", content: turn.message },
+        { role: "assistant", content: turn.reply.slice(0, MAX_MESSAGE_LENGTH) },
       ]);
-    const messages = [...earlier, { role: "user", content: said }].slice(-MESSAGES_SENT);
-    add({ said, response: send("POST", `${base}/chat`, { conversationId: chat.id, messages }) });
+    const messages = [...earlier, { role: "user", content: message }].slice(-MAX_MESSAGES);
+    addTurn({
+      message,
+      response: fetchResponse("POST", `${base}/chat`, { conversationId: chat.id, messages }),
+    });
     event.currentTarget.reset();
   }
   const drawStyle = async () =>
-    add({ decision: await call("POST", `${base}/decisions`, { conversationId: chat.id }) });
+    addTurn({ decision: await callApi("POST", `${base}/decisions`, { conversationId: chat.id }) });
 
-  const exchange = (turn) =>
+  const renderTurn = (turn) =>
     turn.decision
       ? html`
           <${Bubble} role="Its instructions, with no model">
@@ -88,34 +93,34 @@ function Chat({ agentId }) {
           <//>
         `
       : html`
-          <${Bubble} role="user"><div class="said">${turn.said}</div><//>
+          <${Bubble} role="user"><div class="message-text">${turn.message}</div><//>
           <${Bubble} role="assistant">
             <mien-reply
               response=${turn.response}
               reasons=${REASONS}
-              onmien-done=${({ detail }) => change(turn, { reply: detail.text })}
+              onmien-done=${({ detail }) => updateTurn(turn, { reply: detail.text })}
               onmien-error=${({ detail }) =>
-                turn.reply === undefined && change(turn, { problem: detail.message })}
+                turn.reply === undefined && updateTurn(turn, { error: detail.message })}
             />
-            ${turn.problem &&
+            ${turn.error &&
             html`
               <p class="muted small">
-                <${Prose} text=${`${turn.problem}. You can still rate a style.`} />
+                <${TextWithCode} text=${`${turn.error}. You can still rate a style.`} />
               </p>
             `}
           <//>
         `;
-  const tools = html`
-    <${Action} run=${drawStyle}>Rate a style<//>
+  const actions = html`
+    <${ActionButton} run=${drawStyle}>Rate a style<//>
     <button onClick=${() => setChat(newChat())}>New chat</button>
   `;
   return html`
-    <${Card} title="Chat" tools=${tools}>
+    <${Card} title="Chat" actions=${actions}>
       <div class="chat tall" key=${chat.id}>
         ${chat.turns.length
-          ? chat.turns.map(exchange)
+          ? chat.turns.map(renderTurn)
           : html`
-              <${Empty} title="Say something">
+              <${EmptyState} title="Say something">
                 Then give a thumb. A reason such as “Too long” moves its trait at once. With no
                 model set up, use “Rate a style”.
               <//>
@@ -127,7 +132,7 @@ function Chat({ agentId }) {
           aria-label="Message"
           placeholder="Message"
           autocomplete="off"
-          maxlength=${LONGEST_MESSAGE}
+          maxlength=${MAX_MESSAGE_LENGTH}
           required
         />
         <button class="primary" aria-disabled=${isAnswering}>Send</button>
@@ -138,21 +143,24 @@ function Chat({ agentId }) {
 
 /** @param {{agentId: string}} props */
 function Policy({ agentId }) {
-  const agent = useData(path`api/agents/${agentId}`, LIVE / 2);
-  const newest = useData(path`api/learning/agents/${agentId}/policies?limit=1`, LIVE / 2).data
-    ?.items[0];
-  const atFirst = useRef();
-  atFirst.current ??= agent.data?.behaviorPolicy.traits;
+  const agent = useApi(path`api/agents/${agentId}`, FAST_POLL_MS / 2);
+  const newest = useApi(path`api/learning/agents/${agentId}/policies?limit=1`, FAST_POLL_MS / 2)
+    .data?.items[0];
+  const initialTraits = useRef();
+  initialTraits.current ??= agent.data?.behaviorPolicy.traits;
   return html`
     <div class="sticky">
-      <${Card} title="Policy" about="Its best guess, and how that has moved since you came">
-        <${Loaded} from=${agent}>
+      <${Card}
+        title="Policy"
+        description="Its best guess, and how that has changed since you opened this page"
+      >
+        <${AsyncContent} state=${agent}>
           ${({ behaviorPolicy: policy, autonomy }) => html`
             <div class="row between">
               <a href=${href(["agents", agentId, "versions"])}>${`Version ${policy.version}`}</a>
-              <${Badge} state=${stateOf(policy, autonomy)} />
+              <${Badge} state=${policyState(policy, autonomy)} />
             </div>
-            <${TraitBars} traits=${policy.traits} before=${atFirst.current} />
+            <${TraitBars} traits=${policy.traits} before=${initialTraits.current} />
             <p class="muted small">${newest?.reason}</p>
           `}
         <//>

@@ -1,24 +1,26 @@
-import { call, withQuery } from "../lib/api.js";
-import { useData } from "../lib/data.js";
+// The Review queue page: score and correct one reply at a time.
+
+import { callApi, withQuery } from "../lib/api.js";
+import { useApi } from "../lib/data.js";
 import { identity } from "../lib/session.js";
-import { go } from "../lib/router.js";
+import { navigate } from "../lib/router.js";
 import { html, useEffect, useRef, useState } from "../lib/view.js";
-import { AgentPage } from "../parts/agent-picker.js";
-import { Field, Form, Select } from "../parts/controls.js";
-import { Exchange } from "../parts/conversation.js";
-import { Card, Empty, Loaded, Page, Time } from "../parts/layout.js";
+import { AgentPage } from "../components/agent-picker.js";
+import { Field, Form, Select } from "../components/controls.js";
+import { Interaction } from "../components/conversation.js";
+import { Card, EmptyState, AsyncContent, Page, Time } from "../components/layout.js";
 
 const TITLE = "Review queue";
-const ABOUT = "The replies most worth a second opinion. You see nobody else's rating.";
+const DESCRIPTION = "The replies most worth a second opinion. You see nobody else's rating.";
 const SCORES = ["Bad", "Poor", "Neither", "Good", "Excellent"];
 
-/** @param {{parts: string[]}} props */
-export function Reviews({ parts: [agentId] }) {
+/** @param {{segments: string[]}} props */
+export function Reviews({ segments: [agentId] }) {
   const { ownerId, reviewerId, agentIds } = identity.value;
   const [name, setName] = useState(localStorage.getItem("mien.reviewer") ?? "console");
   if (ownerId)
     return html`
-      <${AgentPage} page="reviews" title=${TITLE} about=${ABOUT} agentId=${agentId}>
+      <${AgentPage} page="reviews" title=${TITLE} description=${DESCRIPTION} agentId=${agentId}>
         ${(id) => html`
           <${Queue} agentId=${id} />
         `}
@@ -30,14 +32,14 @@ export function Reviews({ parts: [agentId] }) {
     setName(localStorage.getItem("mien.reviewer"));
   }
   const id = agentId ?? agentIds?.[0];
-  const tools = html`
+  const actions = html`
     ${agentIds?.length > 1 &&
     html`
       <${Select}
         aria-label="Agent"
         options=${Object.fromEntries(agentIds.map((each) => [each, each]))}
-        chosen=${id}
-        onChange=${({ target }) => go(["reviews", target.value])}
+        selected=${id}
+        onChange=${({ target }) => navigate(["reviews", target.value])}
       />
     `}
     ${!reviewerId &&
@@ -49,41 +51,44 @@ export function Reviews({ parts: [agentId] }) {
     `}
   `;
   return html`
-    <${Page} title=${TITLE} about=${ABOUT} tools=${tools}>
+    <${Page} title=${TITLE} description=${DESCRIPTION} actions=${actions}>
       <${Queue} agentId=${id} name=${reviewerId ? undefined : name} />
     <//>
   `;
 }
 
-/** @param {{agentId?: string, name?: string}} props `name` is for a key that names no reviewer. */
+/** @param {{agentId?: string, name?: string}} props `name` is the reviewer, if the key has none. */
 function Queue({ agentId, name }) {
-  const [passed, setPassed] = useState([]);
-  const queue = useData(
+  const [handledIds, setHandledIds] = useState([]);
+  const queue = useApi(
     withQuery("api/feedback/reviews/queue?limit=50", { agentId, reviewerId: name }),
   );
   return html`
-    <${Loaded} from=${queue}>
+    <${AsyncContent} state=${queue}>
       ${({ items }) => {
-        const left = items.filter((each) => !passed.includes(each.interactionId));
-        if (!left.length) {
+        const remaining = items.filter((each) => !handledIds.includes(each.interactionId));
+        if (!remaining.length) {
           const title = items.length ? "You have skipped the rest" : "Nothing to review";
           return html`
             <${Card}>
-              <${Empty} title=${title} command="mien keys create --role reviewer --reviewer NAME">
+              <${EmptyState}
+                title=${title}
+                command="mien keys create --role reviewer --reviewer NAME"
+              >
                 Replies come here once their text is reported, as the gateway does. Give each
                 reviewer a key of their own.
               <//>
             <//>
           `;
         }
-        const pass = () => setPassed([...passed, left[0].interactionId]);
+        const advance = () => setHandledIds([...handledIds, remaining[0].interactionId]);
         return html`
           <${Review}
-            key=${left[0].interactionId}
-            item=${left[0]}
+            key=${remaining[0].interactionId}
+            item=${remaining[0]}
             name=${name}
-            isNext=${passed.length > 0}
-            onPass=${pass}
+            shouldFocus=${handledIds.length > 0}
+            onNext=${advance}
           />
         `;
       }}
@@ -91,14 +96,14 @@ function Queue({ agentId, name }) {
   `;
 }
 
-/** @param {{item: any, name?: string, isNext: boolean, onPass: () => void}} props */
-function Review({ item, name, isNext, onPass }) {
+/** @param {{item: any, name?: string, shouldFocus: boolean, onNext: () => void}} props */
+function Review({ item, name, shouldFocus, onNext }) {
   const scores = useRef();
-  useEffect(() => void (isNext && scores.current.querySelector("input").focus()), []);
+  useEffect(() => void (shouldFocus && scores.current.querySelector("input").focus()), []);
   async function save({ score, comment, correction }) {
     const { agentId, interactionId } = item;
     const rater = name && { source: "reviewer", userId: name };
-    await call("POST", "api/feedback", {
+    await callApi("POST", "api/feedback", {
       agentId,
       interactionId,
       ...rater,
@@ -106,34 +111,34 @@ function Review({ item, name, isNext, onPass }) {
       comment: comment || null,
       correction: correction || null,
     });
-    onPass();
+    onNext();
   }
   return html`
     <div class="columns wide-first">
       <${Card}
         title=${item.agentId}
-        tools=${html`
+        actions=${html`
           <${Time} at=${item.createdAt} />
         `}
       >
-        <div class="chat"><${Exchange} interaction=${item} isWhole isMarked /></div>
+        <div class="chat"><${Interaction} interaction=${item} showHistory isHighlighted /></div>
       <//>
       <div class="sticky">
         <${Card} title="Your review">
           <${Form}
             save=${save}
             label="Send review"
-            done="Review saved"
-            tools=${html`
-              <button type="button" onClick=${onPass}>Skip</button>
+            successMessage="Review saved"
+            actions=${html`
+              <button type="button" onClick=${onNext}>Skip</button>
             `}
           >
             <div ref=${scores} class="scores" role="radiogroup" aria-label="Score">
               ${SCORES.map(
-                (label, at) => html`
+                (label, index) => html`
                   <label>
-                    <input type="radio" name="score" value=${at + 1} required />
-                    <strong>${at + 1}</strong>
+                    <input type="radio" name="score" value=${index + 1} required />
+                    <strong>${index + 1}</strong>
                     <span class="small">${label}</span>
                   </label>
                 `,

@@ -1,32 +1,34 @@
-import { call } from "../lib/api.js";
-import { usePages } from "../lib/data.js";
-import { words } from "../lib/format.js";
-import { html, useState } from "../lib/view.js";
-import { Action, Field, Form, More, Select } from "../parts/controls.js";
-import { Badge, Card, Diff, Loaded, Page, Time } from "../parts/layout.js";
+// The Rule sets page: edit, draft, approve and revert the phrases that traits compile to.
 
-const SETS = "api/rules/sets";
+import { callApi } from "../lib/api.js";
+import { usePaginated } from "../lib/data.js";
+import { humanize } from "../lib/format.js";
+import { html, useState } from "../lib/view.js";
+import { ActionButton, Field, Form, LoadMore, Select } from "../components/controls.js";
+import { Badge, Card, Diff, AsyncContent, Page, Time } from "../components/layout.js";
+
+const RULE_SETS_URL = "api/rules/sets";
 const AUTHORS = { built_in: "Built in", admin: "By an admin", llm: "Drafted by a model" };
 
 export function Rules() {
-  const body = (found) => {
-    const served = found.items.find(({ state }) => state === "served");
+  const body = (page) => {
+    const served = page.items.find(({ state }) => state === "served");
     return html`
       <div class="columns">
         <div class="stack">
-          ${found.items.map(
+          ${page.items.map(
             (each) => html`
               <${RuleSet} key=${each.version} set=${each} />
             `,
           )}
-          <${More} list=${found} />
+          <${LoadMore} list=${page} />
         </div>
         <div class="stack">
           ${served &&
           html`
-            <${Editor} key=${served.version} rules=${served.rules} />
+            <${PhraseEditor} key=${served.version} rules=${served.rules} />
           `}
-          <${Drafter} />
+          <${DraftForm} />
         </div>
       </div>
     `;
@@ -34,31 +36,35 @@ export function Rules() {
   return html`
     <${Page}
       title="Rule sets"
-      about="How traits are put into words, for every agent. A draft is served only once you approve it."
+      description="How traits are put into words, for every agent. A draft is served only once you approve it."
     >
-      <${Loaded} from=${usePages(`${SETS}?limit=20`)}>${body}<//>
+      <${AsyncContent} state=${usePaginated(`${RULE_SETS_URL}?limit=20`)}>${body}<//>
     <//>
   `;
 }
 
 /** @param {{set: any}} props */
 function RuleSet({ set: { version, state, author, note, createdAt, diff } }) {
-  const post = (url, body) => () => call("POST", `${SETS}/${url}`, body);
-  const confirm = `Word every agent's next reply by version ${version}?`;
-  const tools = {
+  const post = (url, body) => () => callApi("POST", `${RULE_SETS_URL}/${url}`, body);
+  const confirm = `Use version ${version} in every agent's prompts from now on?`;
+  const actions = {
     draft: html`
-      <${Action} run=${post(`${version}/reject`)} done="Rejected">Reject<//>
-      <${Action}
+      <${ActionButton} run=${post(`${version}/reject`)} successMessage="Rejected">Reject<//>
+      <${ActionButton}
         kind="primary"
         run=${post(`${version}/approve`)}
-        done="It is being served"
+        successMessage="It is being served"
         confirm=${confirm}
       >
         Approve
       <//>
     `,
     retired: html`
-      <${Action} run=${post("revert", { version })} done="It is being served" confirm=${confirm}>
+      <${ActionButton}
+        run=${post("revert", { version })}
+        successMessage="It is being served"
+        confirm=${confirm}
+      >
         Serve again
       <//>
     `,
@@ -77,8 +83,8 @@ function RuleSet({ set: { version, state, author, note, createdAt, diff } }) {
   return html`
     <${Card}
       title=${title}
-      about=${[AUTHORS[author], note].filter(Boolean).join(": ")}
-      tools=${tools}
+      description=${[AUTHORS[author], note].filter(Boolean).join(": ")}
+      actions=${actions}
     >
       ${lines.length > 0 &&
       html`
@@ -92,19 +98,19 @@ function RuleSet({ set: { version, state, author, note, createdAt, diff } }) {
 }
 
 /** @param {{rules: any}} props */
-function Editor({ rules: { phrases } }) {
+function PhraseEditor({ rules: { phrases } }) {
   const [trait, setTrait] = useState(Object.keys(phrases)[0]);
   const save = ({ note, ...values }) =>
-    call("POST", SETS, {
+    callApi("POST", RULE_SETS_URL, {
       note: note || null,
-      rules: { phrases: { [trait]: phrases[trait].map((_, at) => values[at]) } },
+      rules: { phrases: { [trait]: phrases[trait].map((_, index) => values[index]) } },
     });
-  const options = Object.fromEntries(Object.keys(phrases).map((each) => [each, words(each)]));
+  const options = Object.fromEntries(Object.keys(phrases).map((each) => [each, humanize(each)]));
   return html`
     <${Card}
       title="The phrases being served"
-      about="One for each tenth of a trait"
-      tools=${html`
+      description="One for each step of 0.1 in a trait's value"
+      actions=${html`
         <${Select}
           aria-label="Trait"
           options=${options}
@@ -116,14 +122,14 @@ function Editor({ rules: { phrases } }) {
         key=${trait}
         save=${save}
         label="Save as a draft"
-        done="The draft is ready to approve"
+        successMessage="The draft is ready to approve"
       >
         <div class="stack tight">
           ${phrases[trait].map(
-            (phrase, at) => html`
+            (phrase, index) => html`
               <label class="phrase">
-                <span class="muted small">${(at / 10).toFixed(1)}</span>
-                <textarea name=${at} rows="1" maxlength="400" required defaultValue=${phrase} />
+                <span class="muted small">${(index / 10).toFixed(1)}</span>
+                <textarea name=${index} rows="1" maxlength="400" required defaultValue=${phrase} />
               </label>
             `,
           )}
@@ -134,12 +140,12 @@ function Editor({ rules: { phrases } }) {
   `;
 }
 
-const Drafter = () => html`
+const DraftForm = () => html`
   <${Card} title="Have a model draft one">
     <${Form}
-      save=${({ goal }) => call("POST", `${SETS}/draft`, { goal: goal || null })}
+      save=${({ goal }) => callApi("POST", `${RULE_SETS_URL}/draft`, { goal: goal || null })}
       label="Draft"
-      done="The draft is ready to approve"
+      successMessage="The draft is ready to approve"
     >
       <${Field} label="What should be better"><textarea name="goal" rows="2" maxlength="2000" /><//>
     <//>

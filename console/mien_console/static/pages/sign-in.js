@@ -1,8 +1,10 @@
+// The sign-in form.
+
 import { signIn, signOut } from "../lib/session.js";
 import { html } from "../lib/view.js";
-import { Field, Form } from "../parts/controls.js";
-import { Card, Prose } from "../parts/layout.js";
-import { Brand } from "../parts/shell.js";
+import { Field, Form } from "../components/controls.js";
+import { Card, TextWithCode } from "../components/layout.js";
+import { Brand } from "../components/shell.js";
 
 /** @param {{notice?: string}} props */
 export function SignIn({ notice }) {
@@ -17,7 +19,7 @@ export function SignIn({ notice }) {
         <h1>Sign in</h1>
         ${notice &&
         html`
-          <p class="notice bad" role="alert"><${Prose} text=${notice} /></p>
+          <p class="notice bad" role="alert"><${TextWithCode} text=${notice} /></p>
         `}
         <${Form} save=${save} label="Sign in">
           <${Field} label="Key">
@@ -30,7 +32,7 @@ export function SignIn({ notice }) {
         <//>
       <//>
       <p class="muted small">
-        <${Prose}
+        <${TextWithCode}
           text=${"`mien up` prints the first admin key. For an owner, run `mien keys create --role owner --owner ID`."}
         />
       </p>

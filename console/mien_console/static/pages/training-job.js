@@ -1,10 +1,12 @@
-import { call, path } from "../lib/api.js";
-import { counted, level, words } from "../lib/format.js";
-import { may } from "../lib/session.js";
+// Shows one training job: its progress, its loss curve and its gate report.
+
+import { callApi, path } from "../lib/api.js";
+import { pluralize, decimal, humanize } from "../lib/format.js";
+import { hasRight } from "../lib/session.js";
 import { html } from "../lib/view.js";
-import { Chart } from "../parts/chart.js";
-import { Action } from "../parts/controls.js";
-import { Badge, Card, Meter, Prose } from "../parts/layout.js";
+import { Chart } from "../components/chart.js";
+import { ActionButton } from "../components/controls.js";
+import { Badge, Card, ProgressBar, TextWithCode } from "../components/layout.js";
 
 export const METHODS = {
   sft: "SFT",
@@ -18,27 +20,27 @@ export const METHODS = {
 export function Job({
   job: { id, agentId, state, model, tuning, progress, reason, remarks, gates, release, endedAt },
 }) {
-  const cancel = () => call("POST", path`api/learning/agents/${agentId}/jobs/${id}/cancel`);
-  const about = [
+  const cancel = () => callApi("POST", path`api/learning/agents/${agentId}/jobs/${id}/cancel`);
+  const description = [
     tuning.baseModel,
     `rank ${tuning.rank}`,
-    progress.examples && counted(progress.examples, "example"),
+    progress.examples && pluralize(progress.examples, "example"),
     progress.hardware,
   ];
   const losses = [
-    { label: "Loss", colour: "info", values: progress.losses.map(([, loss]) => loss) },
+    { label: "Loss", color: "info", values: progress.losses.map(([, loss]) => loss) },
   ];
   return html`
     <div class="stack">
       <${Card}
         title=${model ?? id}
-        about=${about.filter(Boolean).join(" · ")}
-        tools=${!endedAt &&
-        may("steer") &&
+        description=${description.filter(Boolean).join(" · ")}
+        actions=${!endedAt &&
+        hasRight("steer") &&
         html`
-          <${Action}
+          <${ActionButton}
             run=${cancel}
-            done="Cancelled"
+            successMessage="Cancelled"
             confirm="Stop this job, and keep nothing of it?"
           >
             Cancel job
@@ -47,18 +49,18 @@ export function Job({
       >
         ${[reason, release, ...remarks].filter(Boolean).map(
           (text) => html`
-            <p class="notice ${text === reason ? "bad" : ""}"><${Prose} text=${text} /></p>
+            <p class="notice ${text === reason ? "bad" : ""}"><${TextWithCode} text=${text} /></p>
           `,
         )}
         ${state === "queued" &&
         html`
           <p class="muted">
-            <${Prose} text=${"It is waiting for a trainer: `mien serve trainer`"} />
+            <${TextWithCode} text=${"It is waiting for a trainer: `mien serve trainer`"} />
           </p>
         `}
         ${state === "running" &&
         html`
-          <${Meter}
+          <${ProgressBar}
             has=${progress.step}
             needs=${progress.steps || 1}
             what=${`steps, now at: ${progress.phase}`}
@@ -71,31 +73,31 @@ export function Job({
             xLabel="Step"
             x=${progress.losses.map(([step]) => step)}
             series=${losses}
-            format=${level}
+            format=${decimal}
           />
         `}
       <//>
       ${gates &&
       html`
-        <${Gates} report=${gates} />
+        <${GateReport} report=${gates} />
       `}
     </div>
   `;
 }
 
 /** @param {{report: any}} props */
-function Gates({ report: { verdict, against, judge, gates, samples } }) {
-  const side = (title, text, hasWon) => html`
-    <div class="bubble ${hasWon ? "marked" : ""}">
-      <span class="who">${title}${hasWon && ", preferred"}</span>
-      <div class="said">${text}</div>
+function GateReport({ report: { verdict, against, judge, gates, samples } }) {
+  const replyBubble = (title, text, hasWon) => html`
+    <div class="bubble ${hasWon ? "highlighted" : ""}">
+      <span class="author">${title}${hasWon && ", preferred"}</span>
+      <div class="message-text">${text}</div>
     </div>
   `;
   return html`
     <${Card}
       title="Gates"
-      about=${`Against ${against}${judge ? `, judged by ${judge}` : ""}`}
-      tools=${html`
+      description=${`Against ${against}${judge ? `, judged by ${judge}` : ""}`}
+      actions=${html`
         <${Badge} state=${verdict} />
       `}
     >
@@ -104,7 +106,7 @@ function Gates({ report: { verdict, against, judge, gates, samples } }) {
           (gate) => html`
             <li>
               <div class="row between">
-                <strong>${words(gate.name)}</strong>
+                <strong>${humanize(gate.name)}</strong>
                 <${Badge} state=${gate.verdict} />
               </div>
               <p class="muted small">${gate.detail}</p>
@@ -120,9 +122,9 @@ function Gates({ report: { verdict, against, judge, gates, samples } }) {
             ${samples.map(
               ({ prompt, candidate, serving, win }) => html`
                 <div class="stack tight">
-                  <strong class="said">${prompt}</strong>
+                  <strong class="message-text">${prompt}</strong>
                   <div class="columns pair">
-                    ${side("Candidate", candidate, win > 0.5)}${side(
+                    ${replyBubble("Candidate", candidate, win > 0.5)}${replyBubble(
                       "Serving",
                       serving,
                       win !== null && win < 0.5,

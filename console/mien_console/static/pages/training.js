@@ -1,15 +1,26 @@
-import { call, path } from "../lib/api.js";
-import { LIVE, SLOW, useData, usePages } from "../lib/data.js";
+// The Training page: progress toward the next job, past jobs, and the model registry.
+
+import { callApi, path } from "../lib/api.js";
+import { FAST_POLL_MS, SLOW_POLL_MS, useApi, usePaginated } from "../lib/data.js";
 import { percent } from "../lib/format.js";
 import { href } from "../lib/router.js";
-import { may } from "../lib/session.js";
+import { hasRight } from "../lib/session.js";
 import { html, useRef } from "../lib/view.js";
-import { AgentPage } from "../parts/agent-picker.js";
-import { Action, More, Select } from "../parts/controls.js";
-import { Badge, Card, Empty, Loaded, Meter, Prose, Table, Time } from "../parts/layout.js";
+import { AgentPage } from "../components/agent-picker.js";
+import { ActionButton, LoadMore, Select } from "../components/controls.js";
+import {
+  Badge,
+  Card,
+  EmptyState,
+  AsyncContent,
+  ProgressBar,
+  TextWithCode,
+  Table,
+  Time,
+} from "../components/layout.js";
 import { Job, METHODS } from "./training-job.js";
 
-const MODELS = {
+const MODEL_COLUMNS = {
   Model: ({ name, version, label }) => html`
     <strong>${`${name}@${version}`}</strong>
     ${label &&
@@ -31,29 +42,31 @@ const MODELS = {
     <${Time} at=${model.createdAt} />
   `,
   Files: (model) => html`
-    <${Action} kind="quiet" run=${() => verify(model)} done="Its files are sound">Verify<//>
+    <${ActionButton} kind="quiet" run=${() => verify(model)} successMessage="Its files are intact">
+      Verify
+    <//>
   `,
 };
 
 /** @param {{name: string, version: number}} model */
 async function verify({ name, version }) {
-  const { files } = await call("POST", path`api/learning/models/${`${name}@${version}`}/verify`);
-  const faults = files.filter((file) => !file.isSound).map((file) => file.detail);
-  if (faults.length) throw new Error(faults.join(". "));
+  const { files } = await callApi("POST", path`api/learning/models/${`${name}@${version}`}/verify`);
+  const problems = files.filter((file) => !file.isSound).map((file) => file.detail);
+  if (problems.length) throw new Error(problems.join(". "));
 }
 
-/** @param {{parts: string[], query: import("../lib/router.js").Query}} props */
-export function Training({ parts: [agentId], query }) {
+/** @param {{segments: string[], query: import("../lib/router.js").Query}} props */
+export function Training({ segments: [agentId], query }) {
   return html`
     <${AgentPage}
       page="training"
       title="Training"
-      about="Fine-tuned models, and the gates that they must pass."
+      description="Fine-tuned models, and the gates that they must pass."
       agentId=${agentId}
     >
       ${(id) => html`
-        <${Needs} agentId=${id} />
-        <${Jobs} agentId=${id} chosen=${query.job} />
+        <${NextJobProgress} agentId=${id} />
+        <${Jobs} agentId=${id} selected=${query.job} />
         <${Models} />
       `}
     <//>
@@ -61,7 +74,7 @@ export function Training({ parts: [agentId], query }) {
 }
 
 /** @param {{agentId: string}} props */
-function Needs({ agentId }) {
+function NextJobProgress({ agentId }) {
   const url = path`api/learning/agents/${agentId}`;
   const method = useRef("dpo");
   const body = ({ training }) => {
@@ -69,42 +82,42 @@ function Needs({ agentId }) {
       const command = `mien.update_agent("${agentId}", training={"baseModel": "Qwen/Qwen3-4B-Instruct-2507"})`;
       return html`
         <${Card}>
-          <${Empty} title="Fine-tuning is off" command=${command}>
+          <${EmptyState} title="Fine-tuning is off" command=${command}>
             Naming a base model turns it on. A trainer needs the train extra.
           <//>
         <//>
       `;
     }
-    const tools =
-      may("steer") &&
+    const actions =
+      hasRight("steer") &&
       html`
         <${Select}
           aria-label="Method"
           options=${METHODS}
-          chosen="dpo"
+          selected="dpo"
           onChange=${({ target }) => (method.current = target.value)}
         />
-        <${Action}
-          run=${() => call("POST", `${url}/jobs`, { method: method.current })}
-          done="The job is queued"
+        <${ActionButton}
+          run=${() => callApi("POST", `${url}/jobs`, { method: method.current })}
+          successMessage="The job is queued"
           confirm="Start a job now, whatever the thresholds say?"
         >
           Train now
         <//>
       `;
-    const about = html`
-      <${Prose}
+    const description = html`
+      <${TextWithCode}
         text=${`On ${training.baseModel}.${
           training.idleBecause ? ` Idle, since ${training.idleBecause}.` : ""
         }`}
       />
     `;
     return html`
-      <${Card} title="New data toward the next job" about=${about} tools=${tools}>
+      <${Card} title="New data toward the next job" description=${description} actions=${actions}>
         <div class="meters">
           ${training.needs.map(
             (need) => html`
-              <${Meter} ...${need} what=${`${need.what}, for ${need.method.toUpperCase()}`} />
+              <${ProgressBar} ...${need} what=${`${need.what}, for ${need.method.toUpperCase()}`} />
             `,
           )}
         </div>
@@ -112,35 +125,35 @@ function Needs({ agentId }) {
     `;
   };
   return html`
-    <${Loaded} from=${useData(url, SLOW)}>${body}<//>
+    <${AsyncContent} state=${useApi(url, SLOW_POLL_MS)}>${body}<//>
   `;
 }
 
-/** @param {{agentId: string, chosen?: string}} props */
-function Jobs({ agentId, chosen }) {
-  const jobs = usePages(path`api/learning/agents/${agentId}/jobs?limit=10`, LIVE);
+/** @param {{agentId: string, selected?: string}} props */
+function Jobs({ agentId, selected }) {
+  const jobs = usePaginated(path`api/learning/agents/${agentId}/jobs?limit=10`, FAST_POLL_MS);
   return html`
-    <${Loaded} from=${jobs}>
-      ${(found) => {
-        const shown = found.items.find(({ id }) => id === chosen) ?? found.items[0];
+    <${AsyncContent} state=${jobs}>
+      ${(page) => {
+        const shown = page.items.find(({ id }) => id === selected) ?? page.items[0];
         return (
           shown &&
           html`
             <div class="columns narrow-first">
               <${Card} title="Jobs">
                 <ul class="list">
-                  ${found.items.map(
+                  ${page.items.map(
                     (job) => html`
                       <li key=${job.id}>
                         <a
-                          class="line"
+                          class="list-row"
                           href=${href(["training", agentId], { job: job.id })}
                           aria-current=${job === shown ? "true" : undefined}
                         >
                           <span class="row">
                             <strong>${METHODS[job.method]}</strong>
                             <${Badge} state=${job.state} />
-                            <span class="push"><${Time} at=${job.createdAt} /></span>
+                            <span class="push-right"><${Time} at=${job.createdAt} /></span>
                           </span>
                           <span class="muted small">${`Started by ${job.trigger}`}</span>
                         </a>
@@ -148,7 +161,7 @@ function Jobs({ agentId, chosen }) {
                     `,
                   )}
                 </ul>
-                <${More} list=${found} />
+                <${LoadMore} list=${page} />
               <//>
               <${Job} key=${shown.id} job=${shown} />
             </div>
@@ -161,17 +174,17 @@ function Jobs({ agentId, chosen }) {
 
 function Models() {
   return html`
-    <${Card} title="Models" about="The registry, for all the agents that this key reaches">
-      <${Loaded} from=${usePages("api/learning/models?limit=20", SLOW)}>
-        ${(found) => html`
-          ${found.items.length
+    <${Card} title="Models" description="The registry, for all the agents that this key reaches">
+      <${AsyncContent} state=${usePaginated("api/learning/models?limit=20", SLOW_POLL_MS)}>
+        ${(page) => html`
+          ${page.items.length
             ? html`
-                <${Table} rows=${found.items} columns=${MODELS} />
+                <${Table} rows=${page.items} columns=${MODEL_COLUMNS} />
               `
             : html`
-                <${Empty} title="No models yet" command="mien train all --agent ID --wait" />
+                <${EmptyState} title="No models yet" command="mien train all --agent ID --wait" />
               `}
-          <${More} list=${found} />
+          <${LoadMore} list=${page} />
         `}
       <//>
     <//>

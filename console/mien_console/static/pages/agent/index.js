@@ -1,13 +1,15 @@
-import { call, path } from "../../lib/api.js";
-import { LIVE, useData } from "../../lib/data.js";
-import { words } from "../../lib/format.js";
+// One agent's page: its header, any notice about its policy, and its tabs.
+
+import { callApi, path } from "../../lib/api.js";
+import { FAST_POLL_MS, useApi } from "../../lib/data.js";
+import { humanize } from "../../lib/format.js";
 import { href } from "../../lib/router.js";
-import { may } from "../../lib/session.js";
+import { hasRight } from "../../lib/session.js";
 import { html, useEffect } from "../../lib/view.js";
-import { rememberAgent } from "../../parts/agent-picker.js";
-import { Action } from "../../parts/controls.js";
-import { Badge, Loaded, Page } from "../../parts/layout.js";
-import { Changes, stateOf } from "../../parts/policy.js";
+import { rememberAgent } from "../../components/agent-picker.js";
+import { ActionButton } from "../../components/controls.js";
+import { Badge, AsyncContent, Page } from "../../components/layout.js";
+import { TraitChanges, policyState } from "../../components/policy.js";
 import { Learning } from "./learning.js";
 import { Persona } from "./persona.js";
 import { Settings } from "./settings.js";
@@ -17,15 +19,15 @@ const TABS = { learning: Learning, versions: Versions, persona: Persona, setting
 
 /** @param {{id: string, tab?: string, query: import("../../lib/router.js").Query}} props */
 export function Agent({ id, tab, query }) {
-  const found = useData(path`api/agents/${id}`, LIVE);
+  const agentState = useApi(path`api/agents/${id}`, FAST_POLL_MS);
   const current = Object.hasOwn(TABS, tab) ? tab : "learning";
-  useEffect(() => void (found.data && rememberAgent(id)), [Boolean(found.data)]);
+  useEffect(() => void (agentState.data && rememberAgent(id)), [Boolean(agentState.data)]);
 
   const page = (agent) => {
     const policy = agent.behaviorPolicy;
-    const about = html`
+    const description = html`
       <div class="row">
-        <${Badge} state=${stateOf(policy, agent.autonomy)} />
+        <${Badge} state=${policyState(policy, agent.autonomy)} />
         <span>
           ${[`Version ${policy.version}`, agent.name && id, agent.archetype]
             .filter(Boolean)
@@ -33,16 +35,16 @@ export function Agent({ id, tab, query }) {
         </span>
       </div>
     `;
-    const tools = html`
+    const actions = html`
       <a class="button" href=${href(["feedback", id])}>Feedback</a>
-      ${may("steer") &&
+      ${hasRight("steer") &&
       html`
         <a class="button" href=${href(["playground", id])}>Try it</a>
       `}
     `;
     return html`
-      <${Page} title=${agent.name || id} about=${about} tools=${tools}>
-        <${Holdup} id=${id} policy=${policy} />
+      <${Page} title=${agent.name || id} description=${description} actions=${actions}>
+        <${PolicyNotice} id=${id} policy=${policy} />
         <nav class="tabs" aria-label="Agent">
           ${Object.keys(TABS).map(
             (each) => html`
@@ -50,7 +52,7 @@ export function Agent({ id, tab, query }) {
                 href=${href(["agents", id, each])}
                 aria-current=${each === current ? "page" : undefined}
               >
-                ${words(each)}
+                ${humanize(each)}
               </a>
             `,
           )}
@@ -59,7 +61,7 @@ export function Agent({ id, tab, query }) {
       <//>
     `;
   };
-  if (found.error?.status === 404) {
+  if (agentState.error?.status === 404) {
     return html`
       <${Page} title="No such agent">
         <p role="alert">
@@ -70,25 +72,35 @@ export function Agent({ id, tab, query }) {
     `;
   }
   return html`
-    <${Loaded} from=${found}>${page}<//>
+    <${AsyncContent} state=${agentState}>${page}<//>
   `;
 }
 
-/** What keeps learning from being served, with the way on. @param {{id: string, policy: any}} props */
-function Holdup({ id, policy: { frozen, fallenBack, suggestion, traits, version, experimentId } }) {
+/**
+ * Explains why users may not be getting the learned policy, and offers the action that ends that.
+ * @param {{id: string, policy: any}} props
+ */
+function PolicyNotice({
+  id,
+  policy: { frozen, fallenBack, suggestion, traits, version, experimentId },
+}) {
   const post = (action, body) => () =>
-    call("POST", path`api/learning/agents/${id}/${action}`, body);
+    callApi("POST", path`api/learning/agents/${id}/${action}`, body);
   if (frozen || fallenBack) {
     return html`
       <div class="notice warn row between">
         <span>
           ${frozen
-            ? "This version is held. Feedback is still taken in, and is served once you resume."
+            ? "This version is frozen. Feedback is still recorded, and takes effect once you resume."
             : "Learning was shown to hurt, so most users get your own settings."}
         </span>
-        ${may("steer") &&
+        ${hasRight("steer") &&
         html`
-          <${Action} kind="primary" run=${post("resume")} done="Learning has resumed">
+          <${ActionButton}
+            kind="primary"
+            run=${post("resume")}
+            successMessage="Learning has resumed"
+          >
             Resume learning
           <//>
         `}
@@ -105,13 +117,19 @@ function Holdup({ id, policy: { frozen, fallenBack, suggestion, traits, version,
           It suggests
           ${changes.length
             ? html`
-                <${Changes} changes=${changes} />
+                <${TraitChanges} changes=${changes} />
               `
             : "a change in how often it speaks"}
         </span>
-        ${may("steer") &&
+        ${hasRight("steer") &&
         html`
-          <${Action} kind="primary" run=${post("approve", { version })} done="Approved">Approve<//>
+          <${ActionButton}
+            kind="primary"
+            run=${post("approve", { version })}
+            successMessage="Approved"
+          >
+            Approve
+          <//>
         `}
       </div>
     `;

@@ -1,59 +1,61 @@
+// An agent's Learning tab: satisfaction against the holdout, traits over time, and the prompt.
+
 import { path } from "../../lib/api.js";
-import { LIVE, useData } from "../../lib/data.js";
+import { FAST_POLL_MS, useApi } from "../../lib/data.js";
 import {
-  counted,
-  level,
+  pluralize,
+  decimal,
   number,
   percent,
-  points,
+  percentagePoints,
   sharePositive,
   sum,
-  words,
+  humanize,
 } from "../../lib/format.js";
 import { html } from "../../lib/view.js";
-import { FeedbackChart, SpanPicker, spanIn, timesOf } from "../../parts/activity.js";
-import { Chart } from "../../parts/chart.js";
-import { Card, Empty, Loaded, Stat } from "../../parts/layout.js";
+import { FeedbackChart, SpanPicker, selectedSpan, startTimes } from "../../components/activity.js";
+import { Chart } from "../../components/chart.js";
+import { Card, EmptyState, AsyncContent, Stat } from "../../components/layout.js";
 
-const EPISODES_A_POINT = 30;
+const MIN_EPISODES_PER_POINT = 30;
 
 /** @param {{agent: any, query: import("../../lib/router.js").Query}} props */
 export function Learning({ agent, query }) {
   const base = path`api/learning/agents/${agent.id}`;
   const age = Date.now() - Date.parse(agent.createdAt);
-  const span = spanIn(query, age < 3600e3 ? "hour" : age < 48 * 3600e3 ? "days" : "month");
-  const summary = useData(base, LIVE);
-  const activity = useData(`${base}/activity?span=${span}`, LIVE);
-  const history = useData(`${base}/traits`, LIVE);
+  const span = selectedSpan(query, age < 3600e3 ? "hour" : age < 48 * 3600e3 ? "days" : "month");
+  const summary = useApi(base, FAST_POLL_MS);
+  const activity = useApi(`${base}/activity?span=${span}`, FAST_POLL_MS);
+  const history = useApi(`${base}/traits`, FAST_POLL_MS);
   return html`
-    <${Loaded} from=${summary}>
-      ${(found) => html`
-        <${Figures} summary=${found} />
+    <${AsyncContent} state=${summary}>
+      ${(data) => html`
+        <${SummaryStats} summary=${data} />
       `}
     <//>
     <${Card}
       title="Satisfaction"
-      about="Under learning, and in the holdout, which keeps your own settings"
-      tools=${html`
+      description="Under learning, and in the holdout, which keeps your own settings"
+      actions=${html`
         <${SpanPicker} span=${span} />
       `}
     >
-      <${Loaded} from=${activity}>
-        ${({ moments }) => html`
-          <${Satisfaction} agent=${agent} moments=${moments} />
+      <${AsyncContent} state=${activity}>
+        ${({ moments: buckets }) => html`
+          <${SatisfactionCharts} agent=${agent} buckets=${buckets} />
         `}
       <//>
     <//>
     <${Card}
       title="Traits"
-      about="The line is what is served. The band is where the best value probably lies, and dashes are its bounds."
+      description="The line is what is served. The band is where the best value probably lies, and dashes are its bounds."
     >
-      <${Loaded} from=${history}>
-        ${(found) => html`
+      <${AsyncContent} state=${history}>
+        ${(data) => html`
           <div class="traits">
             ${Object.keys(agent.traits).map(
               (name) => html`
-                <${Trait} key=${name} name=${name} agent=${agent} history=${found} />
+                <${TraitChart} key=${name} name=${name} agent=${agent} history=${data} />
               `,
             )}
           </div>
@@ -62,7 +64,7 @@ export function Learning({ agent, query }) {
     <//>
     <${Card}
       title="The prompt being served"
-      about="Your persona, untouched, and then what the best guess compiles to"
+      description="Your persona, untouched, and then what the best guess compiles to"
     >
       <div class="prompt">
         ${agent.persona &&
@@ -76,32 +78,32 @@ export function Learning({ agent, query }) {
 }
 
 /** @param {{summary: any}} props */
-function Figures({ summary }) {
+function SummaryStats({ summary }) {
   const { lift, goal, feedback, interactions, ratedEpisodes, tone, hasPreference } = summary;
   const measure = lift?.measure ?? goal;
   return html`
     <div class="stats">
       <${Stat}
         label=${measure === "ratings" ? "Lift over the holdout" : `Lift in ${measure}`}
-        value=${lift ? `${points(lift.estimate)} pts` : "–"}
+        value=${lift ? `${percentagePoints(lift.estimate)} pts` : "–"}
         note=${lift
-          ? `95% interval ${points(lift.low)} to ${points(lift.high)}`
+          ? `95% interval ${percentagePoints(lift.low)} to ${percentagePoints(lift.high)}`
           : `Needs ten ${measure === "ratings" ? "raters" : "episodes"} on each side`}
       />
       <${Stat}
         label="Positive"
         value=${sharePositive(feedback)}
-        note=${`of ${counted(feedback.total, "rating")}`}
+        note=${`of ${pluralize(feedback.total, "rating")}`}
       />
       <${Stat}
         label="Replies"
         value=${number(interactions)}
-        note=${`${counted(ratedEpisodes, "episode")} learned from`}
+        note=${`${pluralize(ratedEpisodes, "episode")} learned from`}
       />
       <${Stat}
         label="Tone"
         value=${html`
-          <span class="words">${words(tone ?? "–")}</span>
+          <span class="text-value">${humanize(tone ?? "–")}</span>
         `}
         note=${hasPreference ? "Its strongest traits" : "No preference found yet"}
       />
@@ -109,76 +111,77 @@ function Figures({ summary }) {
   `;
 }
 
-/** @param {{agent: any, moments: any[]}} props */
-function Satisfaction({ agent, moments }) {
+/** @param {{agent: any, buckets: any[]}} props */
+function SatisfactionCharts({ agent, buckets }) {
   const isActive = (each) =>
     each.learned.episodes + each.holdout.episodes + each.positive + each.negative + each.neutral;
-  const first = moments.findIndex(isActive);
+  const first = buckets.findIndex(isActive);
   if (first < 0) {
     const command = `decision = mien.decide("${agent.id}")\nmien.feedback(interaction_id=decision.interaction_id, rating="up")`;
     return html`
-      <${Empty} title="No ratings in this period" command=${command}>
+      <${EmptyState} title="No ratings in this period" command=${command}>
         Rate a reply in the playground, or from your app.
       <//>
     `;
   }
-  const shown = moments.slice(Math.max(0, Math.min(first - 1, moments.length - 6)));
+  const shown = buckets.slice(Math.max(0, Math.min(first - 1, buckets.length - 6)));
   const series = [
-    { label: "Holdout", colour: "faint", values: smoothed(shown.map((each) => each.holdout)) },
-    { label: "Learned", colour: "up", values: smoothed(shown.map((each) => each.learned)) },
+    { label: "Holdout", color: "faint", values: smoothed(shown.map((each) => each.holdout)) },
+    { label: "Learned", color: "positive", values: smoothed(shown.map((each) => each.learned)) },
   ];
   return html`
     <div class="columns">
       <${Chart}
         label="Satisfaction beside the holdout's"
-        x=${timesOf(shown)}
+        x=${startTimes(shown)}
         series=${series}
         format=${percent}
         range=${[0, 1]}
       />
-      <${FeedbackChart} moments=${shown} />
+      <${FeedbackChart} buckets=${shown} />
     </div>
   `;
 }
 
 /**
- * A point with few episodes borrows from those before it, or the holdout would be all noise.
- * @param {{episodes: number, mean: ?number}[]} sides
+ * Averages each point with earlier ones until it has enough episodes.
+ * The holdout is small, and its line would otherwise be mostly noise.
+ * @param {{episodes: number, mean: ?number}[]} samples
  */
-function smoothed(sides) {
-  return sides.map((side, at) => {
-    let from = at;
-    const episodes = () => sum(sides.slice(from, at + 1), (each) => each.episodes);
-    while (from > 0 && episodes() < EPISODES_A_POINT) from -= 1;
-    return side.episodes
-      ? sum(sides.slice(from, at + 1), (each) => each.episodes * each.mean) / episodes()
+function smoothed(samples) {
+  return samples.map((sample, index) => {
+    let from = index;
+    const episodes = () => sum(samples.slice(from, index + 1), (each) => each.episodes);
+    while (from > 0 && episodes() < MIN_EPISODES_PER_POINT) from -= 1;
+    return sample.episodes
+      ? sum(samples.slice(from, index + 1), (each) => each.episodes * each.mean) / episodes()
       : null;
   });
 }
 
 /** @param {{name: string, agent: any, history: any}} props */
-function Trait({ name, agent, history }) {
+function TraitChart({ name, agent, history }) {
   const { min, max } = history.bounds[name] ?? { min: 0, max: 1 };
   const values = (field) => history.points.map((point) => point.traits[name]?.[field] ?? null);
   const bound = (value, isSet) => ({
-    colour: "muted",
+    color: "muted",
     shape: "dashes",
     values: history.points.map(() => (isSet ? value : null)),
   });
   const series = [
-    { colour: "up", shape: "edge", values: values("high") },
-    { colour: "up", shape: "edge", values: values("low") },
+    { color: "positive", shape: "edge", values: values("high") },
+    { color: "positive", shape: "edge", values: values("low") },
     bound(min, min > 0),
     bound(max, max < 1),
-    { label: "Served", colour: "up", shape: "steps", values: values("value") },
+    { label: "Served", color: "positive", shape: "steps", values: values("value") },
   ];
-  const served = level(agent.behaviorPolicy.traits[name]);
+  const served = decimal(agent.behaviorPolicy.traits[name]);
   return html`
     <figure>
       <figcaption class="row between">
-        <strong>${words(name)}</strong>
+        <strong>${humanize(name)}</strong>
         <span>
-          <span class="muted small">${`set to ${level(agent.traits[name])}, now `}</span>
+          <span class="muted small">${`set to ${decimal(agent.traits[name])}, now `}</span>
           <strong>${served}</strong>
         </span>
       </figcaption>
@@ -186,7 +189,7 @@ function Trait({ name, agent, history }) {
         label=${`${name} over time, now ${served}`}
         x=${history.points.map((point) => Date.parse(point.createdAt) / 1000)}
         series=${series}
-        format=${level}
+        format=${decimal}
         range=${[0, 1]}
         height=${124}
       />

@@ -1,25 +1,33 @@
-import { call, path } from "../../lib/api.js";
-import { useData } from "../../lib/data.js";
-import { may } from "../../lib/session.js";
+// An agent's Persona tab: edit the persona, or have a model propose a richer one.
+
+import { callApi, path } from "../../lib/api.js";
+import { useApi } from "../../lib/data.js";
+import { hasRight } from "../../lib/session.js";
 import { html } from "../../lib/view.js";
-import { Action, Field, Form } from "../../parts/controls.js";
-import { Exchange } from "../../parts/conversation.js";
-import { Card, Loaded } from "../../parts/layout.js";
-import { TraitBars } from "../../parts/policy.js";
+import { ActionButton, Field, Form } from "../../components/controls.js";
+import { Interaction } from "../../components/conversation.js";
+import { Card, AsyncContent } from "../../components/layout.js";
+import { TraitBars } from "../../components/policy.js";
 
 /** @param {{agent: any}} props */
 export function Persona({ agent }) {
   const save = ({ name, persona }) =>
-    call("PATCH", path`api/agents/${agent.id}`, { name: name || null, persona: persona || null });
+    callApi("PATCH", path`api/agents/${agent.id}`, {
+      name: name || null,
+      persona: persona || null,
+    });
   return html`
     <div class="columns">
       <div class="stack">
-        <${Card} title="Persona" about="It opens every prompt, and learning never rewrites it">
+        <${Card}
+          title="Persona"
+          description="It opens every prompt, and learning never rewrites it"
+        >
           <${Form}
             key=${JSON.stringify([agent.name, agent.persona])}
             save=${save}
-            label=${may("steer") && "Save persona"}
-            done="Saved"
+            label=${hasRight("steer") && "Save persona"}
+            successMessage="Saved"
           >
             <${Field} label="Name">
               <input name="name" maxlength="200" defaultValue=${agent.name} />
@@ -31,12 +39,12 @@ export function Persona({ agent }) {
         <//>
         ${agent.sampleDialogues.length > 0 &&
         html`
-          <${Card} title="Sample dialogues" about="Kept as training data">
-            <${Dialogues} of=${agent} />
+          <${Card} title="Sample dialogues" description="Kept as training data">
+            <${Dialogues} source=${agent} />
           <//>
         `}
       </div>
-      ${may("steer") &&
+      ${hasRight("steer") &&
       html`
         <${Enrichment} agent=${agent} />
       `}
@@ -44,12 +52,12 @@ export function Persona({ agent }) {
   `;
 }
 
-/** @param {{of: {sampleDialogues: {user: string, assistant: string}[]}}} props */
-const Dialogues = ({ of }) => html`
+/** @param {{source: {sampleDialogues: {user: string, assistant: string}[]}}} props */
+const Dialogues = ({ source }) => html`
   <div class="chat">
-    ${of.sampleDialogues.map(
+    ${source.sampleDialogues.map(
       ({ user, assistant }) => html`
-        <${Exchange}
+        <${Interaction}
           interaction=${{ messages: [{ role: "user", content: user }], reply: assistant }}
         />
       `,
@@ -60,46 +68,46 @@ const Dialogues = ({ of }) => html`
 /** @param {{agent: any}} props */
 function Enrichment({ agent }) {
   const url = path`api/agents/${agent.id}/enrichment`;
-  const waiting = useData(url);
-  const propose = ({ hint }) => call("POST", url, { hint: hint || null });
+  const proposalState = useApi(url);
+  const propose = ({ hint }) => callApi("POST", url, { hint: hint || null });
   const accept = ({ backstory }) =>
-    call("PATCH", url, { backstory }).then(() => call("POST", `${url}/accept`));
+    callApi("PATCH", url, { backstory }).then(() => callApi("POST", `${url}/accept`));
   const discard = html`
-    <${Action} run=${() => call("DELETE", url)} done="Discarded">Discard<//>
+    <${ActionButton} run=${() => callApi("DELETE", url)} successMessage="Discarded">Discard<//>
   `;
-  const proposal = (found) => html`
+  const proposalForm = (proposal) => html`
     <${Form}
-      key=${found.createdAt}
+      key=${proposal.createdAt}
       save=${accept}
       label="Accept"
-      done="The persona is enriched"
-      tools=${discard}
+      successMessage="The persona is enriched"
+      actions=${discard}
     >
       <${Field}
         label="Backstory"
-        hint=${`Proposed by ${found.model}. It is added after your persona.`}
+        hint=${`Proposed by ${proposal.model}. It is added after your persona.`}
       >
-        <textarea name="backstory" rows="5" maxlength="4000" defaultValue=${found.backstory} />
+        <textarea name="backstory" rows="5" maxlength="4000" defaultValue=${proposal.backstory} />
       <//>
-      <${TraitBars} traits=${found.traits} before=${agent.traits} />
-      <${Dialogues} of=${found} />
+      <${TraitBars} traits=${proposal.traits} before=${agent.traits} />
+      <${Dialogues} source=${proposal} />
     <//>
   `;
   return html`
     <${Card}
       title="Enrichment"
-      about="The agent's model proposes a backstory, traits and dialogues. Nothing changes until you accept."
+      description="The agent's model proposes a backstory, traits and dialogues. Nothing changes until you accept."
     >
-      ${waiting.error?.status === 404
+      ${proposalState.error?.status === 404
         ? html`
-            <${Form} save=${propose} label="Propose" done="A proposal is ready">
+            <${Form} save=${propose} label="Propose" successMessage="A proposal is ready">
               <${Field} label="Anything that it should know or avoid">
                 <textarea name="hint" rows="3" maxlength="2000" />
               <//>
             <//>
           `
         : html`
-            <${Loaded} from=${waiting}>${proposal}<//>
+            <${AsyncContent} state=${proposalState}>${proposalForm}<//>
           `}
     <//>
   `;

@@ -1,9 +1,11 @@
-import { call, path } from "../../lib/api.js";
-import { words } from "../../lib/format.js";
-import { may } from "../../lib/session.js";
+// An agent's Settings tab: traits, bounds, locks, autonomy, and how often to ask for feedback.
+
+import { callApi, path } from "../../lib/api.js";
+import { humanize } from "../../lib/format.js";
+import { hasRight } from "../../lib/session.js";
 import { html, useState } from "../../lib/view.js";
-import { Field, Form, Select } from "../../parts/controls.js";
-import { Card } from "../../parts/layout.js";
+import { Field, Form, Select } from "../../components/controls.js";
+import { Card } from "../../components/layout.js";
 
 const AUTONOMY = {
   auto: "Serve what it learns",
@@ -19,7 +21,7 @@ const ASKING = {
 
 /** @param {{agent: any}} props */
 export function Settings(props) {
-  // As it was when the form was filled, so that saving sends only what was edited here.
+  // Keeps the agent as it was when the form opened, so that saving sends only the user's edits.
   const [agent, setAgent] = useState(props.agent);
   const names = Object.keys(agent.traits);
 
@@ -39,7 +41,7 @@ export function Settings(props) {
     const locked = names.filter((name) => values[`locked.${name}`]);
     if (locked.join() !== names.filter((name) => agent.lockedTraits.includes(name)).join())
       patch.lockedTraits = locked;
-    setAgent(await call("PATCH", path`api/agents/${agent.id}`, patch));
+    setAgent(await callApi("PATCH", path`api/agents/${agent.id}`, patch));
   }
 
   const row = (name) => {
@@ -55,17 +57,19 @@ export function Settings(props) {
         defaultValue=${value}
       />
     `;
-    const [{ min, max }, rule] = [boundsOf(agent, name), agent.platformBounds[name]];
+    const [{ min, max }, platformBounds] = [boundsOf(agent, name), agent.platformBounds[name]];
     return html`
       <span>
-        ${words(name)}${rule &&
+        ${humanize(name)}${platformBounds &&
         html`
-          <div class="muted small">${`Platform: ${rule.min} to ${rule.max}`}</div>
+          <div class="muted small">
+            ${`Platform: ${platformBounds.min} to ${platformBounds.max}`}
+          </div>
         `}
       </span>
-      ${input("value", "Setting", agent.traits[name])}${input("min", "Least", min)}${input(
+      ${input("value", "Setting", agent.traits[name])}${input("min", "Minimum", min)}${input(
         "max",
-        "Most",
+        "Maximum",
         max,
       )}
       <input
@@ -77,11 +81,11 @@ export function Settings(props) {
     `;
   };
   return html`
-    <${Card} title="Settings" about="Learning starts from these, and never leaves the bounds">
-      <${Form} save=${save} label=${may("steer") && "Save settings"} done="Saved">
+    <${Card} title="Settings" description="Learning starts from these, and never leaves the bounds">
+      <${Form} save=${save} label=${hasRight("steer") && "Save settings"} successMessage="Saved">
         <div class="columns">
           <div class="bounds">
-            ${["Trait", "Setting", "Least", "Most", "Lock"].map(
+            ${["Trait", "Setting", "Min", "Max", "Lock"].map(
               (each) => html`
                 <span class="muted small">${each}</span>
               `,
@@ -89,13 +93,13 @@ export function Settings(props) {
           </div>
           <div class="stack">
             <${Field} label="Autonomy">
-              <${Select} name="autonomy" options=${AUTONOMY} chosen=${agent.autonomy} />
+              <${Select} name="autonomy" options=${AUTONOMY} selected=${agent.autonomy} />
             <//>
             <${Field}
               label="How often to ask for feedback"
               hint="Feedback that users volunteer is always taken."
             >
-              <${Select} name="asking" options=${ASKING} chosen=${agent.asking} />
+              <${Select} name="asking" options=${ASKING} selected=${agent.asking} />
             <//>
           </div>
         </div>

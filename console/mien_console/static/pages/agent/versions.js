@@ -1,33 +1,36 @@
-import { call, path } from "../../lib/api.js";
-import { LIVE, useData, useLoad, usePages } from "../../lib/data.js";
-import { may } from "../../lib/session.js";
+// An agent's Versions tab: its policy history, with each version's diff and a rollback button.
+
+import { callApi, path } from "../../lib/api.js";
+import { FAST_POLL_MS, useApi, useAsync, usePaginated } from "../../lib/data.js";
+import { hasRight } from "../../lib/session.js";
 import { html, useState } from "../../lib/view.js";
-import { Action, More } from "../../parts/controls.js";
-import { Badge, Card, Diff, Loaded, Time } from "../../parts/layout.js";
-import { Changes, TraitBars } from "../../parts/policy.js";
+import { ActionButton, LoadMore } from "../../components/controls.js";
+import { Badge, Card, Diff, AsyncContent, Time } from "../../components/layout.js";
+import { TraitChanges, TraitBars } from "../../components/policy.js";
 
 /** @param {{agent: any, query: import("../../lib/router.js").Query}} props */
 export function Versions({ agent, query }) {
-  const [open, setOpen] = useState(Number(query.version) || null);
-  const linked = useData(
+  const [openVersion, setOpenVersion] = useState(Number(query.version) || null);
+  const linked = useApi(
     query.version ? path`api/learning/agents/${agent.id}/policies/${query.version}` : null,
   ).data;
-  // The list holds still while a version is open, so that its buttons don't move.
-  const versions = usePages(
+  // Polling stops while a version is open, so that its buttons don't move.
+  const versions = usePaginated(
     path`api/learning/agents/${agent.id}/policies?limit=30`,
-    open === null ? LIVE : undefined,
+    openVersion === null ? FAST_POLL_MS : undefined,
   );
   const withLinked = (items) =>
     linked && !items.some(({ version }) => version === linked.version) ? [linked, ...items] : items;
-  const list = (found) => html`
+  const list = (page) => html`
     <ul class="list">
-      ${withLinked(found.items).map(
+      ${withLinked(page.items).map(
         (version) => html`
           <li key=${version.version}>
             <button
-              class="line"
-              aria-expanded=${open === version.version}
-              onClick=${() => setOpen(open === version.version ? null : version.version)}
+              class="list-row"
+              aria-expanded=${openVersion === version.version}
+              onClick=${() =>
+                setOpenVersion(openVersion === version.version ? null : version.version)}
             >
               <span class="row">
                 <strong>${`Version ${version.version}`}</strong>
@@ -36,75 +39,77 @@ export function Versions({ agent, query }) {
                 html`
                   <span class="chip">${version.name}</span>
                 `}
-                <${Changes} changes=${version.changes} />
-                <span class="push"><${Time} at=${version.createdAt} /></span>
+                <${TraitChanges} changes=${version.changes} />
+                <span class="push-right"><${Time} at=${version.createdAt} /></span>
               </span>
               <span class="muted small">${version.reason}</span>
             </button>
-            ${open === version.version &&
+            ${openVersion === version.version &&
             html`
-              <${Detail}
+              <${VersionDetail}
                 agent=${agent}
                 version=${version}
-                previous=${found.items.find((each) => each.version < version.version)}
-                onDone=${() => setOpen(null)}
+                previous=${page.items.find((each) => each.version < version.version)}
+                onDone=${() => setOpenVersion(null)}
               />
             `}
           </li>
         `,
       )}
     </ul>
-    <${More} list=${found} />
+    <${LoadMore} list=${page} />
   `;
   return html`
-    <${Card} title="Versions" about="Open one to see what it changed, or to serve it again">
-      <${Loaded} from=${versions}>${list}<//>
+    <${Card} title="Versions" description="Open one to see what it changed, or to serve it again">
+      <${AsyncContent} state=${versions}>${list}<//>
     <//>
   `;
 }
 
 /** @param {{agent: any, version: any, previous?: any, onDone: () => void}} props */
-function Detail({ agent, version, previous, onDone }) {
+function VersionDetail({ agent, version, previous, onDone }) {
   const before = {
     ...version.traits,
     ...Object.fromEntries(version.changes.map((each) => [each.trait, each.before])),
   };
   const compile = (traits) => {
     const known = Object.entries(traits).filter(([name]) => name in agent.traits);
-    return call("POST", path`api/agents/${agent.id}/preview`, {
+    return callApi("POST", path`api/agents/${agent.id}/preview`, {
       traits: Object.fromEntries(known),
     });
   };
-  const prompts = useLoad(`${version.version}`, () =>
+  const prompts = useAsync(`${version.version}`, () =>
     Promise.all([before, version.traits].map(compile)),
   );
-  const [pinned, wasPinned] = [version, previous ?? version].map(({ pins }) => pinsIn(pins));
+  const [pinned, wasPinned] = [version, previous ?? version].map(({ pins }) => describePins(pins));
   const rollBack = () =>
-    call("POST", path`api/learning/agents/${agent.id}/rollback`, { version: version.version }).then(
-      onDone,
-    );
+    callApi("POST", path`api/learning/agents/${agent.id}/rollback`, {
+      version: version.version,
+    }).then(onDone);
   return html`
     <div class="stack inset">
       <div class="columns narrow-first">
         <${TraitBars} traits=${version.traits} before=${before} />
-        <${Loaded} from=${prompts}>
+        <${AsyncContent} state=${prompts}>
           ${(both) => {
-            const [old, now] = both.map(({ stylePrompt }) =>
+            const [oldLines, newLines] = both.map(({ stylePrompt }) =>
               stylePrompt.split(/(?<=[.!?])\s+/).filter(Boolean),
             );
             return html`
-              <${Diff} lines=${difference([...old, ...wasPinned], [...now, ...pinned])} />
+              <${Diff} lines=${diffLines([...oldLines, ...wasPinned], [...newLines, ...pinned])} />
             `;
           }}
         <//>
       </div>
       <div class="row between">
-        <span class="muted small">Against the version before it, in today's wording.</span>
-        ${may("steer") &&
+        <span class="muted small">
+          Compared with the previous version. Both prompts use the current rule set.
+        </span>
+        ${hasRight("steer") &&
         html`
-          <${Action}
+          <${ActionButton}
             run=${rollBack}
-            done=${`Rolled back to version ${version.version}`}
+            successMessage=${`Rolled back to version ${version.version}`}
             confirm=${`Serve version ${version.version} to everyone, until you resume learning?`}
           >
             Roll back to this
@@ -116,7 +121,7 @@ function Detail({ agent, version, previous, onDone }) {
 }
 
 /** @param {any} pins @returns {string[]} */
-function pinsIn({ ruleSet, route, adapter, choiceModels }) {
+function describePins({ ruleSet, route, adapter, choiceModels }) {
   return [
     ruleSet !== null && `Pinned: rule set ${ruleSet}`,
     adapter
@@ -128,11 +133,15 @@ function pinsIn({ ruleSet, route, adapter, choiceModels }) {
   ].filter(Boolean);
 }
 
-/** Traits keep their order in a prompt, so no line ever moves. @param {string[]} old @param {string[]} now */
-function difference(old, now) {
-  const [lines, rest] = [[], [...old]];
-  for (const line of [...now, null]) {
-    while (rest.length && (line === null || !now.includes(rest[0]))) lines.push(`-${rest.shift()}`);
+/**
+ * Diffs two prompts' lines. It needs no handling of moves, since traits keep their order.
+ * @param {string[]} oldLines @param {string[]} newLines
+ */
+function diffLines(oldLines, newLines) {
+  const [lines, rest] = [[], [...oldLines]];
+  for (const line of [...newLines, null]) {
+    while (rest.length && (line === null || !newLines.includes(rest[0])))
+      lines.push(`-${rest.shift()}`);
     if (line !== null) lines.push(rest[0] === line ? ` ${rest.shift()}` : `+${line}`);
   }
   return lines;

@@ -1,9 +1,11 @@
+// Parses a chat completion, streamed as server-sent events or sent whole.
+
 /**
- * The chunks of an OpenAI chat completion. A whole completion is its own one chunk.
+ * Yields the chunks of an OpenAI chat completion. One that was not streamed is a single chunk.
  * @param {Response | AsyncIterable<any>} source
  * @returns {AsyncGenerator<any>}
  */
-export async function* chunksOf(source) {
+export async function* readChunks(source) {
   if (!(source instanceof Response)) return yield* source;
   if (!source.headers.get("content-type")?.includes("event-stream") || !source.ok) {
     const body = await source.json().catch(() => ({}));
@@ -12,10 +14,10 @@ export async function* chunksOf(source) {
   }
   const reader = source.body.pipeThrough(new TextDecoderStream()).getReader();
   try {
-    for (let rest = ""; ; ) {
+    for (let partialLine = ""; ; ) {
       const { done, value } = await reader.read();
-      const lines = (rest + (value ?? "\n")).split("\n");
-      rest = lines.pop();
+      const lines = (partialLine + (value ?? "\n")).split("\n");
+      partialLine = lines.pop();
       for (const line of lines.filter((each) => each.startsWith("data:"))) {
         const data = line.slice("data:".length).trim();
         if (data === "[DONE]") return;
@@ -24,6 +26,6 @@ export async function* chunksOf(source) {
       if (done) return;
     }
   } finally {
-    reader.cancel().catch(() => {}); // which lets the server stop its model
+    reader.cancel().catch(() => {}); // so that the server can stop generating
   }
 }

@@ -1,3 +1,5 @@
+// The widget's entry point. It registers the three custom elements.
+
 import { Reply } from "./reply.js";
 import { Survey } from "./survey.js";
 import { Thumbs } from "./thumbs.js";

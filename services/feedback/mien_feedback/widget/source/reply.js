@@ -1,37 +1,39 @@
-import { Widget, make } from "./element.js";
-import { Reading } from "./reading.js";
+// The <mien-reply> element.
+
+import { BaseElement, createElement } from "./base-element.js";
+import { ReplyStream } from "./reply-stream.js";
 
 /** The gateway records a model's reasoning as the step with this id. */
-const REASONING = "reasoning";
+const REASONING_STEP_ID = "reasoning";
 
-/** A reply as it streams in, with its reasoning steps, and thumbs on each once it is whole. */
-export class Reply extends Widget {
+/** Shows a reply and its reasoning steps as they stream, and adds thumbs once it is complete. */
+export class Reply extends BaseElement {
   static observedAttributes = ["token", "interaction-id", "reasons", "text", "streaming"];
   static properties = ["labels", "steps", "response"];
   static {
-    this.reflect();
+    this.reflectAttributes();
   }
 
   /** @type {{id: string, text?: string}[]} */
   #steps = [];
   #response = null;
-  /** @type {Reading | null} */
-  #reading = null;
-  #onChange = () => this.update();
+  /** @type {ReplyStream | null} */
+  #stream = null;
+  #onChange = () => this.requestUpdate();
 
-  #summary = make("summary");
-  #list = make("ol");
-  #details = make("details", { part: "steps", open: true }, this.#summary, this.#list);
-  #text = make("div", { className: "text", part: "text" });
-  #problem = make("div", { className: "status failed", role: "alert" });
-  #thumbs = make("mien-thumbs");
+  #summary = createElement("summary");
+  #list = createElement("ol");
+  #details = createElement("details", { part: "steps", open: true }, this.#summary, this.#list);
+  #text = createElement("div", { className: "text", part: "text" });
+  #errorMessage = createElement("div", { className: "status failed", role: "alert" });
+  #thumbs = createElement("mien-thumbs");
 
   constructor() {
     super();
     this.#thumbs.setAttribute("exportparts", "thumb,reason,status");
     // Children, such as your own rendering of Markdown, take the place of the plain text.
-    const body = make("slot", {}, this.#text);
-    this.shadowRoot.append(this.#details, body, this.#problem, this.#thumbs);
+    const body = createElement("slot", {}, this.#text);
+    this.shadowRoot.append(this.#details, body, this.#errorMessage, this.#thumbs);
   }
 
   get steps() {
@@ -40,7 +42,7 @@ export class Reply extends Widget {
 
   set steps(steps) {
     this.#steps = steps ?? [];
-    this.update();
+    this.requestUpdate();
   }
 
   /** @returns {Response | Promise<Response> | AsyncIterable<any> | null} */
@@ -49,44 +51,52 @@ export class Reply extends Widget {
   }
 
   set response(source) {
-    this.#reading?.removeEventListener("change", this.#onChange);
+    this.#stream?.removeEventListener("change", this.#onChange);
     this.#response = source;
-    this.#reading = source ? Reading.of(source) : null;
-    this.#reading?.addEventListener("change", this.#onChange);
-    this.update();
+    this.#stream = source ? ReplyStream.of(source) : null;
+    this.#stream?.addEventListener("change", this.#onChange);
+    this.requestUpdate();
   }
 
   render() {
-    const { text = "", reasoning, isOpen, error } = this.#reading ?? {};
+    const { text = "", reasoning, isOpen, error } = this.#stream ?? {};
     const isBroken = Boolean(error);
     const isStreaming = isOpen || ![null, "false"].includes(this.streaming);
-    const steps = [...this.#steps, ...(reasoning ? [{ id: REASONING, text: reasoning }] : [])];
-    const token = this.#reading?.token ?? this.token;
-    const interactionId = this.#reading?.interactionId ?? this.interactionId;
+    const steps = [
+      ...this.#steps,
+      ...(reasoning ? [{ id: REASONING_STEP_ID, text: reasoning }] : []),
+    ];
+    const token = this.#stream?.token ?? this.token;
+    const interactionId = this.#stream?.interactionId ?? this.interactionId;
     const { labels } = this;
     const common = { token, interactionId, labels, hidden: isStreaming || isBroken };
 
     this.#details.hidden = !steps.length;
     this.#summary.textContent = labels.steps;
     while (this.#list.children.length > steps.length) this.#list.lastChild.remove();
-    steps.forEach((step, at) => {
-      const item = this.#list.children[at] ?? this.#list.appendChild(newStep());
+    steps.forEach((step, index) => {
+      const item = this.#list.children[index] ?? this.#list.appendChild(createStep());
       item.firstChild.textContent = step.text ?? step.id;
       Object.assign(item.lastChild, common, { stepId: step.id });
     });
     this.#text.textContent = this.text ?? text;
     this.#text.ariaBusy = isStreaming;
-    this.#problem.textContent = isBroken ? labels.broken : "";
+    this.#errorMessage.textContent = isBroken ? labels.broken : "";
     Object.assign(this.#thumbs, common, { reasons: this.reasons });
 
-    if (this.#reading && !isOpen && !this.#reading.isAnnounced) {
-      this.#reading.isAnnounced = true;
+    if (this.#stream && !isOpen && !this.#stream.isEndEmitted) {
+      this.#stream.isEndEmitted = true;
       if (error) this.fail(error);
       else this.emit("done", { interactionId, token, text });
     }
   }
 }
 
-function newStep() {
-  return make("li", {}, make("div", { className: "text", part: "step" }), make("mien-thumbs"));
+function createStep() {
+  return createElement(
+    "li",
+    {},
+    createElement("div", { className: "text", part: "step" }),
+    createElement("mien-thumbs"),
+  );
 }

@@ -1,19 +1,24 @@
-import { Ballot } from "./ballot.js";
-import { Voter, make } from "./element.js";
+// The <mien-thumbs> element.
 
-const SVG = "http://www.w3.org/2000/svg";
-const THUMB =
+import { VoteStore } from "./vote-store.js";
+import { createElement } from "./base-element.js";
+import { VoteElement } from "./vote-element.js";
+
+const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
+const THUMB_PATH =
   "M7 11v9H4v-9zm0 0 4.5-7.5c1.7.2 2.5 1.4 2.1 3.1L13 9.5h5.2a1.8 1.8 0 0 1 1.8 2.2l-1.4 6.6a2.2 2.2 0 0 1-2.1 1.7H7";
 
-/** Thumbs on a reply, or on one of its steps or items. Pressing the same one again withdraws. */
-export class Thumbs extends Voter {
+/**
+ * Shows thumbs for a reply, or for one of its steps or items. A second press withdraws the vote.
+ */
+export class Thumbs extends VoteElement {
   static observedAttributes = ["token", "interaction-id", "step-id", "item-id", "reasons"];
   static {
-    this.reflect();
+    this.reflectAttributes();
   }
 
-  #buttons = ["up", "down"].map((rating) => this.#button(rating));
-  #row = make("div", { className: "row" }, ...this.#buttons, this.status);
+  #buttons = ["up", "down"].map((rating) => this.#createButton(rating));
+  #row = createElement("div", { className: "row" }, ...this.#buttons, this.status);
 
   constructor() {
     super();
@@ -25,8 +30,8 @@ export class Thumbs extends Voter {
   }
 
   render() {
-    this.follow(Ballot.for(JSON.stringify(this.target)));
-    const { rating } = this.ballot.wanted ?? {};
+    this.subscribe(VoteStore.for(JSON.stringify(this.target)));
+    const { rating } = this.voteStore.selected ?? {};
     const { up, down, stepUp, stepDown } = this.labels;
     const labels = this.stepId ? { up: stepUp, down: stepDown } : { up, down };
     for (const button of this.#buttons) {
@@ -37,17 +42,22 @@ export class Thumbs extends Voter {
     if (this.hasAttribute("interactionId")) {
       this.fail(new Error("the attribute is spelt interaction-id"));
     }
-    const isOfPart = (this.stepId || this.itemId) && this.reasons === null;
-    this.showReasons(rating === "down" && !isOfPart);
+    const hasNoDefaultReasons = (this.stepId || this.itemId) && this.reasons === null;
+    this.renderReasons(rating === "down" && !hasNoDefaultReasons);
   }
 
   /** @param {string} rating */
-  #button(rating) {
-    const [icon, path] = ["svg", "path"].map((tag) => document.createElementNS(SVG, tag));
+  #createButton(rating) {
+    const [icon, path] = ["svg", "path"].map((tag) => document.createElementNS(SVG_NAMESPACE, tag));
     icon.setAttribute("viewBox", "0 0 24 24");
-    path.setAttribute("d", THUMB);
+    path.setAttribute("d", THUMB_PATH);
     icon.append(path);
-    const onclick = () => this.cast(this.ballot.wanted?.rating === rating ? null : { rating });
-    return make("button", { className: "thumb", part: "thumb", value: rating, onclick }, icon);
+    const onclick = () =>
+      this.submit(this.voteStore.selected?.rating === rating ? null : { rating });
+    return createElement(
+      "button",
+      { className: "thumb", part: "thumb", value: rating, onclick },
+      icon,
+    );
   }
 }

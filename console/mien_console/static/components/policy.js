@@ -1,8 +1,13 @@
-import { level, words } from "../lib/format.js";
+// Shows a policy's state, its traits, and how they changed.
+
+import { decimal, humanize } from "../lib/format.js";
 import { html } from "../lib/view.js";
 
-/** @param {{frozen?: boolean, fallenBack?: boolean, suggestion?: object} | null} policy @param {?string} autonomy */
-export function stateOf(policy, autonomy) {
+/**
+ * @param {{frozen?: boolean, fallenBack?: boolean, suggestion?: object} | null} policy
+ * @param {?string} autonomy
+ */
+export function policyState(policy, autonomy) {
   if (autonomy === "off") return "learning off";
   if (policy?.frozen) return "frozen";
   if (policy?.fallenBack) return "fallen back";
@@ -13,12 +18,12 @@ export function stateOf(policy, autonomy) {
 export const TraitBars = ({ traits, before }) => html`
   <div class="trait-bars">
     ${Object.entries(traits).map(([name, value]) => {
-      const was = before?.[name] ?? value;
+      const previous = before?.[name] ?? value;
       return html`
-        <span>${words(name)}</span>
+        <span>${humanize(name)}</span>
         <progress aria-label=${name} value=${value} max="1"></progress>
-        <span class=${was === value ? "muted" : "moved"}>
-          ${was === value ? level(value) : `${level(was)} → ${level(value)}`}
+        <span class=${previous === value ? "muted" : "changed"}>
+          ${previous === value ? decimal(value) : `${decimal(previous)} → ${decimal(value)}`}
         </span>
       `;
     })}
@@ -26,9 +31,9 @@ export const TraitBars = ({ traits, before }) => html`
 `;
 
 /** @param {{changes: {trait: string, before: number, after: number}[]}} props */
-export const Changes = ({ changes }) =>
+export const TraitChanges = ({ changes }) =>
   changes.map(
     ({ trait, before, after }) => html`
-      <span class="chip">${`${trait} ${level(before)} → ${level(after)}`}</span>
+      <span class="chip">${`${trait} ${decimal(before)} → ${decimal(after)}`}</span>
     `,
   );

@@ -1,13 +1,15 @@
-import { call, withQuery } from "../lib/api.js";
-import { useData } from "../lib/data.js";
-import { go } from "../lib/router.js";
+// Components for the pages that show one agent at a time.
+
+import { callApi, withQuery } from "../lib/api.js";
+import { useApi } from "../lib/data.js";
+import { navigate } from "../lib/router.js";
 import { html, useEffect, useState } from "../lib/view.js";
-import { tell } from "./controls.js";
-import { Card, Empty, Loaded, Page } from "./layout.js";
+import { showToast } from "./controls.js";
+import { Card, EmptyState, AsyncContent, Page } from "./layout.js";
 
 export const NoAgents = () => html`
   <${Card}>
-    <${Empty}
+    <${EmptyState}
       title="No agents yet"
       command=${`mien demo\n\n# or, for one of your own:\nMIEN_URL=${location.origin} MIEN_KEY=... python -c 'import mien; mien.Client().create_agent("tutor")'`}
     >
@@ -19,17 +21,20 @@ export const NoAgents = () => html`
 /** @param {string} agentId */
 export const rememberAgent = (agentId) => sessionStorage.setItem("mien.agent", agentId);
 
-/** It searches as you type, since there may be thousands. @param {{page: string, agentId?: string}} props */
+/**
+ * Switches to another agent. It searches as the user types, since there may be thousands.
+ * @param {{page: string, agentId?: string}} props
+ */
 export function AgentPicker({ page, agentId }) {
   const [typed, setTyped] = useState(null);
-  const found = useData(typed === null ? null : withQuery("api/agents", { q: typed, limit: 12 }));
-  const agents = found.data?.items ?? [];
+  const matches = useApi(typed === null ? null : withQuery("api/agents", { q: typed, limit: 12 }));
+  const agents = matches.data?.items ?? [];
   async function choose(/** @type {HTMLInputElement} */ input) {
     const q = input.value.trim();
-    const { items } = await call("GET", withQuery("api/agents", { q, limit: 100 }));
-    const found = items.find((each) => each.id === q) ?? items[0];
-    if (found) go([page, found.id]);
-    else tell(`No agent has “${q}” in its id or name`, true);
+    const { items } = await callApi("GET", withQuery("api/agents", { q, limit: 100 }));
+    const agent = items.find((each) => each.id === q) ?? items[0];
+    if (agent) navigate([page, agent.id]);
+    else showToast(`No agent has “${q}” in its id or name`, true);
   }
   const onInput = (event) =>
     event.inputType?.match(/^(insertText|delete)/) ||
@@ -62,19 +67,20 @@ export function AgentPicker({ page, agentId }) {
 }
 
 /**
- * A page about one agent: that of the address, or else the last one seen, or else the first.
- * @param {{page: string, title: string, about: string, agentId?: string, children: (id: string) => any}} props
+ * Shows a page for the agent in the URL, or else the last one viewed, or else the first.
+ * @param {{page: string, title: string, description: string, agentId?: string,
+ *   children: (id: string) => any}} props
  */
-export function AgentPage({ page, title, about, agentId, children }) {
-  const named = agentId ?? sessionStorage.getItem("mien.agent");
-  const first = useData(named ? null : "api/agents?limit=1");
-  const id = named ?? first.data?.items[0]?.id;
+export function AgentPage({ page, title, description, agentId, children }) {
+  const knownId = agentId ?? sessionStorage.getItem("mien.agent");
+  const first = useApi(knownId ? null : "api/agents?limit=1");
+  const id = knownId ?? first.data?.items[0]?.id;
   useEffect(() => void (id && rememberAgent(id)), [id]);
   return html`
     <${Page}
       title=${title}
-      about=${about}
-      tools=${id &&
+      description=${description}
+      actions=${id &&
       html`
         <${AgentPicker} key=${id} page=${page} agentId=${id} />
       `}
@@ -82,7 +88,7 @@ export function AgentPage({ page, title, about, agentId, children }) {
       ${id
         ? children(id)
         : html`
-            <${Loaded} from=${first}>${NoAgents}<//>
+            <${AsyncContent} state=${first}>${NoAgents}<//>
           `}
     <//>
   `;

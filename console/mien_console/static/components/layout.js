@@ -1,43 +1,45 @@
-import { ago, number, words } from "../lib/format.js";
+// The presentational components from which pages are built.
+
+import { timeAgo, number, humanize } from "../lib/format.js";
 import { html, useEffect } from "../lib/view.js";
 
-/** @param {{title: string, about?: any, tools?: any, children?: any}} props */
-export function Page({ title, about, tools, children }) {
+/** @param {{title: string, description?: any, actions?: any, children?: any}} props */
+export function Page({ title, description, actions, children }) {
   useEffect(() => void (document.title = `${title} · Mien`), [title]);
   return html`
     <header class="page-head">
       <div>
         <h1>${title}</h1>
-        ${about &&
+        ${description &&
         html`
-          <div class="about">${about}</div>
+          <div class="page-description">${description}</div>
         `}
       </div>
-      ${tools &&
+      ${actions &&
       html`
-        <div class="row">${tools}</div>
+        <div class="row">${actions}</div>
       `}
     </header>
     ${children}
   `;
 }
 
-/** @param {{title?: any, about?: any, tools?: any, children?: any}} props */
-export const Card = ({ title, about, tools, children }) => html`
+/** @param {{title?: any, description?: any, actions?: any, children?: any}} props */
+export const Card = ({ title, description, actions, children }) => html`
   <section class="card">
     ${title &&
     html`
       <header>
         <div>
           <h2>${title}</h2>
-          ${about &&
+          ${description &&
           html`
-            <p class="muted small">${about}</p>
+            <p class="muted small">${description}</p>
           `}
         </div>
-        ${tools &&
+        ${actions &&
         html`
-          <div class="row">${tools}</div>
+          <div class="row">${actions}</div>
         `}
       </header>
     `}
@@ -65,19 +67,21 @@ const TONES = {
 export function Badge({ state }) {
   const tone = Object.keys(TONES).find((each) => TONES[each].includes(state)) ?? "";
   return html`
-    <span class="badge ${tone}">${words(state)}</span>
+    <span class="badge ${tone}">${humanize(state)}</span>
   `;
 }
 
 /** @param {{at: string}} props */
 export const Time = ({ at }) => html`
-  <time class="muted small" datetime=${at} title=${new Date(at).toLocaleString()}>${ago(at)}</time>
+  <time class="muted small" datetime=${at} title=${new Date(at).toLocaleString()}>
+    ${timeAgo(at)}
+  </time>
 `;
 
-/** One of Mien's own messages, in which backticks mark code. @param {{text: string}} props */
-export const Prose = ({ text }) =>
-  text.split("`").map((part, at) =>
-    at % 2
+/** Shows a message from Mien, with the parts in backticks as code. @param {{text: string}} props */
+export const TextWithCode = ({ text }) =>
+  text.split("`").map((part, index) =>
+    index % 2
       ? html`
           <code>${part}</code>
         `
@@ -85,7 +89,7 @@ export const Prose = ({ text }) =>
   );
 
 /** @param {{title: string, command?: string, children?: any}} props */
-export const Empty = ({ title, command, children }) => html`
+export const EmptyState = ({ title, command, children }) => html`
   <div class="empty">
     <strong>${title}</strong>
     ${children &&
@@ -99,10 +103,14 @@ export const Empty = ({ title, command, children }) => html`
   </div>
 `;
 
-/** @param {{from: import("../lib/data.js").Loading, children: (data: any) => any}} props */
-export function Loaded({ from: { data, error }, children }) {
-  const isGone = data === undefined || error?.status === 404;
-  if (isGone && !error)
+/**
+ * Shows a skeleton while data loads, and then `children(data)`.
+ * After an error it shows the message above the last data, unless the error is a 404.
+ * @param {{state: import("../lib/data.js").AsyncState, children: (data: any) => any}} props
+ */
+export function AsyncContent({ state: { data, error }, children }) {
+  const hasNoData = data === undefined || error?.status === 404;
+  if (hasNoData && !error)
     return html`
       <div class="skeleton" aria-busy="true"></div>
     `;
@@ -110,15 +118,15 @@ export function Loaded({ from: { data, error }, children }) {
     ${error &&
     html`
       <p class="notice bad" role="alert">
-        <${Prose} text=${error.message} />
-        ${!isGone && ". This is the last that was seen."}
+        <${TextWithCode} text=${error.message} />
+        ${!hasNoData && ". Showing the last data that loaded."}
       </p>
-    `}${!isGone && children(data)}
+    `}${!hasNoData && children(data)}
   `;
 }
 
 /** @param {{has: number, needs: number, what: string}} props */
-export const Meter = ({ has, needs, what }) => html`
+export const ProgressBar = ({ has, needs, what }) => html`
   <label class="meter">
     <span class="small">${`${number(has)} of ${number(needs)} ${what}`}</span>
     <progress value=${Math.min(has, needs)} max=${needs}></progress>
@@ -126,7 +134,7 @@ export const Meter = ({ has, needs, what }) => html`
 `;
 
 /**
- * On a phone each row becomes a block, with its headings beside its cells.
+ * Shows a table. On a phone each row becomes a block, with its headings beside its cells.
  * @template T
  * @param {{rows: T[], columns: Record<string, (row: T) => any>}} props
  */
@@ -157,7 +165,7 @@ export const Table = ({ rows, columns }) => html`
   </table>
 `;
 
-/** @param {{lines: string[]}} props Each starts with +, - or a space. */
+/** @param {{lines: string[]}} props Each line starts with +, - or a space. */
 export const Diff = ({ lines }) => html`
   <div class="diff">
     ${lines.map((line) =>

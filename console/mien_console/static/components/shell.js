@@ -1,10 +1,20 @@
-import { SLOW, useData } from "../lib/data.js";
+// The frame around every page: the sidebar, its navigation and the main area.
+
+import { SLOW_POLL_MS, useApi } from "../lib/data.js";
 import { href } from "../lib/router.js";
-import { identity, may, signOut } from "../lib/session.js";
+import { identity, hasRight, signOut } from "../lib/session.js";
 import { theme, toggleTheme } from "../lib/theme.js";
 import { html, useEffect, useRef, useState } from "../lib/view.js";
 
-/** @typedef {{id: string, title: string, page: Function, right: string, icon: string, group?: string}} Place */
+/**
+ * @typedef {object} PageDefinition
+ * @property {string} id The first segment of the page's URL.
+ * @property {string} title
+ * @property {Function} component
+ * @property {string} right The right that a key needs to see the page.
+ * @property {string} icon An SVG path.
+ * @property {string} [group] A heading that starts a new group in the sidebar.
+ */
 
 /** @param {{d: string}} props */
 const Icon = ({ d }) => html`
@@ -18,33 +28,39 @@ export const Brand = () => html`
   </a>
 `;
 
-/** @param {{places: Place[], current?: Place, address: string, children: any}} props */
-export function Shell({ places, current, address, children }) {
+/**
+ * @param {{pages: PageDefinition[], current?: PageDefinition, pageKey: string, children: any}}
+ *   props
+ */
+export function Shell({ pages, current, pageKey, children }) {
   const [isOpen, setOpen] = useState(false);
-  const [main, isFirst] = [useRef(), useRef(true)];
-  const alerts = useData(may("read") ? "api/learning/alerts?open=true&limit=10" : null, SLOW).data;
+  const [main, isFirstRender] = [useRef(), useRef(true)];
+  const alerts = useApi(
+    hasRight("read") ? "api/learning/alerts?open=true&limit=10" : null,
+    SLOW_POLL_MS,
+  ).data;
   const { role, ownerId, reviewerId } = identity.value;
 
   useEffect(() => {
     setOpen(false);
-    if (!isFirst.current) main.current.focus({ preventScroll: true });
-    isFirst.current = false;
+    if (!isFirstRender.current) main.current.focus({ preventScroll: true });
+    isFirstRender.current = false;
     scrollTo(0, 0);
-  }, [address]);
+  }, [pageKey]);
 
-  const link = (place) => html`
-    ${place.group &&
+  const link = (page) => html`
+    ${page.group &&
     html`
-      <span class="group">${place.group}</span>
+      <span class="nav-group">${page.group}</span>
     `}
     <a
-      href=${href([place.id])}
-      aria-current=${place === current ? "page" : undefined}
+      href=${href([page.id])}
+      aria-current=${page === current ? "page" : undefined}
       onClick=${() => setOpen(false)}
     >
-      <${Icon} d=${place.icon} />
-      ${place.title}
-      ${place.id === "alerts" &&
+      <${Icon} d=${page.icon} />
+      ${page.title}
+      ${page.id === "alerts" &&
       alerts?.items.length > 0 &&
       html`
         <span class="badge bad">${alerts.items.length}${alerts.nextCursor && "+"}</span>
@@ -52,7 +68,7 @@ export function Shell({ places, current, address, children }) {
     </a>
   `;
   return html`
-    <button class="skip" onClick=${() => main.current.focus()}>Skip to the page</button>
+    <button class="skip-link" onClick=${() => main.current.focus()}>Skip to the page</button>
     <div class="shell">
       <aside class=${isOpen ? "open" : ""}>
         <div class="top">
@@ -61,7 +77,7 @@ export function Shell({ places, current, address, children }) {
             Menu
           </button>
         </div>
-        <nav aria-label="Pages">${places.map(link)}</nav>
+        <nav aria-label="Pages">${pages.map(link)}</nav>
         <footer>
           <span class="muted small">
             ${["Signed in as", role, ownerId ?? reviewerId].join(" ")}

@@ -1,14 +1,20 @@
-import { chunksOf } from "./chunks.js";
+// Reads a streamed reply for <mien-reply>.
 
-/** A reply as far as it has come. A response can be read only once, so remade elements share this. */
-export class Reading extends EventTarget {
-  /** @type {WeakMap<object, Reading>} */
-  static #all = new WeakMap();
+import { readChunks } from "./chunks.js";
 
-  /** @param {Response | Promise<Response> | AsyncIterable<any>} source @returns {Reading} */
+/**
+ * Accumulates a reply as it streams, and fires `change` after each chunk.
+ * A response can be read only once, so an element that is recreated gets the same instance.
+ */
+export class ReplyStream extends EventTarget {
+  /** @type {WeakMap<object, ReplyStream>} */
+  static #instances = new WeakMap();
+
+  /** @param {Response | Promise<Response> | AsyncIterable<any>} source @returns {ReplyStream} */
   static of(source) {
-    if (!Reading.#all.has(source)) Reading.#all.set(source, new Reading(source));
-    return Reading.#all.get(source);
+    if (!ReplyStream.#instances.has(source))
+      ReplyStream.#instances.set(source, new ReplyStream(source));
+    return ReplyStream.#instances.get(source);
   }
 
   text = "";
@@ -20,8 +26,8 @@ export class Reading extends EventTarget {
   isOpen = true;
   /** @type {Error | null} */
   error = null;
-  /** Whether an element has told the page how it ended. */
-  isAnnounced = false;
+  /** Whether an element has emitted `mien-done` or `mien-error` for this reply. */
+  isEndEmitted = false;
 
   /** @param {any} source */
   constructor(source) {
@@ -39,12 +45,12 @@ export class Reading extends EventTarget {
     const source = await pending;
     this.token = source.headers?.get("Mien-Feedback-Token") ?? undefined;
     let hasFinished = false;
-    for await (const chunk of chunksOf(source)) {
+    for await (const chunk of readChunks(source)) {
       if (chunk.error) throw new Error(chunk.error.message);
       const choice = chunk.choices?.find(({ index }) => !index) ?? {};
-      const said = choice.delta ?? choice.message ?? {};
-      this.text += textOf(said.content);
-      this.reasoning += textOf(said.reasoning_content ?? said.reasoning);
+      const delta = choice.delta ?? choice.message ?? {};
+      this.text += textOf(delta.content);
+      this.reasoning += textOf(delta.reasoning_content ?? delta.reasoning);
       this.interactionId = chunk.id ?? this.interactionId;
       hasFinished ||= Boolean(choice.finish_reason);
       this.dispatchEvent(new Event("change"));

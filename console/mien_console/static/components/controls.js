@@ -1,0 +1,188 @@
+// Buttons, forms and inputs, and the toast and dialog that they use.
+
+import { refresh } from "../lib/data.js";
+import { Signal } from "../lib/signal.js";
+import { html, useEffect, useRef, useState } from "../lib/view.js";
+import { TextWithCode } from "./layout.js";
+
+const RERENDER_DELAY_MS = 500;
+
+const toast = new Signal(null);
+const confirmation = new Signal(null);
+
+/** @param {string} text @param {boolean} [isError] An error stays until it is closed. */
+export const showToast = (text, isError = false) => toast.set({ text, isError });
+
+/** Focuses the page if an action removed the focused control. Tab would start at the top. */
+function keepFocusInPage() {
+  if (document.activeElement === document.body)
+    document.querySelector("main")?.focus({ preventScroll: true });
+}
+
+/**
+ * Runs one action at a time, and shows its outcome as a toast.
+ * @param {string | undefined} successMessage
+ * @returns {[boolean, (work: () => Promise<any>) => Promise<void>]}
+ */
+function useAction(successMessage) {
+  const [isBusy, setBusy] = useState(false);
+  async function run(work) {
+    if (isBusy) return;
+    setBusy(true);
+    toast.set(null);
+    try {
+      await work();
+      if (successMessage) {
+        showToast(successMessage);
+        refresh();
+      }
+    } catch (error) {
+      showToast(error.message, true);
+    }
+    setBusy(false);
+    setTimeout(keepFocusInPage, RERENDER_DELAY_MS);
+  }
+  return [isBusy, run];
+}
+
+/**
+ * A button that calls Mien. With `successMessage`, it shows that and reloads the page's data.
+ * @param {{run: () => Promise<any>, successMessage?: string, confirm?: string, kind?: string,
+ *   children: any}} props
+ */
+export function ActionButton({ run, successMessage, confirm, kind, children }) {
+  const [isBusy, start] = useAction(successMessage);
+  const act = () => start(run);
+  const onClick = () =>
+    confirm ? confirmation.set({ text: confirm, label: children, act }) : act();
+  return html`
+    <button type="button" class=${kind} aria-disabled=${isBusy} onClick=${onClick}>
+      ${children}
+    </button>
+  `;
+}
+
+/**
+ * A form that passes its values to `save`. With no `label` for its button, it is read-only.
+ * @param {{save: (values: Record<string, string>) => Promise<any>, label?: string,
+ *   successMessage?: string, actions?: any, children: any}} props
+ */
+export function Form({ save, label, successMessage, actions, children }) {
+  const [isBusy, start] = useAction(successMessage);
+  function onSubmit(event) {
+    event.preventDefault();
+    const values = Object.fromEntries(new FormData(event.currentTarget));
+    start(() => save(values));
+  }
+  return html`
+    <form class="stack" onSubmit=${onSubmit}>
+      <fieldset class="stack" disabled=${!label}>${children}</fieldset>
+      ${label &&
+      html`
+        <div class="row">
+          <button class="primary" aria-disabled=${isBusy}>${label}</button>
+          ${actions}
+        </div>
+      `}
+    </form>
+  `;
+}
+
+/** @param {{label: string, hint?: string, children: any}} props */
+export const Field = ({ label, hint, children }) => html`
+  <label class="field">
+    <span>${label}</span>
+    ${children}${hint &&
+    html`
+      <small class="muted">${hint}</small>
+    `}
+  </label>
+`;
+
+/** @param {{options: Record<string, string>, selected?: string} & Record<string, any>} props */
+export const Select = ({ options, selected, ...rest }) => html`
+  <select ...${rest}>
+    ${Object.entries(options).map(
+      ([value, label]) => html`
+        <option value=${value} defaultSelected=${value === selected}>${label}</option>
+      `,
+    )}
+  </select>
+`;
+
+/**
+ * @param {{label: string, options: Record<string, string>, value: string, onChange: (value: string)
+ *   => void}} props
+ */
+export const SegmentedControl = ({ label, options, value, onChange }) => html`
+  <div class="segmented-control" role="group" aria-label=${label}>
+    ${Object.entries(options).map(
+      ([each, text]) => html`
+        <button aria-pressed=${each === value} onClick=${() => onChange(each)}>${text}</button>
+      `,
+    )}
+  </div>
+`;
+
+/** @param {{label: string, value?: string, onSearch: (text: string) => void}} props */
+export function SearchInput({ label, value, onSearch }) {
+  const timer = useRef();
+  useEffect(() => () => clearTimeout(timer.current), []);
+  function onInput({ target }) {
+    clearTimeout(timer.current);
+    timer.current = setTimeout(() => onSearch(target.value.trim()), 250);
+  }
+  return html`
+    <input
+      type="search"
+      aria-label=${label}
+      placeholder=${label}
+      maxlength="200"
+      defaultValue=${value}
+      onInput=${onInput}
+    />
+  `;
+}
+
+/** @param {{list: {loadMore?: () => Promise<void>}, label?: string}} props */
+export const LoadMore = ({ list, label = "Show more" }) =>
+  list.loadMore &&
+  html`
+    <div class="load-more"><${ActionButton} run=${list.loadMore}>${label}<//></div>
+  `;
+
+/** Renders the toast, and the dialog that confirms an action. */
+export function Overlays() {
+  const [currentToast, pending, dialog] = [toast.use(), confirmation.use(), useRef()];
+  useEffect(() => {
+    const timer = currentToast && !currentToast.isError && setTimeout(() => toast.set(null), 4000);
+    return () => clearTimeout(timer);
+  }, [currentToast]);
+  useEffect(() => () => toast.set(null), []); // so that the next user to sign in can't read it
+  useEffect(() => void (pending && dialog.current.showModal()), [pending]);
+  const answer = (isYes) => () => {
+    dialog.current.close();
+    if (isYes) pending.act();
+  };
+  return html`
+    <div class="toasts" role="status">
+      ${currentToast &&
+      html`
+        <div class="toast ${currentToast.isError ? "bad" : ""}">
+          <span><${TextWithCode} text=${currentToast.text} /></span>
+          <button class="quiet" aria-label="Close" onClick=${() => toast.set(null)}>×</button>
+        </div>
+      `}
+    </div>
+    <dialog ref=${dialog} aria-label="Confirm">
+      ${pending &&
+      html`
+        <p>${pending.text}</p>
+        <div class="row end">
+          <button onClick=${answer(false)}>Cancel</button>
+          <button class="primary" onClick=${answer(true)}>${pending.label}</button>
+        </div>
+      `}
+    </dialog>
+  `;
+}
