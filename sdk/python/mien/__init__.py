@@ -1,9 +1,12 @@
-"""The Mien SDK.
+"""The Python client for Mien, which makes LLM agents learn from their users' feedback.
 
-with Client() as mien:
-    decision = mien.decide("tutor", user_id="u7")
-    ...  # reply, with decision.system_prompt
-    mien.feedback(interaction_id=decision.interaction_id, user_id="u7", rating="up")
+`Client` and `AsyncClient` have a method for each operation, and `mien.models` has the types that
+they return. For example:
+
+    with Client() as mien:  # reads MIEN_URL and MIEN_KEY
+        decision = mien.decide("tutor", user_id="u7")
+        ...  # call your model with decision.system_prompt
+        mien.feedback(interaction_id=decision.interaction_id, user_id="u7", rating="up")
 """
 
 from mien.client import AsyncClient, Client

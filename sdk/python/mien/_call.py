@@ -1,4 +1,4 @@
-"""One request to Mien, and the rules for reading its answer and for trying it again."""
+"""Describes one request to Mien, with the rules for parsing its response and for retrying it."""
 
 import json
 import random
@@ -13,7 +13,7 @@ from mien.errors import ApiError, UnreachableError
 
 T = TypeVar("T")
 
-_LONGEST_PAUSE = 60.0
+_MAX_PAUSE_SECONDS = 60.0
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
 Outcome = httpx.Response | httpx.TransportError
@@ -21,7 +21,7 @@ Outcome = httpx.Response | httpx.TransportError
 
 @dataclass(frozen=True)
 class Call(Generic[T]):
-    """Built once and sent as often as need be, so a retry carries the same ids."""
+    """A request that is built once and may be sent many times, so a retry carries the same ids."""
 
     method: str
     path: str
@@ -29,9 +29,9 @@ class Call(Generic[T]):
     body: Any = None
     query: Mapping[str, Any] = field(default_factory=dict)
     repeatable: bool = True
-    """Whether it is harmless to send again when the first try may have taken effect."""
+    """Whether it is safe to send again when the first attempt may have taken effect."""
     is_slow: bool = False
-    """Whether Mien waits for a model or works at length, so the client's timeout is lifted."""
+    """Whether the server waits for a model or works at length, so the read timeout is lifted."""
 
     def request(self, http: httpx.Client | httpx.AsyncClient) -> httpx.Request:
         query = {k: to_jsonable_python(v) for k, v in self.query.items() if v is not None}
@@ -43,17 +43,20 @@ class Call(Generic[T]):
         )
 
     def pause_before_retry(self, outcome: Outcome, attempt: int) -> float | None:
-        """Seconds to wait, or None if this outcome is final."""
+        """Returns the seconds to wait before a retry, or None if this outcome is final."""
         backoff = min(0.25 * 2.0**attempt, 8.0) * random.uniform(0.5, 1)
         if isinstance(outcome, httpx.TransportError):
             return backoff if self.repeatable or isinstance(outcome, _NEVER_SENT) else None
         status = outcome.status_code
         if status == 429 or (self.repeatable and status in (502, 503, 504)):
-            asked = outcome.headers.get("Retry-After", "")
-            return min(float(asked), _LONGEST_PAUSE) if asked.isdecimal() else backoff
+            retry_after = outcome.headers.get("Retry-After", "")
+            return (
+                min(float(retry_after), _MAX_PAUSE_SECONDS) if retry_after.isdecimal() else backoff
+            )
         return None
 
     def result(self, outcome: Outcome, url: httpx.URL) -> T:
+        """Parses the response, or raises `ApiError` or `UnreachableError`."""
         if isinstance(outcome, httpx.TransportError):
             cause = str(outcome) or type(outcome).__name__
             raise UnreachableError(f"Mien did not answer at {url}: {cause}") from outcome

@@ -1,4 +1,4 @@
-"""The keyword arguments of the clients' methods. The server checks their values."""
+"""Types for the keyword arguments of the clients' methods. The server validates their values."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime

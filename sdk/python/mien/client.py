@@ -1,4 +1,4 @@
-"""The blocking and asyncio clients. They have the same methods, from the same definitions."""
+"""The blocking and asyncio clients. Both get their methods from the same definitions."""
 
 import asyncio
 import functools
@@ -35,7 +35,8 @@ T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _connection(url: str | None, key: str | None, timeout: float) -> dict[str, Any]:
+def _http_options(url: str | None, key: str | None, timeout: float) -> dict[str, Any]:
+    """Return the arguments for an httpx client, or raise `MienError` for a bad URL or key."""
     url = url or os.environ.get("MIEN_URL") or DEFAULT_URL
     key = (key or os.environ.get("MIEN_KEY", "")).strip()
     if not url.startswith(("http://", "https://")):
@@ -54,8 +55,8 @@ def _connection(url: str | None, key: str | None, timeout: float) -> dict[str, A
     }
 
 
-def _described_as(operation: Callable[..., Any], method: F) -> F:
-    """Give `help()` the operation's name, text and arguments, and the type of its answer."""
+def _copy_signature(operation: Callable[..., Any], method: F) -> F:
+    """Copy the operation's name, docstring and signature to the method, so `help()` shows them."""
     signature = inspect.signature(operation)
     self = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
     functools.update_wrapper(method, operation)
@@ -70,7 +71,7 @@ def _blocking(operation: Callable[P, Call[T]]) -> Callable[Concatenate["Client",
     def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
         return self._send(operation(*args, **kwargs))
 
-    return _described_as(operation, method)
+    return _copy_signature(operation, method)
 
 
 def _awaitable(
@@ -79,14 +80,17 @@ def _awaitable(
     async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await self._send(operation(*args, **kwargs))
 
-    return _described_as(operation, method)
+    return _copy_signature(operation, method)
 
 
 class Client:
-    """A connection to Mien that threads may share.
+    """A blocking client for a Mien server.
 
-    `url` and `key` default to MIEN_URL and MIEN_KEY. A call that meets a network fault, a 429
-    or a 502 to 504 is sent again up to `retries` times, with the same ids, so it counts once.
+    Threads may share one. `url` and `key` default to the variables MIEN_URL and MIEN_KEY, and
+    `timeout` is in seconds. After a network error, a 429 or a 502 to 504, a call is retried up to
+    `retries` times with the same ids, so it counts once. A call that would act twice, such as
+    `create_agent`, is retried only if it can't have been acted on. A call that still fails raises
+    `ApiError` or `UnreachableError`.
     """
 
     def __init__(
@@ -98,7 +102,7 @@ class Client:
         retries: int = 4,
         transport: httpx.BaseTransport | None = None,
     ) -> None:
-        self._http = httpx.Client(**_connection(url, key, timeout), transport=transport)
+        self._http = httpx.Client(**_http_options(url, key, timeout), transport=transport)
         self._retries = retries
 
     def __enter__(self) -> Self:
@@ -108,6 +112,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Close the client's connections. Leaving a `with` block does this too."""
         self._http.close()
 
     def _send(self, call: Call[T]) -> T:
@@ -262,7 +267,7 @@ class Client:
 
 
 class AsyncClient:
-    """`Client`, for asyncio."""
+    """An asyncio client for a Mien server, with the same arguments and methods as `Client`."""
 
     def __init__(
         self,
@@ -273,7 +278,7 @@ class AsyncClient:
         retries: int = 4,
         transport: httpx.AsyncBaseTransport | None = None,
     ) -> None:
-        self._http = httpx.AsyncClient(**_connection(url, key, timeout), transport=transport)
+        self._http = httpx.AsyncClient(**_http_options(url, key, timeout), transport=transport)
         self._retries = retries
 
     async def __aenter__(self) -> Self:
@@ -283,6 +288,7 @@ class AsyncClient:
         await self.close()
 
     async def close(self) -> None:
+        """Close the client's connections. Leaving an `async with` block does this too."""
         await self._http.aclose()
 
     async def _send(self, call: Call[T]) -> T:

@@ -1,16 +1,19 @@
-"""What the clients raise."""
+"""The exceptions that the clients raise."""
 
 
 class MienError(Exception):
-    """The base of the SDK's errors."""
+    """The base class of the SDK's errors. It is also raised for a bad URL or a missing key."""
 
 
 class UnreachableError(MienError):
-    """No answer came, even after retries. A write may or may not have been stored."""
+    """The server did not answer, even after retries. A write may or may not have been stored."""
 
 
 class ApiError(MienError):
-    """Mien answered with an error. `detail` names the cause and the remedy."""
+    """The server answered with an error.
+
+    `status` is the HTTP status, and `detail` names the cause and the remedy.
+    """
 
     def __init__(self, status: int, detail: str) -> None:
         super().__init__(status, detail)

@@ -1,4 +1,4 @@
-"""Ids that rise with time, and the form of the ids that Mien issues with a decision."""
+"""Creates ids that sort by time, and parses the ids that Mien issues with a decision."""
 
 import hashlib
 import re
@@ -10,14 +10,19 @@ from datetime import UTC, datetime
 AGENT_ID = r"[A-Za-z0-9._:@-]{1,200}"
 _ISSUED = re.compile(rf"(?:ix|ep)_[0-9a-f]{{24}}_[0-9a-f]{{16}}_({AGENT_ID})")
 
-_ISSUED_OPENING = re.compile(r"\s*(?:ix|ep)_(?:[0-9a-f]{24}_|0[67][0-9a-f]{4,22}$)", re.IGNORECASE)
-"""Or what is left of it. Mien's ids open with the time, whose first digits last a lifetime."""
+_ISSUED_PREFIX = re.compile(r"\s*(?:ix|ep)_(?:[0-9a-f]{24}_|0[67][0-9a-f]{4,22}$)", re.IGNORECASE)
+"""Matches the start of an issued id, even a truncated one.
+
+Such an id begins with the time, whose first digits stay the same for decades.
+"""
 _lock = threading.Lock()
 _last_microsecond = 0
 
 
 def rising_microsecond() -> int:
-    """Microseconds since 1970, greater on each call in this process whatever the clock does."""
+    """Return microseconds since 1970, greater on each call in this process even if the clock steps
+    back.
+    """
     global _last_microsecond
     with _lock:
         _last_microsecond = max(_last_microsecond + 1, time.time_ns() // 1000)
@@ -25,33 +30,36 @@ def rising_microsecond() -> int:
 
 
 def new_id(prefix: str) -> str:
-    """A unique id that sorts after the earlier ones with its prefix."""
+    """Return a unique id that sorts after earlier ones with the same prefix."""
     return f"{prefix}_{rising_microsecond():014x}{secrets.token_hex(5)}"
 
 
 def time_of(id_: str) -> datetime:
-    """When `new_id` made it."""
+    """Return the time at which `new_id` created this id."""
     return datetime.fromtimestamp(int(id_.rpartition("_")[2][:14], 16) / 1e6, UTC)
 
 
 def issuing_agent(target_id: str | None) -> str | None:
-    """The agent inside an interaction or episode id from a decision; None for any other id."""
+    """Return the agent that an issued interaction or episode id names, or None for another id."""
     match = _ISSUED.fullmatch(target_id) if target_id else None
     return match[1] if match else None
 
 
 def issued_id(stem: str, signature: str, agent_id: str) -> str:
-    """The id's seal is a signature of 8 digits, and then a checksum of all the rest.
+    """Build an issued id, whose seal is an 8-digit signature and a checksum of all the rest.
 
-    The checksum takes no key, so an id stays sound after a move or a new signing key.
+    The checksum needs no key, so an id stays valid after a move or a new signing key.
     """
     checksum = hashlib.blake2b(f"{stem}_{signature}_{agent_id}".encode(), digest_size=4)
     return f"{stem}_{signature}{checksum.hexdigest()}_{agent_id}"
 
 
 def fails_checksum(target_id: str) -> bool:
-    """Whether it begins as Mien's ids do, and was cut or changed. Format 1's had no checksum."""
-    if not _ISSUED_OPENING.match(target_id):
+    """Return whether an id starts like one that Mien issued, but was truncated or changed.
+
+    Ids from storage format 1 had no checksum.
+    """
+    if not _ISSUED_PREFIX.match(target_id):
         return False
     if not (agent_id := issuing_agent(target_id)):
         return True
@@ -60,4 +68,5 @@ def fails_checksum(target_id: str) -> bool:
 
 
 def issued_at(target_id: str) -> datetime:
+    """Return the time at which Mien issued an interaction or episode id."""
     return time_of(target_id.split("_")[1])

@@ -1,4 +1,4 @@
-"""Walking a whole list."""
+"""Iterates over every page of a list."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -9,7 +9,10 @@ T = TypeVar("T")
 
 
 def every_item(list_method: Callable[..., Page[T]], *args: Any) -> Iterator[T]:
-    """Follow a `Client`'s cursors to the end: `every_item(client.list_feedback, "tutor")`."""
+    """Yield each item from one of `Client`'s list methods, fetching pages as they are needed.
+
+    For example, `every_item(client.list_feedback, "tutor")`.
+    """
     cursor = None
     while True:
         page = list_method(*args, limit=1000, cursor=cursor)

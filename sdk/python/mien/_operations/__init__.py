@@ -1,1 +1,1 @@
-"""Each route of the API as a function that builds its call. Both clients are made from these."""
+"""Defines each API route as a function that builds a `Call`. Both clients wrap these."""

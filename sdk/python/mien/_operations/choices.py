@@ -1,4 +1,4 @@
-"""Choices: making them, logging ones made elsewhere, and training a policy on them."""
+"""Operations that make choices, log choices made elsewhere, and train a model on them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Unpack
@@ -22,7 +22,12 @@ def choose(
     conversation_id: str | None = None,
     interaction_id: str | None = None,
 ) -> Call[models.Choice]:
-    """Pick `count` of the candidates. A bare string is a candidate's id, or a context's text."""
+    """Pick `count` of the candidates, and learn from feedback which to pick in which context.
+
+    `name` identifies the kind of decision, such as "widgets". `fallback` lists the ids that your
+    own rule would pick, best first. A plain string stands for a candidate's id, or for the
+    context's text. To rate the picks, send feedback on the result's `interaction_id`.
+    """
     body = {
         "candidates": [{"id": one} if isinstance(one, str) else one for one in candidates],
         "context": {"text": context} if isinstance(context, str) else context,
@@ -39,7 +44,10 @@ def choose(
 def report_choices(
     agent_id: str, name: str, reports: Iterable[models.ChoiceReport | Mapping[str, Any]]
 ) -> Call[list[models.BatchResult]]:
-    """Log up to 1,000 choices that were made elsewhere. Each result's `id` is to rate it by."""
+    """Log up to 1,000 choices that were made elsewhere.
+
+    To rate one, use its result's `id` as the interaction id.
+    """
     items = [with_id(one, "log", "interactionId", "interaction_id") for one in reports]
     path = path_of("/api/agents/{}/choices/{}/batch", agent_id, name)
     return Call("POST", path, batch_results, {"items": items})
@@ -48,7 +56,7 @@ def report_choices(
 def list_choices(
     agent_id: str, name: str, **paging: Unpack[Paging]
 ) -> Call[Page[models.ChoiceRecord]]:
-    """The log of one choice, newest first."""
+    """List the logged choices that have this name, newest first."""
     path = path_of("/api/agents/{}/choices/{}", agent_id, name)
     return Call("GET", path, as_model(Page[models.ChoiceRecord]), query=paging)
 
@@ -56,7 +64,7 @@ def list_choices(
 def list_choice_summaries(
     agent_id: str, **paging: Unpack[Paging]
 ) -> Call[Page[models.ChoiceSummary]]:
-    """For each of an agent's choices: what has been learned from, what leads, and why."""
+    """List an agent's named choices, each with its counts, what makes most picks, and why."""
     path = path_of("/api/learning/agents/{}/choices", agent_id)
     return Call("GET", path, as_model(Page[models.ChoiceSummary]), query=paging)
 
@@ -64,7 +72,10 @@ def list_choice_summaries(
 def train_choice(
     agent_id: str, choice: str, **settings: Unpack[TrainingFields]
 ) -> Call[models.ModelVersion]:
-    """Train a policy on a choice's logs by DPO, and register it. It serves once it is pinned."""
+    """Train a model on a choice's logs with DPO, and register it.
+
+    It is served only once you pin it or try it in an experiment.
+    """
     path = path_of("/api/learning/agents/{}/choices/{}/train", agent_id, choice)
     return Call(
         "POST", path, as_model(models.ModelVersion), settings, repeatable=False, is_slow=True

@@ -1,4 +1,4 @@
-"""Feedback, when to ask for it, the judge, and reviewers."""
+"""Operations on feedback, when to ask for it, the LLM judge, and reviewers."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
@@ -19,7 +19,12 @@ from mien.models import Page
 
 
 def feedback(**fields: Unpack[FeedbackFields]) -> Call[str]:
-    """Send feedback, and return its id once it is stored."""
+    """Send feedback, and return its id once it is durably stored.
+
+    Name a target, such as `interaction_id` or `conversation_id`. Give at least one of `rating`
+    ("up" or "down"), `score` (1 to 5), `tags`, `comment`, `correction` and `signal`. To change a
+    vote, send a new record.
+    """
     body = with_id(fields, "fb", "id")
     return Call(
         "POST", "/api/feedback", lambda content: as_model(models.Accepted)(content).id, body
@@ -29,47 +34,60 @@ def feedback(**fields: Unpack[FeedbackFields]) -> Call[str]:
 def feedback_batch(
     items: Iterable[models.Feedback | Mapping[str, Any]],
 ) -> Call[list[models.BatchResult]]:
-    """Send up to 1,000 records. A bad one refuses only itself: look at each result's `error`."""
+    """Send up to 1,000 feedback records, and return a result for each, in order.
+
+    An invalid record does not stop the others, so check each result's `error`.
+    """
     body = {"items": [with_id(item, "fb", "id") for item in items]}
     return Call("POST", "/api/feedback/batch", batch_results, body)
 
 
 def get_feedback(feedback_id: str) -> Call[models.FeedbackRecord]:
-    """One feedback record."""
+    """Return one feedback record."""
     return Call("GET", path_of("/api/feedback/{}", feedback_id), as_model(models.FeedbackRecord))
 
 
 def list_feedback(
     agent_id: str, **filters: Unpack[FeedbackSearch]
 ) -> Call[Page[models.FeedbackRecord]]:
-    """An agent's feedback that is not withdrawn, newest first. A filtered page may be empty."""
-    query = {"agentId": agent_id} | {to_camel(name): value for name, value in filters.items()}
+    """List an agent's feedback, newest first, leaving out withdrawn records.
+
+    With filters, a page may be empty and still have a `next_cursor`.
+    """
+    query = _filter_query(agent_id, filters)
     return Call("GET", "/api/feedback", as_model(Page[models.FeedbackRecord]), query=query)
 
 
 def export_feedback(agent_id: str, **filters: Unpack[FeedbackFilters]) -> Call[bytes]:
-    """The same as CSV, for a spreadsheet."""
-    query = {"agentId": agent_id} | {to_camel(name): value for name, value in filters.items()}
+    """Return the records that `list_feedback` would list, as one CSV file."""
+    query = _filter_query(agent_id, filters)
     return Call("GET", "/api/feedback/export.csv", bytes, query=query, is_slow=True)
 
 
+def _filter_query(agent_id: str, filters: Mapping[str, Any]) -> dict[str, Any]:
+    return {"agentId": agent_id} | {to_camel(name): value for name, value in filters.items()}
+
+
 def withdraw_feedback(feedback_id: str) -> Call[None]:
-    """Take a record back, with whatever was learned from it."""
+    """Withdraw a feedback record, and undo what was learned from it."""
     return Call("DELETE", path_of("/api/feedback/{}", feedback_id), nothing)
 
 
 def should_ask(**situation: Unpack[AskFields]) -> Call[models.Ask]:
-    """Whether to ask for feedback now, and in which form. A yes counts as having asked."""
+    """Return whether to ask the user for feedback now, and in which form.
+
+    Mien records a yes as the user having been asked.
+    """
     return Call("POST", "/api/feedback/ask", as_model(models.Ask), situation, repeatable=False)
 
 
 def judge_status() -> Call[models.JudgeStatus]:
-    """Whether there is a judge, and what it has spent today."""
+    """Return whether an LLM judge is configured, and how many calls it has made today."""
     return Call("GET", "/api/feedback/judge/status", as_model(models.JudgeStatus))
 
 
 def get_judge_summary(agent_id: str) -> Call[models.JudgeSummary]:
-    """What the judge has done for an agent, and how it has agreed with people."""
+    """Return the LLM judge's work for one agent, and how well it has agreed with people."""
     return Call(
         "GET", path_of("/api/feedback/judge/agents/{}", agent_id), as_model(models.JudgeSummary)
     )
@@ -78,7 +96,7 @@ def get_judge_summary(agent_id: str) -> Call[models.JudgeSummary]:
 def review_queue(
     agent_id: str | None = None, *, reviewer_id: str | None = None, **paging: Unpack[Paging]
 ) -> Call[Page[models.ReviewItem]]:
-    """The replies most worth rating. Rate them with `feedback`, as a `reviewer`."""
+    """List the replies most worth rating. Rate one with `feedback` and the source `reviewer`."""
     query = {"agentId": agent_id, "reviewerId": reviewer_id, **paging}
     return Call(
         "GET", "/api/feedback/reviews/queue", as_model(Page[models.ReviewItem]), query=query
@@ -86,12 +104,12 @@ def review_queue(
 
 
 def get_reputation(reviewer_id: str) -> Call[models.Reputation]:
-    """How a reviewer has agreed with others, and what that makes their votes weigh."""
+    """Return how well a reviewer has agreed with others, and the weight that earns their votes."""
     path = path_of("/api/feedback/reviews/reputations/{}", reviewer_id)
     return Call("GET", path, as_model(models.Reputation))
 
 
 def list_reputations(**paging: Unpack[Paging]) -> Call[Page[models.Reputation]]:
-    """Every reviewer's, by id."""
+    """List every reviewer's reputation, in order of reviewer id."""
     path = "/api/feedback/reviews/reputations"
     return Call("GET", path, as_model(Page[models.Reputation]), query=paging)

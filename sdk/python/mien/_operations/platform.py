@@ -1,4 +1,4 @@
-"""Keys and providers."""
+"""Operations on API keys and model providers."""
 
 from typing import Unpack
 
@@ -14,39 +14,42 @@ from mien.models import Page
 
 
 def create_key(role: models.Role, **grant: Unpack[KeyFields]) -> Call[models.CreatedKey]:
-    """Create a key. Its secret is in the answer, and can't be read again."""
+    """Create an API key. The result holds its secret, which can't be read again."""
     body = {"role": role, **grant}
     return Call("POST", "/api/keys", as_model(models.CreatedKey), body, repeatable=False)
 
 
 def list_keys(**paging: Unpack[Paging]) -> Call[Page[models.Key]]:
-    """Keys, oldest first, without their secrets."""
+    """List API keys, oldest first, without their secrets."""
     return Call("GET", "/api/keys", as_model(Page[models.Key]), query=paging)
 
 
 def get_identity() -> Call[models.Identity]:
-    """Whose key this is, and what it may do."""
+    """Return who holds this client's key, and what the key may do."""
     return Call("GET", "/api/keys/me", as_model(models.Identity))
 
 
 def revoke_key(key_id: str) -> Call[None]:
-    """Refuse a key from now on. Every service does so within two seconds."""
+    """Revoke an API key. Every service refuses it within two seconds."""
     return Call("DELETE", path_of("/api/keys/{}", key_id), nothing)
 
 
 def set_provider(
     provider_id: str, url: str, **settings: Unpack[ProviderFields]
 ) -> Call[models.Provider]:
-    """Name an OpenAI-compatible server, or replace one whole. Its key can't be read back."""
+    """Register an OpenAI-compatible server, or replace all settings of an existing one.
+
+    Its key can't be read back.
+    """
     path = path_of("/api/providers/{}", provider_id)
     return Call("PUT", path, as_model(models.Provider), {"url": url, **settings})
 
 
 def list_providers(**paging: Unpack[Paging]) -> Call[Page[models.Provider]]:
-    """Providers, without their keys."""
+    """List providers, without their keys."""
     return Call("GET", "/api/providers", as_model(Page[models.Provider]), query=paging)
 
 
 def delete_provider(provider_id: str) -> Call[None]:
-    """Remove a stored provider."""
+    """Delete a provider that was registered with `set_provider`."""
     return Call("DELETE", path_of("/api/providers/{}", provider_id), nothing, repeatable=False)

@@ -1,4 +1,4 @@
-"""Decisions, and reports of what was said."""
+"""Operations that get a decision for a reply and report what was said."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
@@ -20,7 +20,11 @@ def decide(
     conversation_id: str | None = None,
     occasion: models.Occasion | None = None,
 ) -> Call[models.Decision]:
-    """Ask how the agent should behave in its next reply and, given an occasion, whether to."""
+    """Return the system prompt and sampling settings for the agent's next reply.
+
+    Rate that reply by the result's `interaction_id`. With an `occasion`, the result's
+    `should_respond` also says whether to reply at all.
+    """
     body = {"userId": user_id, "conversationId": conversation_id, "occasion": occasion}
     return Call(
         "POST", path_of("/api/agents/{}/decisions", agent_id), as_model(models.Decision), body
@@ -28,10 +32,14 @@ def decide(
 
 
 def report(
-    agent_id: str, interaction_id: str | None = None, **said: Unpack[ReportFields]
+    agent_id: str, interaction_id: str | None = None, **transcript: Unpack[ReportFields]
 ) -> Call[str]:
-    """Report what was said, and return the interaction's id."""
-    body = with_id({"interactionId": interaction_id, **said}, "log", "interactionId")
+    """Report what was said in a reply, and return the interaction's id.
+
+    Pass a decision's `interaction_id`, or leave it out or use your own for a reply made elsewhere.
+    Ratings teach without a report, but follow-up signals, the judge and reviewers need one.
+    """
+    body = with_id({"interactionId": interaction_id, **transcript}, "log", "interactionId")
     path = path_of("/api/agents/{}/interactions", agent_id)
     return Call(
         "POST", path, lambda content: as_model(models.Reported)(content).interaction_id, body
@@ -41,14 +49,17 @@ def report(
 def report_batch(
     agent_id: str, reports: Iterable[models.Report | Mapping[str, Any]]
 ) -> Call[list[models.BatchResult]]:
-    """Send up to 1,000 reports. A bad one refuses only itself: look at each result's `error`."""
+    """Send up to 1,000 reports, and return a result for each, in order.
+
+    An invalid report does not stop the others, so check each result's `error`.
+    """
     items = [with_id(one, "log", "interactionId", "interaction_id") for one in reports]
     path = path_of("/api/agents/{}/interactions/batch", agent_id)
     return Call("POST", path, batch_results, {"items": items})
 
 
 def get_interaction(agent_id: str, interaction_id: str) -> Call[models.Interaction]:
-    """One reply: its draw, and all that was reported of it."""
+    """Return one reply, with the traits that it was served and all that was reported about it."""
     path = path_of("/api/agents/{}/interactions/{}", agent_id, interaction_id)
     return Call("GET", path, as_model(models.Interaction))
 
@@ -56,7 +67,7 @@ def get_interaction(agent_id: str, interaction_id: str) -> Call[models.Interacti
 def list_interactions(
     agent_id: str, *, conversation_id: str | None = None, **paging: Unpack[Paging]
 ) -> Call[Page[models.Interaction]]:
-    """An agent's interactions, or one conversation's, newest first."""
+    """List an agent's interactions, or those of one conversation, newest first."""
     path = path_of("/api/agents/{}/interactions", agent_id)
     query = {"conversationId": conversation_id, **paging}
     return Call("GET", path, as_model(Page[models.Interaction]), query=query)

@@ -1,4 +1,4 @@
-"""Fine-tuning jobs, their adapters, and scoring with a reward model."""
+"""Operations on fine-tuning jobs and their adapters, and scoring with a reward model."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Unpack
@@ -20,7 +20,7 @@ def train(
     epochs: float | None = None,
     max_steps: int | None = None,
 ) -> Call[models.Submitted]:
-    """Start a job now, or for `all` one of each method that the agent has data for."""
+    """Start a fine-tuning job now. `all` starts one for each method that the agent has data for."""
     body = {"method": method, "baseModel": base_model, "epochs": epochs, "maxSteps": max_steps}
     return Call(
         "POST",
@@ -33,22 +33,22 @@ def train(
 
 
 def list_jobs(agent_id: str, **paging: Unpack[Paging]) -> Call[Page[models.Job]]:
-    """Newest first."""
+    """List an agent's fine-tuning jobs, newest first."""
     return Call("GET", path_of(_JOBS, agent_id), as_model(Page[models.Job]), query=paging)
 
 
 def get_job(agent_id: str, job_id: str) -> Call[models.Job]:
-    """Its progress, and once it `has_ended` its gates' report and its model."""
+    """Return a job's progress and, once it `has_ended`, its model and the report of its gates."""
     return Call("GET", path_of(_JOBS + "/{}", agent_id, job_id), as_model(models.Job))
 
 
 def cancel_job(agent_id: str, job_id: str) -> Call[models.Job]:
-    """Stop it, and register nothing."""
+    """Stop a fine-tuning job. No model is registered."""
     return Call("POST", path_of(_JOBS + "/{}/cancel", agent_id, job_id), as_model(models.Job))
 
 
 def list_adapters(agent_id: str, **paging: Unpack[Paging]) -> Call[Page[models.Hosting]]:
-    """Whether each adapter that the agent's policy names is on its server."""
+    """List the adapters in an agent's policy, and whether each is loaded on its model server."""
     return Call(
         "GET",
         path_of("/api/agents/{}/adapters", agent_id),
@@ -64,6 +64,9 @@ def score_replies(
     agent_id: str | None = None,
     model: str | None = None,
 ) -> Call[models.Scores]:
-    """Score each reply and name the best, by an agent's newest reward model or a named one."""
+    """Score replies to a prompt with a reward model, and say which is best.
+
+    Pass either `agent_id`, for that agent's newest reward model, or `model`.
+    """
     body = {"prompt": prompt, "replies": replies, "agentId": agent_id, "model": model}
     return Call("POST", "/api/rewards/score", as_model(models.Scores), body, is_slow=True)

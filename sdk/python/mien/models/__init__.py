@@ -1,4 +1,4 @@
-"""The shapes of Mien's requests and answers, shared by the SDK and the services."""
+"""The pydantic models of Mien's requests and responses, shared by the SDK and the services."""
 
 from mien.models.agents import (
     Agent,
@@ -88,6 +88,21 @@ from mien.models.health import (
     RefusedRecord,
     Webhook,
 )
+from mien.models.insights import (
+    Activity,
+    AgentTraining,
+    Fate,
+    Moment,
+    Overview,
+    Preview,
+    PreviewRequest,
+    Satisfaction,
+    Span,
+    TraitEstimate,
+    TraitHistory,
+    TraitPoint,
+    Update,
+)
 from mien.models.interactions import (
     Action,
     Completion,
@@ -156,6 +171,7 @@ from mien.models.listening import (
     ReviewItem,
     SignalSettings,
 )
+from mien.models.maintenance import Difference, Erasable, Erasure, NewErasure, NewReplay, Replay
 from mien.models.memories import Memory, NewPreference, Preference
 from mien.models.personas import (
     Adoption,
@@ -217,22 +233,6 @@ from mien.models.training import (
     TrainingSettings,
     TrainingStatus,
     Tuning,
-)
-from mien.models.upkeep import Difference, Erasable, Erasure, NewErasure, NewReplay, Replay
-from mien.models.watching import (
-    Activity,
-    AgentTraining,
-    Fate,
-    Moment,
-    Overview,
-    Preview,
-    PreviewRequest,
-    Satisfaction,
-    Span,
-    TraitEstimate,
-    TraitHistory,
-    TraitPoint,
-    Update,
 )
 
 __all__ = [

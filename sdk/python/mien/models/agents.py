@@ -1,4 +1,4 @@
-"""An agent: the settings that its owner chose, and the policy that it has learned."""
+"""Models of an agent: the settings that its owner chose, and the policy that it has learned."""
 
 from collections.abc import Collection, Iterable
 from typing import Annotated, Any, Self
@@ -24,6 +24,8 @@ def _check_known(field: str, names: Iterable[str], known: Collection[str]) -> No
 
 
 class SampleDialogue(Model):
+    """One exchange that shows how the agent should sound."""
+
     user: str = Field(min_length=1, max_length=2000)
     assistant: str = Field(min_length=1, max_length=4000)
 
@@ -33,21 +35,23 @@ SampleDialogues = Annotated[list[SampleDialogue], Field(max_length=MOST_SAMPLE_D
 
 
 class AgentSettings(Listening, Steering):
-    """All that an owner sets. Learning never changes it."""
+    """Everything that an owner sets on an agent. Learning never changes these values."""
 
     name: str | None = Field(default=None, max_length=200)
     archetype: Id | None = None
+    """The kind of agent, such as `support`. Agents of one kind share platform rules and a prior."""
     owner_id: Id | None = None
     persona: str | None = None
+    """The agent's own system prompt. Mien adds the style after it."""
     sample_dialogues: SampleDialogues = Field(default_factory=list)
-    """Examples of its voice, kept as training data. They are not put in prompts."""
+    """Examples of the agent's voice, kept as training data. They are not put in prompts."""
     routing: Routing = Field(default_factory=Routing)
     apply_params: bool = False
-    """Whether the gateway sends the policy's sampling settings where the caller has not."""
+    """Whether the gateway adds the policy's sampling settings where the caller has set none."""
     limit_length: bool = False
     """Whether the gateway sets `max_tokens` where the caller has not."""
     choices: dict[Name, ChoiceSettings] = Field(default_factory=dict, max_length=100)
-    """By name, for the choices whose settings are not the usual ones."""
+    """Settings for each named choice that does not use the defaults."""
     training: TrainingSettings = Field(default_factory=TrainingSettings)
     metadata: dict[str, Any] | None = None
 
@@ -81,38 +85,45 @@ class NewAgent(AgentSettings):
 
 
 class BehaviorPolicy(Model):
-    """What is being served. Version 0 is the owner's settings."""
+    """The policy that an agent is serving now. Version 0 is the owner's settings."""
 
     version: int
     feedback_count: int
+    """How many feedback records have been taken in. It never falls, so you can wait on it."""
     traits: dict[str, float]
-    """The best guess. An episode may try values near it."""
+    """The best guess for each trait. An episode may explore values near it."""
     action_policy: ActionPolicy
     exploration: Exploration
     frozen: bool = False
     """True from a rollback until learning is resumed."""
     fallen_back: bool = False
-    """True while learning is held to a small share, because it was shown to hurt."""
+    """True while the learned policy is limited to a small share, because it was shown to hurt."""
     suggestion: Suggestion | None = None
     pins: Pins = Field(default_factory=Pins)
     experiment_id: str | None = None
-    """The experiment that is running, if one is."""
+    """The running experiment, if there is one."""
     style_prompt: str
-    """What the best guess compiles to."""
+    """The instructions that the best guess adds to the system prompt."""
 
 
 class Agent(AgentSettings):
+    """An agent, with its owner's settings and the policy that it is serving."""
+
     id: AgentId
     created_at: Time
     updated_at: Time
     platform_bounds: dict[str, Bounds]
-    """Its archetype's rules, which outrank the owner's settings and bounds."""
+    """The bounds for its archetype, which override the owner's settings and bounds."""
     adopted_from: AgentId | None = None
+    """The featured agent that this one is a copy of."""
     offered_to: Id | None = None
+    """The owner who has yet to accept a transfer of this agent."""
     behavior_policy: BehaviorPolicy
 
 
 class NewArchetypeRules(Model):
+    """Bounds to set on the traits of every agent of an archetype."""
+
     bounds: dict[TraitName, Bounds] = Field(max_length=len(TRAITS))
 
     @model_validator(mode="after")
@@ -123,7 +134,7 @@ class NewArchetypeRules(Model):
 
 
 class ArchetypeRules(Model):
-    """The platform's bounds for every agent of an archetype."""
+    """The platform's bounds on the traits of every agent of an archetype."""
 
     archetype: Id
     bounds: dict[str, Bounds]

@@ -1,4 +1,4 @@
-"""The base of every wire model, and the field types that they share."""
+"""The base class of every API model, the field types that they share, and the size limits."""
 
 import re
 from datetime import UTC, datetime
@@ -12,9 +12,9 @@ from mien.ids import AGENT_ID, issuing_agent
 MAX_BODY_BYTES = 8 * 1024 * 1024
 MAX_RECORD_BYTES = 512 * 1024
 MAX_TOKEN_BODY_BYTES = 64 * 1024
-"""A token is in a stranger's browser, and one vote needs no more."""
+"""A feedback token is held by an untrusted browser, and one vote needs no more than this."""
 MAX_BODY_VALUES = 300_000
-"""Parsed JSON takes memory by the value. One record of the largest size always has fewer."""
+"""Parsed JSON takes memory for each value. One record of the largest size always has fewer."""
 MAX_LIST_ITEMS = 10_000
 MAX_BATCH_ITEMS = 1000
 MAX_ID_LENGTH = 200
@@ -25,10 +25,10 @@ _is_agent_id = re.compile(AGENT_ID).fullmatch
 
 
 class Model(BaseModel):
-    """camelCase on the wire, snake_case in Python, and either on the way in.
+    """A model whose fields are camelCase in JSON and snake_case in Python.
 
-    A misspelt field is an error. Readers of answers and events pass `extra="ignore"` instead,
-    so that a newer Mien may add fields.
+    Input may use either. An unknown field is an error. Code that reads responses and events passes
+    `extra="ignore"` instead, so that a newer Mien may add fields.
     """
 
     model_config = ConfigDict(
@@ -101,29 +101,40 @@ AgentId = Annotated[
 Name = Annotated[
     str, AfterValidator(check_name), WithJsonSchema({"type": "string", "pattern": f"^{NAME}$"})
 ]
-"""Of a choice, dataset, model, experiment or variant. It may appear in a path or a file's name."""
+"""The name of a choice, dataset, model, experiment or variant.
+
+It is safe in a URL or a file name.
+"""
 Unit = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
+"""A number from 0 to 1."""
 Signed = Annotated[float, Field(ge=-1, le=1), BeforeValidator(_not_boolean)]
+"""A number from -1 to 1."""
 Time = Annotated[datetime, AfterValidator(_in_utc)]
+"""A time in UTC. One with no zone is taken to be in UTC."""
 StatedTime = Annotated[Time, BeforeValidator(_not_a_bare_year)]
+"""A time that a caller sends. A bare year is refused."""
 Whole = Annotated[int, Field(ge=0), BeforeValidator(_not_boolean)]
+"""An integer that is 0 or more."""
 
 
 class Parameters(Model):
-    """Of a query. FastAPI warns of any that is built later than its route."""
+    """The base class of query parameters.
+
+    It is built eagerly, since FastAPI warns about a model that is built later than its route.
+    """
 
     model_config = ConfigDict(defer_build=False)
 
 
 class Page(Model, Generic[T]):
-    """Part of a list. More may follow for as long as `nextCursor` is set."""
+    """One page of a list. More items may follow for as long as `nextCursor` is set."""
 
     items: list[T]
     next_cursor: str | None = None
 
 
 class ProblemDetails(Model):
-    """An error, as RFC 9457 shapes it."""
+    """An error in the format of RFC 9457. `detail` names the cause and the remedy."""
 
     type: str = "about:blank"
     title: str
@@ -132,15 +143,19 @@ class ProblemDetails(Model):
 
 
 class Batch(Model, Generic[T]):
+    """Up to 1,000 items in one request. Each is accepted or refused by itself."""
+
     items: list[T] = Field(max_length=MAX_BATCH_ITEMS)
 
 
 class BatchResult(Model):
-    """One item's fate: its `id` if it was accepted, else an `error`."""
+    """The result for one item of a batch: its `id` if it was accepted, or else an `error`."""
 
     id: str | None = None
     error: ProblemDetails | None = None
 
 
 class BatchResults(Model):
+    """The results for a batch, in the order of its items."""
+
     results: list[BatchResult]

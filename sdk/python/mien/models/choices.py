@@ -1,4 +1,4 @@
-"""A choice: an agent picks some of an app's candidates, and learns from how that is received."""
+"""Models of a choice, in which an agent learns which of an app's candidates to pick."""
 
 from collections import Counter
 from typing import Annotated, Any, Literal, Self
@@ -12,38 +12,49 @@ MOST_CANDIDATES = 1000
 MOST_PICKS = 20
 
 Features = dict[str, Any] | Annotated[list[float], Field(fail_fast=True)]
-"""Numbers are quantities. Strings and booleans are categories. Lists and objects may nest."""
+"""Structured data.
+
+Numbers are quantities, strings and booleans are categories, and lists and objects may nest.
+"""
 Leader = Literal["fallback", "online", "model"]
 Rank = Annotated[Whole, Field(ge=1, le=128)]
 
 
 class ChoiceSettings(Model):
+    """How one named choice learns and explores."""
+
     rank: Rank = 32
+    """The size of the scorer's latent factors."""
     exploration: Unit = 0.2
-    """The scorer's share of choices until it takes over from the fallback."""
+    """The share of choices that the scorer makes until it takes over from the fallback."""
     takes_over: bool = True
+    """False keeps the fallback in the lead, even once the scorer is shown to be better."""
     window: Annotated[Whole, Field(ge=100, le=50_000)] = 5000
     """How many of the latest rated choices the scorer is fitted to."""
     is_visible: bool = True
-    """False where users never see the picks, so that a report's `items` says nothing of them."""
+    """False if users never see the picks, so that a report's `items` says nothing about them."""
 
 
 class Context(Model):
+    """The situation in which a choice is made, as text, features or both."""
+
     text: str | None = None
     features: Features | None = None
 
 
 class Candidate(Context):
+    """One option that may be picked. Its text and features let learning carry over to new ones."""
+
     id: Id
 
 
 class Question(Model):
-    """What there was to choose from."""
+    """The input to a choice: its context, its candidates, and the app's own preference."""
 
     context: Context = Field(default_factory=Context)
     candidates: list[Candidate] = Field(max_length=MOST_CANDIDATES, fail_fast=True)
     fallback: list[Id] = Field(default_factory=list, fail_fast=True)
-    """What the app's own rules would pick, best first."""
+    """The ids that the app's own rules would pick, best first."""
 
     @model_validator(mode="before")
     @classmethod
@@ -64,11 +75,13 @@ class Question(Model):
         return self
 
     def check_are_candidates(self, field: str, ids: list[str]) -> None:
+        """Raise `ValueError` unless the ids are distinct and each names a candidate."""
         _check_distinct(field, ids)
         if unknown := set(ids) - {candidate.id for candidate in self.candidates}:
             raise ValueError(f"{field}: {min(unknown)} is not among the candidates")
 
     def places_of(self, ids: list[str]) -> list[int]:
+        """Return the index in `candidates` of each id."""
         places = {candidate.id: place for place, candidate in enumerate(self.candidates)}
         return [places[id_] for id_ in ids]
 
@@ -79,21 +92,27 @@ def _check_distinct(field: str, ids: list[str]) -> None:
 
 
 class ChoiceRequest(Question):
+    """A request to pick some of the candidates."""
+
     count: Annotated[Whole, Field(ge=1, le=MOST_PICKS)] = 1
-    """With fewer candidates than this, all are picked."""
+    """How many to pick. With fewer candidates than this, all are picked."""
     user_id: Id | None = None
     conversation_id: Id | None = None
     interaction_id: Id | None = None
-    """The reply that this choice is part of, so that one thumb trains both."""
+    """The reply that this choice is part of, so that one rating trains both."""
 
 
 class Pick(Model):
+    """A candidate that was picked, and the probability that it had."""
+
     id: Id
     probability: float = Field(gt=0, le=1)
-    """Its chance, given the picks before it."""
+    """The probability of this pick, given the picks before it."""
 
 
 class Choice(Model):
+    """The picks that Mien made. Send feedback on `interactionId` to rate them."""
+
     interaction_id: str
     conversation_id: str
     chosen: list[Pick]
@@ -103,6 +122,8 @@ class Choice(Model):
 
 
 class Answered(Question):
+    """The input to a choice, with the picks that were made."""
+
     chosen: list[Pick] = Field(min_length=1, max_length=MOST_PICKS)
     user_id: Id | None = None
     conversation_id: Id | None = None
@@ -118,21 +139,21 @@ class Answered(Question):
 
 
 class ChoiceReport(Answered):
-    """A choice that was made elsewhere."""
+    """A choice that was made outside Mien, to be logged and learned from."""
 
     interaction_id: Id
     created_at: StatedTime | None = None
 
 
 class ChoiceLog(Answered):
-    """A choice with what it earned: one line of a dataset of choices."""
+    """A choice with the reward that it earned. It is one line of a dataset of choices."""
 
     name: Name | None = None
     reward: Signed
     item_rewards: dict[Id, Signed] = Field(default_factory=dict)
-    """Of the picks that were judged one by one."""
+    """The rewards of the picks that were rated individually, by candidate id."""
     label: Id | None = None
-    """The right candidate, where that is known."""
+    """The id of the right candidate, if that is known."""
     created_at: StatedTime | None = None
 
     @model_validator(mode="after")
@@ -144,41 +165,46 @@ class ChoiceLog(Answered):
 
 
 class Duel(Model):
-    """How a choice was shared out between the online scorer and the fallback."""
+    """How one choice was randomized between the online scorer and the fallback."""
 
     scorer_share: Unit
+    """The probability that the scorer would make this choice."""
     scorer_credit: Unit
-    """The chance that it was the scorer that made these picks, given the picks."""
+    """The probability that it was the scorer that made these picks, given the picks."""
 
 
 class ChoiceRecord(Answered):
+    """A choice as Mien has logged it."""
+
     agent_id: AgentId
     interaction_id: Id
     id: Id
-    """Tells apart the choices of one interaction."""
+    """Distinguishes the choices of one interaction."""
     name: Name
     generation: int = Field(ge=1)
     created_at: Time
     led_by: Leader | None = None
-    """None for a choice that was made elsewhere."""
+    """What made most picks at the time, or None for a choice that was made outside Mien."""
     duel: Duel | None = None
     assignment: Assignment | None = None
     fault: str | None = None
-    """Why the model that should have been served was not."""
+    """Why the model that should have made this choice could not be used."""
 
 
 class ChoiceSummary(Model):
+    """The counts for one named choice, with what makes most of its picks and why."""
+
     name: str
     made: int
     rated: int
     unshown: int
-    """Those whose reply was reported to have shown none of the picks. They teach nothing."""
+    """How many were reported to have shown none of their picks. Nothing is learned from those."""
     mean_reward: float | None
     led_by: Leader
     reason: str
     scorer_version: int
-    """0 until the first rated choice has been learned from."""
+    """The online scorer's version, which is 0 until it has learned from a rated choice."""
     learned_from: int
     """How many rated choices there were when that version was fitted."""
     last_fault: str | None
-    """Why the latest choice had no valid model, if it had none."""
+    """Why the latest choice had no valid model, or None if it had one."""

@@ -1,4 +1,4 @@
-"""Datasets built from feedback."""
+"""Models of the training datasets that are built from feedback."""
 
 from typing import Annotated, Literal, Self
 
@@ -11,9 +11,10 @@ DatasetSplit = Literal["train", "eval", "all"]
 
 
 class Period(Model):
+    """A range of time, from `since` up to but not including `until`. Either may be left open."""
+
     since: StatedTime | None = None
     until: StatedTime | None = None
-    """Up to but not including."""
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:
@@ -23,22 +24,24 @@ class Period(Model):
 
 
 class Recipe(Period):
-    """The same recipe on the same feedback gives the same bytes."""
+    """How to build a dataset. The same recipe on the same feedback gives the same bytes."""
 
     kind: DatasetKind
     agent_id: AgentId | None = None
     archetype: Id | None = None
     choice: Name | None = None
     least_confidence: Unit = 0
+    """Feedback is ignored if its confidence, times the trust in its rater, is below this."""
     most_examples: Annotated[Whole, Field(ge=1, le=100_000)] = 10_000
-    """The newest are kept."""
+    """The most examples to include. The newest are kept."""
     eval_share: Annotated[Unit, Field(le=0.9)] = 0.2
+    """The share of examples that is held out for evaluation."""
     mask: bool = True
-    """Whether e-mail addresses, phone numbers and keys are replaced."""
+    """Whether e-mail addresses, phone numbers and keys are replaced with placeholders."""
     with_steps: bool = False
-    """For `sft`: whether a reply's reasoning steps go before it, inside <think> tags."""
+    """Whether, for `sft`, a reply's reasoning steps go before it inside <think> tags."""
     with_judge: bool = True
-    """Whether the judge's ratings count."""
+    """Whether the LLM judge's ratings count."""
     seed: Whole = 0
 
     @model_validator(mode="after")
@@ -51,28 +54,34 @@ class Recipe(Period):
 
 
 class NewDataset(Recipe):
+    """A request to build a dataset from feedback."""
+
     name: Name | None = None
-    """By default, made from the agent or archetype and the kind."""
+    """The dataset's name. By default it is made from the agent or archetype and the kind."""
 
 
 class Catalogued(Model):
-    """A version of a dataset or a model. It is named as `name`, `name@3` or `name@label`."""
+    """One version of a dataset or a model. Refer to it as `name`, `name@3` or `name@label`."""
 
     name: Name
     version: int
     label: Name | None = None
     agent_ids: list[str]
-    """Whose feedback is in it. A key must reach them all to see it."""
+    """The agents whose feedback is in it. A key must have access to all of them to see it."""
     created_at: Time
 
 
 class DatasetFile(Model):
+    """The JSON Lines file of one split of a dataset."""
+
     path: str
     sha256: str
     examples: int
 
 
 class Dataset(Catalogued):
+    """One version of a dataset. It never changes once it is built."""
+
     recipe: Recipe
     hash: str
     train: DatasetFile
@@ -82,5 +91,5 @@ class Dataset(Catalogued):
     sources: dict[str, int]
     """How many examples came from ratings, corrections, regenerations and so on."""
     left_out: dict[str, int]
-    """By reason."""
+    """How many replies were left out, by reason."""
     masked: dict[str, int]

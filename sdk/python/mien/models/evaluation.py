@@ -1,4 +1,4 @@
-"""Questions about policies and rewards, and their answers. Rewards run from -1 to 1."""
+"""Models of offline evaluations and their results. Rewards run from -1 to 1."""
 
 from typing import Literal, Self
 
@@ -13,7 +13,11 @@ WindowLength = Literal["hour", "day", "week"]
 
 
 class Logs(Period):
-    """A dataset of choices; an agent's logs of one choice; or with no choice, its episodes."""
+    """The logs to evaluate on.
+
+    Name a dataset of choices, or an agent and one of its choices, or an agent alone for its
+    episodes.
+    """
 
     dataset: str | None = None
     split: DatasetSplit = "eval"
@@ -28,44 +32,54 @@ class Logs(Period):
 
 
 class PolicyQuery(Logs):
+    """A request to estimate from logs how a policy would have done."""
+
     policy: str = Field(max_length=300)
-    """`logged`, `fallback`, `uniform`, `online`, a model, or for episodes `version:N`."""
+    """One of `logged`, `fallback`, `uniform`, `online`, a model, or for episodes `version:N`."""
 
 
 class ComparisonQuery(Logs):
+    """A request to compare two policies on the same logs, or the rewards of two agents."""
+
     a: str = Field(max_length=300)
     b: str = Field(max_length=300)
-    """Two policies, or two agents' own rewards as `agent:ID`."""
+    """Each of `a` and `b` names a policy, or an agent's own rewards as `agent:ID`."""
     design: Literal["paired", "split"] = "paired"
-    """`split` deals users into two halves, as a live A/B test would."""
+    """`paired` uses every log for both. `split` divides users in half, as a live A/B test would."""
     seed: Whole = 0
 
 
 class RewardsQuery(Period):
+    """A request for the distribution and trend of an agent's rewards."""
+
     agent_id: AgentId
     choice: Name | None = None
     window: WindowLength | None = None
-    """By default, one that suits the span."""
+    """The period to average rewards over. By default, Mien picks one that suits the data."""
 
 
 class OffPolicy(Model):
-    """What a policy would have earned."""
+    """Estimates of the mean reward that a policy would have earned on logs made by another."""
 
     logs: int
     ips: float
+    """The inverse propensity score estimate."""
     self_normalized: float | None
     doubly_robust: float | None
     low: float
     high: float
-    """With `low`, a 95% interval around the self-normalized estimate."""
+    """`low` and `high` are a 95% interval around the self-normalized estimate."""
     effective_sample_size: float
     mean_weight: float
-    """About 1, if the logs cover all that the policy would do."""
+    """The mean importance weight. It is near 1 if the logs cover all that the policy would do."""
     can_tell: bool
+    """Whether the logs support an estimate. If not, `whyNot` gives the reason."""
     why_not: str | None
 
 
 class ClassScore(Model):
+    """How well a policy picks one candidate when that is the right answer."""
+
     label: str
     precision: float
     recall: float
@@ -74,18 +88,22 @@ class ClassScore(Model):
 
 
 class Classification(Model):
+    """How often a policy's first pick is the right answer."""
+
     examples: int
-    """The logs whose right answer is known: corrected, or else liked."""
+    """How many logs have a known right answer, from a correction or else from a liked pick."""
     accuracy: float
     classes: list[ClassScore]
     confusion: list[list[float]]
-    """A row for each right answer and a column for each pick, in the order of `classes`."""
+    """Has a row for each right answer and a column for each pick, in the order of `classes`."""
 
 
 class PolicyEvaluation(Model):
+    """How a policy would have done on some logs."""
+
     policy: str
     mean_reward: float | None
-    """The doubly robust estimate. None where the logs can't tell."""
+    """The doubly robust estimate, or None if the logs don't support one."""
     logged_reward: float
     off_policy: OffPolicy
     classification: Classification | None
@@ -94,19 +112,23 @@ class PolicyEvaluation(Model):
 
 
 class Contestant(Model):
+    """One of the two policies or agents in a comparison."""
+
     name: str
     mean_reward: float
     units: int
 
 
 class Comparison(Model):
+    """The result of a significance test between two policies or agents."""
+
     a: Contestant
     b: Contestant
     winner: str | None
     verdict: Literal["a", "b", "no difference", "can't tell"]
     test: Literal["paired", "welch"]
     difference: Interval | None
-    """`b` less `a`, with a 95% interval."""
+    """The mean reward of `b` minus that of `a`, with a 95% interval."""
     t: float | None
     p_value: float | None
     cohens_d: float | None
@@ -115,18 +137,24 @@ class Comparison(Model):
 
 
 class Bin(Model):
+    """One bar of a histogram of rewards."""
+
     low: float
     high: float
     count: int
 
 
 class RewardWindow(Model):
+    """The mean reward in one hour, day or week."""
+
     start: Time
     count: int
     mean: float
 
 
 class RewardReport(Model):
+    """The distribution of an agent's rewards, and their trend over time."""
+
     agent_id: str
     choice: str | None
     count: int
@@ -137,6 +165,6 @@ class RewardReport(Model):
     window: WindowLength
     windows: list[RewardWindow]
     improvement: Interval | None
-    """The change in reward for each window, with a 95% interval."""
+    """The change in reward from one window to the next, with a 95% interval."""
     trend: Literal["improving", "stable", "declining"]
     notes: list[str]

@@ -1,4 +1,4 @@
-"""Live experiments, and canaries, which ramp up and roll back by themselves."""
+"""Models of live A/B tests, and of canaries, which ramp up and roll back automatically."""
 
 from typing import Annotated, Literal, Self
 
@@ -13,36 +13,42 @@ Share = Annotated[Unit, Field(ge=0.01, le=0.99)]
 
 
 class NewPins(Model):
+    """A rule set, route, adapter or choice models to serve in place of the agent's usual ones."""
+
     rule_set: Whole | None = None
     route: Route | None = None
     adapter: str | None = None
     """A registered adapter that has passed its gates. It takes the place of `route`."""
     choice_models: dict[Name, str] = Field(default_factory=dict, max_length=20)
-    """For each choice, a model: `name`, `name@3` or `name@label`, and perhaps `:onnx`."""
+    """A model for each named choice: `name`, `name@3` or `name@label`, optionally with `:onnx`."""
 
 
 class Change(NewPins):
-    """How one side differs from what is being served."""
+    """How one side of an experiment differs from what is being served."""
 
     policy_version: Whole | None = None
-    """Serves that version's best guess and pins. 0 is the owner's settings."""
+    """Serves this version's best guess and pins. Version 0 is the owner's settings."""
 
 
 class Variant(Change):
+    """A side of an experiment that is tested against the control."""
+
     name: Name = "candidate"
     share: Share | None = None
-    """Of users. By default all sides are equal."""
+    """The share of users who get this variant. By default all sides are equal."""
 
 
 class CanarySettings(Model):
+    """How a canary ramps up, and when it is promoted or rolled back."""
+
     tolerance: Annotated[Unit, Field(le=0.5)] = 0
     """How much satisfaction a variant may lose and still be promoted, as for a cheaper model."""
     ramp: list[Share] = Field(default=[0.1, 0.25, 0.5], min_length=1, max_length=8)
-    """A canary's share at each stage."""
+    """The share of users who get a canary at each stage."""
     users_per_stage: Annotated[Whole, Field(ge=1)] = 20
     """How many of a canary's users must have rated it before it leaves a stage."""
     most_days: float = Field(default=14, gt=0, le=365)
-    """A canary that has shown nothing by then is rolled back."""
+    """A canary that is not shown to be better after this many days is rolled back."""
 
     @model_validator(mode="after")
     def _check_ramp(self) -> Self:
@@ -52,8 +58,10 @@ class CanarySettings(Model):
 
 
 class NewExperiment(CanarySettings):
+    """An experiment or a canary to start. An agent runs one at a time."""
+
     id: Name | None = None
-    """Also seeds the split. The same id and content again changes nothing."""
+    """The id, which also seeds the split. Sending the same id and content again changes nothing."""
     kind: Literal["experiment", "canary"] = "experiment"
     control: Change = Field(default_factory=Change)
     variants: list[Variant] = Field(min_length=1, max_length=4)
@@ -72,7 +80,7 @@ class NewExperiment(CanarySettings):
         return self
 
     def shares(self, stage: int) -> dict[str, float]:
-        """By side, with the control last."""
+        """Return each side's share of users at this stage, with the control last."""
         left = 1 - sum(variant.share or 0 for variant in self.variants)
         equal = left / (1 + sum(not variant.share for variant in self.variants))
         usual = self.ramp[stage] if self.kind == "canary" else equal
@@ -81,27 +89,33 @@ class NewExperiment(CanarySettings):
 
 
 class Interval(Model):
+    """An estimate, with the ends of its confidence interval."""
+
     estimate: float
     low: float
     high: float
 
 
 class Side(Model):
+    """The results so far for the control or for one variant."""
+
     name: str
     share: float
     users: int
-    """A user whom a canary's ramp has randomized again counts once for each time."""
+    """How many users it has had. One whom a canary's ramp randomized again counts each time."""
     rated_users: int
     rating_rate: float | None
     satisfaction: float | None
-    """From 0 to 1: the mean of its rated users' rewards."""
+    """The mean of its rated users' rewards, from 0 to 1."""
     failed_users: int
-    """Those for whom it failed, or could not be served as asked."""
+    """How many users got a failed reply, or could not be served this side as asked."""
     lift: Interval | None = None
-    """Satisfaction less the control's. It holds 95% of the time, however often it is read."""
+    """Its satisfaction minus the control's. The 95% interval holds however often you look."""
 
 
 class Check(Model):
+    """A test of whether one side's results can be trusted."""
+
     name: Literal["split", "rating_rate", "failures"]
     variant: str
     passed: bool
@@ -109,12 +123,16 @@ class Check(Model):
 
 
 class Recommendation(Model):
+    """Mien's advice on whether to promote a variant, stop, or wait for more data."""
+
     action: Literal["promote", "stop", "go_on"]
     variant: str | None = None
     reason: str
 
 
 class Experiment(NewExperiment):
+    """An experiment or a canary, with its results so far."""
+
     id: Name
     agent_id: str
     state: Literal["running", "promoted", "stopped", "rolled_back"]
@@ -122,12 +140,14 @@ class Experiment(NewExperiment):
     started_at: Time
     ended_at: Time | None
     outcome: str | None
-    """How it ended, and why."""
+    """How the experiment ended, and why."""
     sides: list[Side]
     checks: list[Check]
     recommendation: Recommendation
 
 
 class Promotion(Model):
+    """A request to end an experiment and serve one side to everyone."""
+
     variant: Name | None = None
-    """Needed where there are several. `control` may be named too."""
+    """The side to serve, which may be `control`. It is needed if there are several variants."""

@@ -1,4 +1,4 @@
-"""What someone thought of a conversation, an episode, a reply or a part of one."""
+"""Models of feedback on a conversation, an episode, a reply, or a part of a reply."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -30,80 +30,86 @@ SPELLINGS = {
     "rating": ("rating", "feedback"),
     "score": ("score", "feedbackScore", "feedback_score"),
 }
+"""The names that are accepted for each of these fields."""
 
 
-def _spelling(value: Any) -> str:
+def _normalized(value: Any) -> str:
     return str(value).strip().lower().rstrip(_EMOJI_MODIFIERS)
 
 
 def read_rating(value: Any) -> Rating:
-    if rating := _RATINGS.get(_spelling(value)):
+    """Parse any accepted spelling of a thumb, such as `positive`, `true`, `-1` or an emoji."""
+    if rating := _RATINGS.get(_normalized(value)):
         return rating
-    if _spelling(value) in _SCORES:
+    if _normalized(value) in _SCORES:
         raise ValueError(f"{value} is not a thumb; send 1 to 5 as `score`")
     raise ValueError("must be up or down (or positive, negative, true, false, 1, 0, -1, 👍, 👎)")
 
 
 def _read_score(value: Any) -> int:
-    if score := _SCORES.get(_spelling(value)):
+    if score := _SCORES.get(_normalized(value)):
         return score
     raise ValueError("must be a whole number from 1 to 5; send a thumb as `rating`")
 
 
-def _spelt(field: str) -> Any:
+def _with_aliases(field: str) -> Any:
     return Field(default=None, validation_alias=AliasChoices(*SPELLINGS[field]))
 
 
 class Signal(Model):
-    """Something that the user did, or an outcome of the app's own."""
+    """Something that the user did, such as `copy`, or an outcome that the app measures."""
 
     name: Id
     value: bool | int | float | str | None = None
 
     @property
     def has_occurred(self) -> bool:
-        """Not where its value is false, no, or a number that is not above 0."""
+        """Whether the signal happened. It did not if its value is false, no, or 0 or less."""
         try:
             return self.value is None or float(self.value) > 0
         except ValueError:
-            return _spelling(self.value) not in ("false", "no")
+            return _normalized(self.value) not in ("false", "no")
 
 
 class FeedbackContent(Model):
-    """The fields that feedback has both as it is sent and as it is stored."""
+    """The fields that feedback has both when it is sent and when it is stored."""
 
-    conversation_id: Id | None = _spelt("conversation_id")
+    conversation_id: Id | None = _with_aliases("conversation_id")
     episode_id: Id | None = None
-    interaction_id: Id | None = _spelt("interaction_id")
+    interaction_id: Id | None = _with_aliases("interaction_id")
     step_id: Id | None = None
     item_id: Id | None = None
     user_id: Id | None = None
-    rating: Annotated[Rating, BeforeValidator(read_rating)] | None = _spelt("rating")
-    score: Annotated[int, Field(ge=1, le=5), BeforeValidator(_read_score)] | None = _spelt("score")
+    rating: Annotated[Rating, BeforeValidator(read_rating)] | None = _with_aliases("rating")
+    score: Annotated[int, Field(ge=1, le=5), BeforeValidator(_read_score)] | None = _with_aliases(
+        "score"
+    )
     tags: Annotated[list[Id], BeforeValidator(lambda tags: [] if tags is None else tags)] = Field(
         default_factory=list, max_length=50
     )
     comment: str | None = None
     correction: str | None = None
+    """What the reply should have been."""
     signal: Signal | None = None
     confidence: Unit | None = None
+    """Scales the weight of this feedback."""
     metadata: dict[str, Any] | None = None
 
     @property
     def target_id(self) -> str | None:
-        """Of its reply, or else its episode, or else its conversation."""
+        """The id of the reply that it judges, or else of its episode or conversation."""
         return self.interaction_id or self.episode_id or self.conversation_id
 
     @property
     def level(self) -> Level | None:
-        """The narrowest target given."""
+        """The narrowest kind of target that it names."""
         if self.interaction_id:
             return "item" if self.item_id else "step" if self.step_id else "reply"
         return "episode" if self.episode_id else "conversation" if self.conversation_id else None
 
     @property
     def value(self) -> float | None:
-        """From -1 to 1, or None where the judgement is only words or a signal."""
+        """The rating and score as one number from -1 to 1, or None if it has neither."""
         by_score = None if self.score is None else (self.score - 3) / 2
         if self.rating is None:
             return by_score
@@ -112,16 +118,22 @@ class FeedbackContent(Model):
 
     @property
     def is_bare_signal(self) -> bool:
+        """Whether it has a signal, and no rating or score."""
         return self.signal is not None and self.value is None
 
     @property
     def has_judgement(self) -> bool:
+        """Whether it has a rating, score, tag, signal, comment or correction."""
         words = (self.comment or "").strip() or (self.correction or "").strip()
         return bool(self.rating or self.score or self.tags or self.signal or words)
 
 
 class Feedback(FeedbackContent):
-    """Feedback as it is sent: a target, a judgement of it, and who judges."""
+    """Feedback to send.
+
+    Name a target, such as `interactionId` or `conversationId`, and give at least one of a rating,
+    score, tag, comment, correction or signal.
+    """
 
     id: Id | None = None
     agent_id: AgentId | None = None
@@ -161,7 +173,7 @@ class Feedback(FeedbackContent):
 
 
 class FeedbackRecord(FeedbackContent):
-    """Feedback as Mien keeps it."""
+    """Feedback as Mien has stored it."""
 
     id: Id
     agent_id: AgentId
@@ -170,19 +182,21 @@ class FeedbackRecord(FeedbackContent):
 
 
 class Accepted(Model):
+    """The id of a feedback record that has been durably stored."""
+
     id: str
 
 
 class FeedbackFilter(Parameters):
-    """A record must meet all that are given."""
+    """Filters for a list of feedback. A record must match all that are given."""
 
     q: str | None = Field(default=None, max_length=200)
-    """In any case, within its comment, correction, tags, signal's name, user or ids."""
+    """Text to find, ignoring case, in the comment, correction, tags, signal name, user or ids."""
     sentiment: Literal["positive", "negative", "neutral"] | None = None
     source: Source | None = None
     user_id: Id | None = None
     tag: Id | None = None
     has_text: bool | None = None
-    """Whether it has a comment or a correction."""
+    """Whether the record has a comment or a correction."""
     since: StatedTime | None = None
     until: StatedTime | None = None

@@ -1,4 +1,4 @@
-"""What has gone wrong: the audit's findings, alerts with their webhook, and dead letters."""
+"""Models of what has gone wrong: audit findings, alerts and their webhook, and dead letters."""
 
 from typing import Annotated, Literal
 
@@ -31,10 +31,12 @@ AlertKind = Literal["sentiment_drop", "declining_trend", "rollback", "job_failed
 
 
 class Finding(Model):
+    """A problem that the audit found, with examples and a remedy."""
+
     check: AuditCheck
     severity: Literal["serious", "warning"]
     agent_id: str | None = None
-    """None where it is of the whole platform."""
+    """The agent concerned, or None if it concerns the whole platform."""
     count: int
     summary: str
     examples: list[str]
@@ -42,16 +44,18 @@ class Finding(Model):
 
 
 class Audit(Page[Finding]):
-    """A page of agents. The first also has the platform's findings."""
+    """The findings for one page of agents. The first page also has the platform's findings."""
 
     agents: int
-    """How many this page checked."""
+    """How many agents this page checked."""
 
 
 class Alert(Model):
+    """An event that needs attention, such as a drop in ratings or a failed job."""
+
     id: str
     agent_id: str | None
-    """None where it is of the whole platform."""
+    """The agent concerned, or None if it concerns the whole platform."""
     kind: AlertKind
     summary: str
     created_at: Time
@@ -63,25 +67,34 @@ def _check_url(text: str) -> str:
 
 
 class NewWebhook(Model):
+    """A URL to post alerts to."""
+
     url: Annotated[str, Field(max_length=2000), AfterValidator(_check_url)]
 
 
 class Webhook(Model):
+    """Where alerts are posted, and how the last attempt went."""
+
     host: str
-    """The rest of its URL is not shown, since that is often a secret."""
+    """The URL's host. The rest is not shown, since it is often a secret."""
     created_at: Time
     last_tried_at: Time | None = None
     last_failure: str | None = None
-    """None if the last try got through."""
+    """Why the last attempt failed, or None if it succeeded."""
 
 
 class CreatedWebhook(Webhook):
+    """A webhook that has just been set, with the secret that is shown only this once."""
+
     secret: str = Field(repr=False)
-    """What requests are signed with. This is the one time that it is shown."""
+    """The secret that Mien signs its requests with."""
 
 
 class RefusedRecord(Model):
-    """A dead letter that has been neither sent again nor discarded."""
+    """A dead letter, which is a record that a consumer could not process.
+
+    It is kept until it is retried or discarded.
+    """
 
     id: str
     consumer: str

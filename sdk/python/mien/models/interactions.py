@@ -1,4 +1,4 @@
-"""One reply: the decision that shaped it, and the report of what was said."""
+"""Models of one reply: the decision that shaped it, and the report of what was said."""
 
 from typing import Annotated, Any, Literal
 
@@ -20,51 +20,67 @@ ChatMessage = Annotated[dict[str, Any], AfterValidator(_check_role)]
 ChatMessages = Annotated[list[ChatMessage], Field(fail_fast=True)]
 Ending = Literal["complete", "truncated", "cut", "failed", "abandoned", "pending"]
 Redaction = Literal["retention", "erasure", "quotation"]
-"""`quotation` is another user's interaction that quoted an erased user."""
+"""Why text was removed. `quotation` marks another user's interaction that quoted an erased user."""
 
 
 class DecisionRequest(Model):
+    """A request for how the agent should behave in its next reply."""
+
     user_id: Id | None = None
     conversation_id: Id | None = None
-    """Replies in one conversation keep one personality. Without it, Mien starts a new one."""
+    """Keeps the personality the same between replies.
+
+    Without it, Mien starts a new conversation.
+    """
     occasion: Occasion | None = None
     """Asks whether to speak at all: to a direct message, in a group, or in a new post."""
 
 
 class Decision(Model):
-    """How the agent should behave in its next reply."""
+    """How the agent should behave in its next reply.
+
+    Send feedback on `interactionId` to rate it.
+    """
 
     interaction_id: str
     conversation_id: str
     episode_id: str
+    """The run of replies in this conversation that share one set of trait values."""
     policy_version: int
     should_respond: bool
-    """Always true unless the request named an occasion."""
+    """Whether to reply. It is always true unless the request named an occasion."""
     traits: dict[str, float]
     system_prompt: str
-    """The persona, untouched, and then `stylePrompt`."""
+    """The agent's persona, unchanged, followed by `stylePrompt`."""
     style_prompt: str
+    """The instructions that Mien adds to the persona. It may be empty."""
     params: dict[str, Any]
     """Suggested sampling settings, named as OpenAI's API names them."""
     feedback_token: str
     """Lets a browser rate this conversation as this user, until it expires."""
     route: Route | None = None
-    """The provider and model to call, where an experiment or its promotion names them."""
+    """The provider and model to call, if an experiment or a pin names them."""
     variant: str | None = None
-    """While an experiment runs, this user's side of it."""
+    """This user's side of the running experiment, if there is one."""
 
 
 class Step(Model):
+    """One reasoning step of a reply. Feedback can name it by `stepId`."""
+
     id: Id
     text: str | None = None
 
 
 class Item(Model):
+    """One thing that a reply showed, such as a search result. Feedback can name it by `itemId`."""
+
     id: Id
     text: str | None = None
 
 
 class Transcript(Model):
+    """What was said in one interaction: the messages, the reply, and the reply's parts."""
+
     conversation_id: Id | None = None
     user_id: Id | None = None
     messages: ChatMessages | None = None
@@ -73,46 +89,50 @@ class Transcript(Model):
     items: Annotated[list[Item], Field(fail_fast=True)] | None = None
     """What was shown. An empty list records that nothing was."""
     ending: Ending | None = None
-    """Nothing is learned from a reply that is known not to be `complete`."""
+    """How the reply ended. Nothing is learned from one that is known not to be `complete`."""
     metadata: dict[str, Any] | None = None
 
     @property
     def is_spoiled(self) -> bool:
+        """Whether the reply is known not to have been completed."""
         return self.ending not in (None, "complete")
 
 
 class Report(Transcript):
-    """What was said. A second report with the same id adds to the first."""
+    """A report of what was said. A second report with the same id adds to the first."""
 
     interaction_id: Id | None = None
     created_at: StatedTime | None = None
 
 
 class Reported(Model):
+    """The id of an interaction whose report has been stored."""
+
     interaction_id: str
 
 
 class Draw(Model):
-    """The trait values that an episode was served, and how likely they were."""
+    """The trait values that were sampled for an episode, and their probability."""
 
     episode_id: Id
     started_at: Time
     generation: int = Field(ge=1)
-    """Which life of the agent: it rises when an id is deleted and made again."""
+    """Distinguishes agents that had the same id. It rises when an id is deleted and reused."""
     policy_version: int = Field(ge=0)
     arm: Id
+    """The group that the episode was randomized into, such as `learned` or `holdout`."""
     probability: Unit
-    """The chance of these values, given the arm."""
+    """The probability of these trait values, given the arm."""
     holdout_share: Unit = 0
-    """The chance that this episode had of being in the holdout."""
+    """The probability that this episode had of being in the holdout."""
     traits: dict[str, Unit] = Field(max_length=50)
     best_guess: dict[str, Unit] = Field(default_factory=dict, max_length=50)
-    """Of the traits that were explored, and so served at another value."""
+    """The best guess for each trait that was explored, and so served at another value."""
     assignment: Assignment | None = None
 
 
 class Action(Model):
-    """The answer to "should I speak now?", and the chance of a yes."""
+    """The decision on whether to speak, and the probability that it had of being yes."""
 
     occasion: Occasion
     spoke: bool
@@ -120,7 +140,7 @@ class Action(Model):
 
 
 class Completion(Model):
-    """What the gateway saw of the call to a provider."""
+    """What the gateway recorded about its call to a provider."""
 
     provider: str
     model: str
@@ -130,24 +150,26 @@ class Completion(Model):
     completion_tokens: int | None = None
     error: str | None = None
     is_abridged: bool = False
-    """Whether attachments, early messages or text were left out to fit a record."""
+    """Whether attachments, early messages or text were left out to fit a record's size limit."""
 
 
 class Interaction(Transcript):
+    """One reply, with the traits that it was served and all that was reported about it."""
+
     interaction_id: Id
     agent_id: AgentId
     created_at: Time
     draw: Draw | None = None
-    """None for a reply that was made elsewhere."""
+    """The traits that were served, or None for a reply that was made outside Mien."""
     action: Action | None = None
     turn: int | None = None
-    """Its place among its conversation's replies, from 1. Only decisions have one."""
+    """Its position among its conversation's replies, from 1. Only a decided reply has one."""
     follows: Id | None = None
-    """The reply that was decided before it in its conversation."""
+    """The id of the reply that was decided before it in its conversation."""
     rule_set: int | None = None
-    """The version of the rules that worded its traits."""
+    """The version of the rule set that turned its traits into a prompt."""
     completion: Completion | None = None
     choices: list[Id] | None = None
     """The ids of the choices that were made for it."""
     redaction: Redaction | None = None
-    """Why its text is not kept. After an erasure, its user is not either."""
+    """Why its text is not kept. After an erasure, its user is not kept either."""

@@ -1,4 +1,4 @@
-"""Fine-tuning jobs, their gates, and scoring with a reward model."""
+"""Models of fine-tuning jobs, the gates that check their results, and reward model scores."""
 
 from typing import Annotated, Literal, Self
 
@@ -13,70 +13,80 @@ Verdict = Literal["passed", "failed", "too little evidence"]
 
 
 class NewJob(Model):
+    """A request to start fine-tuning now. The method `all` starts each method that has data."""
+
     method: Method | Literal["all"]
     base_model: Id | None = None
-    """By default the agent's, or else MIEN_BASE_MODEL."""
+    """The model to fine-tune. By default it is the agent's, or else MIEN_BASE_MODEL."""
     epochs: float | None = Field(default=None, gt=0, le=100)
     max_steps: Annotated[Count, Field(le=1_000_000)] | None = None
 
 
 class Progress(Model):
+    """How far a fine-tuning job has got."""
+
     phase: Literal["starting", "self-play", "training", "gates", "export"] = "starting"
     step: int = 0
     steps: int = 0
     losses: list[tuple[int, float]] = Field(default_factory=list)
-    """By step, thinned to a few hundred."""
+    """Pairs of step and loss, downsampled to a few hundred."""
     hardware: str | None = None
     examples: int | None = None
-    """Those that were trained on, after any that are too long were left out."""
+    """How many examples were trained on, after leaving out any that were too long."""
     synthetic_pairs: int = 0
 
 
 class Gate(Model):
+    """The result of one check that a new adapter must pass before it is released."""
+
     name: Literal["preferences", "win_rate", "soundness", "sycophancy", "must_pass"]
     verdict: Verdict
     detail: str
 
 
 class Sample(Model):
-    """One prompt, with the two models' replies side by side."""
+    """One prompt, with the replies of the candidate model and of the model being served."""
 
     prompt: str
     candidate: str
     serving: str
     win: float | None = None
-    """From 0, where the judge preferred the other, to 1, where it preferred the candidate."""
+    """The judge's preference, from 0 for the serving model to 1 for the candidate."""
 
 
 class GateReport(Model):
+    """The results of all the checks on a new adapter, with sample replies."""
+
     verdict: Verdict
     against: str
-    """What was being served."""
+    """The model that was being served, which the candidate was compared with."""
     judge: str | None
     gates: list[Gate]
     samples: list[Sample]
 
 
 class Job(Model):
+    """A fine-tuning job, with its progress and results."""
+
     id: str
     agent_id: str
     method: Method
     trigger: str
     state: Literal["waiting", "queued", "running", "finished", "failed", "cancelled"] = "waiting"
-    """It waits for the agent's earlier jobs, and is queued for a trainer."""
+    """It is `waiting` behind the agent's earlier jobs, and then `queued` for a trainer."""
     tuning: Tuning
     created_at: Time
     ended_at: Time | None = None
     dataset: TrainedOn | None = None
     progress: Progress = Field(default_factory=Progress)
     reason: str | None = None
-    """Why it failed, or what is holding it up."""
+    """Why the job failed, or what is holding it up."""
     remarks: list[str] = Field(default_factory=list)
-    """What went wrong and was got over: a restart, a smaller batch, a failed export."""
+    """Problems that the job survived, such as a restart, a smaller batch or a failed export."""
     model: str | None = None
     gates: GateReport | None = None
     release: str | None = None
-    """What became of its model."""
+    """What became of the job's model."""
     experiment_id: str | None = None
 
     @property
@@ -85,13 +95,15 @@ class Job(Model):
 
 
 class Submitted(Model):
+    """The jobs that a request started."""
+
     jobs: list[Job]
     skipped: dict[str, str]
-    """For each method of `all` that has no job, why."""
+    """For each method that `all` started no job for, the reason."""
 
 
 class Hosting(Model):
-    """Whether an adapter's server has it."""
+    """Whether an adapter is loaded on its model server."""
 
     model: str
     provider: str
@@ -101,10 +113,12 @@ class Hosting(Model):
 
 
 class ScoreRequest(Model):
+    """A request to score replies with a reward model. Give either `agentId` or `model`."""
+
     agent_id: AgentId | None = None
-    """Use this agent's newest reward model."""
+    """Uses this agent's newest reward model."""
     model: str | None = Field(default=None, max_length=300)
-    """Or this one: `name`, `name@3` or `name@label`."""
+    """Uses this reward model, named as `name`, `name@3` or `name@label`."""
     prompt: str | Annotated[list[ChatMessage], Field(min_length=1)]
     replies: list[str] = Field(min_length=1, max_length=64)
 
@@ -116,8 +130,10 @@ class ScoreRequest(Model):
 
 
 class Scores(Model):
+    """A reward model's scores for some replies to one prompt."""
+
     model: str
     scores: list[float]
-    """One for each reply. Only their differences mean anything."""
+    """One score for each reply, in order. Only their differences mean anything."""
     best: int
-    """The place of the highest."""
+    """The index of the reply with the highest score."""

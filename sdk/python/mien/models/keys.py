@@ -1,4 +1,4 @@
-"""API keys and what each may do."""
+"""Models of API keys and what each may do."""
 
 from typing import Literal, Self
 
@@ -10,6 +10,8 @@ Role = Literal["admin", "app", "owner", "reviewer"]
 
 
 class Grant(Model):
+    """The role of an API key, and the limits on it."""
+
     role: Role
     name: Id | None = None
     agent_ids: list[AgentId] | None = Field(default=None, min_length=1, max_length=1000)
@@ -17,12 +19,14 @@ class Grant(Model):
     can_create: bool = False
     """Lets an app key create and edit agents, and create owner keys."""
     owner_id: Id | None = None
-    """Whose agents an owner key reaches."""
+    """The owner whose agents an owner key can access."""
     reviewer_id: Id | None = None
-    """Who a reviewer key rates as."""
+    """The reviewer whom a reviewer key rates as."""
 
 
 class NewKey(Grant):
+    """An API key to create. An owner key needs `ownerId`, and a reviewer key `reviewerId`."""
+
     @model_validator(mode="after")
     def _check_role(self) -> Self:
         if (self.role == "owner") != (self.owner_id is not None):
@@ -41,6 +45,8 @@ class NewKey(Grant):
 
 
 class Key(Grant):
+    """An API key, without its secret."""
+
     id: str
     created_at: Time
     created_by: str
@@ -48,8 +54,10 @@ class Key(Grant):
 
 
 class CreatedKey(Key):
+    """An API key that has just been created, with the secret that is shown only this once."""
+
     key: str = Field(repr=False)
-    """The secret. Mien keeps only its hash, so this is the one time that it is shown."""
+    """The secret. Mien stores only its hash."""
 
 
 class Identity(Model):
@@ -60,4 +68,4 @@ class Identity(Model):
     owner_id: str | None
     reviewer_id: str | None
     rights: list[str]
-    """Such as `read`, `review`, `steer` and `administer`."""
+    """What the key may do, such as `read`, `review`, `steer` and `administer`."""

@@ -1,4 +1,4 @@
-"""What an agent keeps in mind about one user."""
+"""Models of what an agent remembers about one user."""
 
 from typing import Literal
 
@@ -8,21 +8,25 @@ from mien.models.base import Id, Model
 
 
 class NewPreference(Model):
+    """An instruction to add to one user's prompts, such as "Answer in Spanish"."""
+
     user_id: Id
     text: str = Field(min_length=1, max_length=500, pattern=r"\S")
 
 
 class Preference(Model):
+    """An instruction that is added to one user's prompts."""
+
     id: str
     kind: Literal["saved", "implied"]
-    """Saved by the app, or implied by the user's repeated tags."""
+    """Whether the app saved it, or the user's repeated tags implied it."""
     text: str
 
 
 class Memory(Model):
-    """A list of the user's standing preferences, with their taste beside it."""
+    """A user's standing preferences, and the traits that have been learned for that user."""
 
     items: list[Preference]
     next_cursor: None = None
     taste: dict[str, float] | None
-    """The best guess for this user, where it differs from a stranger's."""
+    """The best guess of the traits for this user, if it differs from that for a new user."""

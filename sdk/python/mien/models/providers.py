@@ -1,4 +1,4 @@
-"""The OpenAI-compatible servers that the gateway calls, and which of them an agent uses."""
+"""Models of the OpenAI-compatible servers that the gateway calls, and of an agent's routing."""
 
 from pathlib import PurePath
 from typing import Annotated, Literal, Self
@@ -13,6 +13,7 @@ DEFAULT_PROVIDER = "default"
 
 
 def parse_url(text: str, example: str) -> httpx.URL:
+    """Parse an HTTP or HTTPS URL, or raise a `ValueError` that shows the example."""
     try:
         url = httpx.URL(text.strip())
     except httpx.InvalidURL:
@@ -39,17 +40,20 @@ ProviderUrl = Annotated[str, AfterValidator(_check_url)]
 
 
 class ProviderSettings(Model):
+    """How Mien calls an OpenAI-compatible server."""
+
     model: Id | None = None
-    """For the agents that name none."""
+    """The model for agents that name none."""
     timeout: float = Field(default=300, gt=0, le=3600)
-    """The longest silence, in seconds: before a reply, or within a stream."""
+    """The most seconds of silence to allow, before a reply or within a stream."""
     takes_sampling: bool = True
     """False for models that refuse a temperature, so that Mien adds none."""
     length_parameter: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    """The name under which this server takes a limit on a reply's length."""
 
 
 class HostSettings(Model):
-    """How a provider is given adapters. Only admins see it."""
+    """How fine-tuned adapters are loaded onto a provider. Only admins see these settings."""
 
     server: Literal["vllm", "llama.cpp", "ollama"] | None = None
     folder: Id | None = None
@@ -67,30 +71,41 @@ class HostSettings(Model):
 
 
 class NewProvider(HostSettings, ProviderSettings):
+    """An OpenAI-compatible server to register."""
+
     url: ProviderUrl
-    """Ends in /v1."""
+    """The server's base URL, which ends in /v1."""
     key: Annotated[str, AfterValidator(check_fits_a_header)] | None = Field(None, repr=False)
 
 
 class Provider(HostSettings, ProviderSettings):
+    """A registered OpenAI-compatible server. Its key is never shown."""
+
     id: Id
     url: str | None
-    """Shown only to admins."""
+    """The server's base URL, which only admins are shown."""
     has_key: bool
 
 
 class Route(Model):
+    """A provider and a model to call."""
+
     provider: Id = DEFAULT_PROVIDER
     model: Id | None = None
-    """By default, the provider's."""
+    """By default, this is the provider's model."""
 
 
 class RouteByTraits(Route):
+    """A provider and a model to call for certain trait values."""
+
     when: dict[str, Bounds] = Field(min_length=1)
-    """Applies where each of these traits is served within its range."""
+    """The route applies when each of these traits is served within its range."""
 
 
 class Routing(Route):
+    """Which provider and model the gateway calls for an agent."""
+
     by_traits: list[RouteByTraits] = Field(default_factory=list, max_length=20)
-    """The first that applies takes the place of `provider` and `model`."""
+    """The first of these routes that applies takes the place of `provider` and `model`."""
     fallback: Route | None = None
+    """The route to try if the usual one fails."""

@@ -1,4 +1,4 @@
-"""Trained models, and what is known of each."""
+"""Models of the registry, which holds trained models and how each was made."""
 
 from typing import Annotated, Any, Literal
 
@@ -11,6 +11,8 @@ from mien.models.pins import FileFormat, Format, ModelFile
 
 
 class TrainedOn(Model):
+    """The version of the dataset that a model was trained on."""
+
     name: str
     version: int
     hash: str
@@ -19,6 +21,8 @@ class TrainedOn(Model):
 
 
 class Provenance(Model):
+    """When and how a model was trained, and its results."""
+
     choice: Name | None = None
     trained_at: Time | None = None
     dataset: TrainedOn | None = None
@@ -27,37 +31,45 @@ class Provenance(Model):
 
 
 class ModelVersion(Provenance, Catalogued):
-    """It is also the `.metadata.json` beside the model's files."""
+    """One version of a registered model. The `.metadata.json` beside its files holds the same."""
 
     kind: Literal["choice", "adapter", "reward"] = "choice"
     origin: Literal["trained", "imported"]
     files: list[ModelFile]
     preferred_format: FileFormat
-    """What is served where a reference names no format."""
+    """The format that is served when a reference to the model names none."""
 
 
 class ModelUpload(Provenance):
+    """The files of a choice model to register."""
+
     name: Name
     agent_id: AgentId | None = None
-    """Without it, every key may see the model and serve it."""
+    """The agent that the model belongs to. Without it, every key may see the model and serve it."""
     files: dict[Format, str] = Field(min_length=1)
-    """Each in base64."""
+    """The content of each file in base64, by format."""
     checksums: dict[Format, str] = Field(default_factory=dict)
     preferred_format: Format | None = None
 
 
 class ModelEdit(Model):
+    """Changes to a model version's label or preferred format."""
+
     label: Name | None = None
     preferred_format: Format | None = None
 
 
 class FileCheck(Model):
+    """Whether one of a model's files exists, matches its checksum, and loads."""
+
     format: FileFormat
     is_sound: bool
     detail: str
 
 
 class Verification(Model):
+    """The result of checking each of a model's files."""
+
     name: str
     version: int
     is_sound: bool
@@ -65,20 +77,24 @@ class Verification(Model):
 
 
 class Discovery(Model):
+    """What became of one file that was found in MIEN_MODELS_DIR."""
+
     path: str
     model: str | None = None
-    """As `name@version`."""
+    """The model that it was registered as, in the form `name@version`."""
     error: str | None = None
 
 
 class ChoiceTraining(Period):
+    """A request to train a model on a choice's logs with DPO."""
+
     dataset: str | None = None
-    """By default, one is built from the choice's logs."""
+    """The dataset to train on. By default, one is built from the choice's logs."""
     name: Name | None = None
-    """The model's. By default, made from the agent and the choice."""
+    """The new model's name. By default it is made from the agent and the choice."""
     rank: Rank | None = None
     beta: float = Field(default=0.1, ge=0.001, le=10)
-    """DPO's β: the larger, the nearer the policy stays to picking at random."""
+    """DPO's β. The larger it is, the nearer the model stays to picking at random."""
     steps: Annotated[Whole, Field(ge=1, le=1000)] = 100
     preferred_format: Format = "safetensors"
     seed: Whole = 0

@@ -1,4 +1,4 @@
-"""The rules by which traits become a prompt and sampling settings, and their versions."""
+"""Models of rule sets, which turn trait values into a prompt and sampling settings."""
 
 from collections.abc import Collection
 from string import Formatter
@@ -23,12 +23,12 @@ Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, m
 
 
 class Parameter(Model):
-    """A sampling setting: `base`, plus each named trait's value times its factor."""
+    """The formula for a sampling setting: `base`, plus each trait's value times its factor."""
 
     base: float
     per_trait: dict[str, float]
     step: float = Field(ge=1e-6)
-    """It is rounded to a multiple of this, and is an integer if this is one."""
+    """The result is rounded to a multiple of this, and is an integer if this is one."""
 
     def rounded(self, exact: float) -> float:
         stepped = round(exact / self.step) * self.step
@@ -36,16 +36,23 @@ class Parameter(Model):
 
 
 class RuleSet(Model):
+    """The wording and the formulas that turn trait values into a prompt and sampling settings."""
+
     phrases: dict[str, list[Phrase]]
-    """For each trait, in the order of the prompt, one instruction for each tenth from 0 to 1."""
+    """Each trait's instructions, one for each tenth from 0 to 1.
+
+    Traits are in the prompt's order. The instruction for 0.5 is never served, since that value adds
+    no text.
+    """
     preamble: Phrase = (
         "What follows sets only your default style. "
         "Wherever it conflicts with the instructions above, follow those instructions."
     )
-    """Goes before the phrases. The one for 0.5 is never served, since that adds no text."""
+    """The text that goes before the phrases."""
     between_levels: Phrase
-    """Wraps the nearest phrase for any other value, so that no two values read the same."""
+    """Wraps the nearest phrase for a value between tenths, so that no two values read the same."""
     custom_phrases: list[Phrase]
+    """A template for each tenth of a custom trait, using its `{low}` and `{high}` instructions."""
     likings: dict[str, tuple[Phrase, Phrase]]
     preferences: Phrase
     params: dict[str, Parameter]
@@ -59,10 +66,12 @@ class RuleSet(Model):
             _check_levels_differ(f"phrases.{trait}", phrases)
         _check_levels_differ("customPhrases", self.custom_phrases)
         for phrase in self.custom_phrases:
-            if not _blanks_in("customPhrases", phrase, ("low", "high")):
+            if not _placeholders_in("customPhrases", phrase, ("low", "high")):
                 raise ValueError("customPhrases: each needs {low} or {high}")
-        blanks = _blanks_in("betweenLevels", self.between_levels, ("phrase", "trait", "value"))
-        if not blanks >= {"phrase", "value"}:
+        placeholders = _placeholders_in(
+            "betweenLevels", self.between_levels, ("phrase", "trait", "value")
+        )
+        if not placeholders >= {"phrase", "value"}:
             raise ValueError("betweenLevels: needs {phrase} and {value}")
         for name, parameter in self.params.items():
             _check_parameter(name, parameter)
@@ -75,12 +84,19 @@ def _check_levels_differ(field: str, phrases: list[str]) -> None:
         raise ValueError(f"{field}: needs {PHRASES_A_TRAIT} different phrases, from 0 to 1")
 
 
-def _blanks_in(field: str, template: str, allowed: Collection[str]) -> set[str]:
-    """Bare names only, since `str.format` can also reach attributes and pad without limit."""
+def _placeholders_in(field: str, template: str, allowed: Collection[str]) -> set[str]:
+    """Return a template's placeholders, which must be bare names from `allowed`.
+
+    Anything more is refused, since `str.format` can also reach attributes and pad without limit.
+    """
     try:
-        blanks = [blank for _, *blank in Formatter().parse(template) if blank[0] is not None]
-        if all(name in allowed and not spec and not cast for name, spec, cast in blanks):
-            return {str(name) for name, *_ in blanks}
+        placeholders = [
+            placeholder
+            for _, *placeholder in Formatter().parse(template)
+            if placeholder[0] is not None
+        ]
+        if all(name in allowed and not spec and not cast for name, spec, cast in placeholders):
+            return {str(name) for name, *_ in placeholders}
     except ValueError:
         pass
     raise ValueError(f"{field}: braces may hold only {', '.join(allowed)}")
@@ -103,31 +119,39 @@ def _check_parameter(name: str, parameter: Parameter) -> None:
 
 
 class RuleSetEdit(Model):
+    """A request to create a draft rule set by editing the one being served."""
+
     rules: dict[str, Any]
     """A JSON Merge Patch on the rules being served."""
     note: str | None = Field(default=None, max_length=2000)
 
 
 class DraftRequest(Route):
+    """A request for a model to write a draft rule set."""
+
     goal: str | None = Field(default=None, max_length=2000)
-    """What should be better."""
+    """What the draft should improve."""
 
 
 class Reversion(Model):
+    """A request to serve an earlier rule set again."""
+
     version: Whole | None = None
-    """By default, the one that was served before this one."""
+    """By default, this is the version that was served before the current one."""
 
 
 class RuleSetVersion(Model):
+    """One version of the rule set, with its state and its diff against the one being served."""
+
     version: int
-    """0 is the built-in set."""
+    """Version 0 is the built-in set."""
     state: Literal["draft", "rejected", "served", "retired"]
     author: Literal["built_in", "admin", "llm"]
     model: Id | None = None
     note: str | None = None
     created_at: Time | None = None
     based_on: int | None = None
-    """The version that was being served when it was drafted."""
+    """The version that was being served when this one was drafted."""
     rules: RuleSet
     diff: str
-    """What serving it would change, as a unified diff."""
+    """What serving this version would change, as a unified diff."""

@@ -1,4 +1,4 @@
-"""The names of signals, and what each is worth by default."""
+"""The built-in signals, with their default weights and accepted spellings."""
 
 import re
 
@@ -20,7 +20,7 @@ DEFAULT_WEIGHTS = {
     "escalated": -0.8,
 }
 RATINGS = "ratings"
-"""The goal of an agent that names no signal."""
+"""The default goal, which measures an agent by people's ratings and not by a signal."""
 
 _SYNONYMS = {
     "regenerated": "regenerate",
@@ -32,6 +32,6 @@ _SYNONYMS = {
 
 
 def signal_name(spelling: str) -> str:
-    """`dwellTime`, `Dwell time` and `dwell` are all `dwell_time`."""
+    """Normalize a signal's name, so `dwellTime`, `Dwell time` and `dwell` are all `dwell_time`."""
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s-]+", "_", spelling.strip()).lower()
     return _SYNONYMS.get(name, name)

@@ -1,4 +1,4 @@
-"""The settings by which an owner steers what an agent learns and serves."""
+"""Models of the settings with which an owner controls what an agent learns and serves."""
 
 from typing import Annotated, Literal, Self
 
@@ -34,7 +34,10 @@ class Bounds(Model):
 
 
 class CustomTrait(Model):
-    """An instruction for each end, such as "Use no emoji" and "Use emoji freely"."""
+    """A trait of your own, defined by an instruction for each end of its scale.
+
+    For example, `low` might be "Use no emoji" and `high` "Use emoji freely".
+    """
 
     low: str = Field(min_length=1, max_length=300)
     high: str = Field(min_length=1, max_length=300)
@@ -47,18 +50,21 @@ class CustomTrait(Model):
 
 
 class ReplyFrequency(Model):
+    """The probability of replying to a direct message, and to a message in a group."""
+
     direct: Unit = 1.0
     group: Unit = 0.4
 
 
 class ActionPolicy(Model):
-    """How often the agent speaks up."""
+    """How often the agent speaks, on each kind of occasion."""
 
     reply_frequency: ReplyFrequency = Field(default_factory=ReplyFrequency)
     post_probability: Unit = 0.15
 
     @property
     def rates(self) -> dict[Occasion, float]:
+        """The probability of speaking, by occasion."""
         replies = self.reply_frequency
         return {"direct": replies.direct, "group": replies.group, "post": self.post_probability}
 
@@ -69,44 +75,63 @@ class ActionPolicy(Model):
 
 
 class Exploration(Model):
+    """How much a policy explores."""
+
     epsilon: Unit
-    """The least share of episodes, outside the holdout, that try other than the best guess."""
+    """The least share of episodes, outside the holdout, that try something other than the best
+    guess.
+    """
 
 
 class ExplorationSettings(Model):
+    """How much an agent tries other trait values, and the size of its holdout."""
+
     enabled: bool = True
     epsilon: Unit = 0.1
+    """The least share of episodes, outside the holdout, that try something other than the best
+    guess.
+    """
     min_epsilon: Unit = 0.05
-    """Takes the place of `epsilon` after `afterInteractions`."""
+    """Takes the place of `epsilon` once the agent has had `afterInteractions` interactions."""
     after_interactions: Whole = 100
     holdout: Annotated[float, Field(ge=0, le=0.5)] = 0.05
-    """The share of episodes that keep the owner's settings. 0 turns the harm test off."""
+    """The share of episodes that keep the owner's settings, for comparison.
+
+    0 turns the harm test off.
+    """
 
     def after(self, interactions: int) -> Exploration:
+        """Return how much to explore once the agent has had this many interactions."""
         settled = interactions >= self.after_interactions
         epsilon = min(self.epsilon, self.min_epsilon) if settled else self.epsilon
         return Exploration(epsilon=epsilon if self.enabled else 0)
 
 
 class Steering(Model):
+    """An owner's trait settings, and the limits on what learning may change."""
+
     traits: dict[str, Unit] = Field(default_factory=dict)
+    """The starting value of each trait, from 0 to 1. A trait that is left out is 0.5."""
     custom_traits: dict[TraitName, CustomTrait] = Field(
         default_factory=dict, max_length=MOST_CUSTOM_TRAITS
     )
     bounds: dict[str, Bounds] = Field(default_factory=dict)
     locked_traits: list[str] = Field(default_factory=list)
-    """Always served at the owner's setting."""
+    """The traits that are always served at the owner's setting."""
     max_daily_change: Unit | None = None
+    """How far a served trait may be from each of its best guesses of the last 24 hours."""
     action_policy: ActionPolicy = Field(default_factory=ActionPolicy)
     action_bounds: dict[Occasion, Bounds] = Field(default_factory=dict)
     autonomy: Autonomy = "auto"
+    """`auto` serves what is learned, `suggest` waits for approval, and `off` serves the settings.
+    """
     exploration: ExplorationSettings = Field(default_factory=ExplorationSettings)
     goal: Annotated[Id, AfterValidator(signal_name)] = RATINGS
     """What learning is measured by: `ratings`, or the name of a signal such as `resolved`."""
     share_with_archetype: bool = True
-    """Whether it starts from, and adds to, what its archetype has learned."""
+    """Whether the agent starts from, and adds to, what agents of its archetype have learned."""
     share_user_tastes: bool = False
-    """Whether users' tastes pass between it and those of its owner's agents that allow it too."""
+    """Whether it shares users' tastes with the other agents of its owner that allow that too."""
 
     @model_validator(mode="after")
     def _fill_traits(self) -> Self:

@@ -1,4 +1,4 @@
-"""Looking after stored data: erasing it, and rebuilding what was derived from it."""
+"""Models for erasing stored data, and for rebuilding what was derived from it."""
 
 from typing import Literal, Self
 
@@ -10,8 +10,10 @@ Erasable = Literal["user", "agent"]
 
 
 class NewErasure(Model):
+    """A request to erase a user or an agent permanently. Give either `userId` or `agentId`."""
+
     user_id: Id | None = None
-    """Erased with every agent."""
+    """A user to erase from every agent."""
     agent_id: AgentId | None = None
 
     @model_validator(mode="after")
@@ -24,32 +26,38 @@ class NewErasure(Model):
 
 
 class Erasure(Model):
-    """It is also the tombstone that keeps its subject out, and so is kept for good."""
+    """The progress of an erasure.
+
+    It is kept forever, as the tombstone that blocks the erased id.
+    """
 
     id: str = Field(pattern=r"^(user|agent)_[0-9a-f]{32}$")
-    """A hash of the erased id, which is itself stored nowhere."""
+    """A hash of the erased id. The id itself is stored nowhere."""
     created_at: Time
     state: Literal["erasing", "replacing models", "done"] = "erasing"
     waits_for: list[str] = Field(default_factory=list)
     """The services that have yet to finish."""
     failure: str | None = None
-    """Why it is stuck, if it is. It is tried again every 30 seconds."""
+    """Why the erasure is stuck, if it is. It is retried every 30 seconds."""
     rows: dict[str, int] = Field(default_factory=dict)
-    """How many were deleted or stripped, by collection, for it and any that ran with it."""
+    """How many rows of each collection it deleted or redacted, with any erasures that ran with it.
+    """
     retired_models: list[str] = Field(default_factory=list)
     serving_models: list[str] = Field(default_factory=list)
-    """Trained on what was erased. Each is retired once it is no longer served."""
+    """Models that were trained on the erased data. Each is retired once it is no longer served."""
 
 
 class NewReplay(Model):
+    """A request to rebuild counts, rewards and the learner from the stored records."""
+
     agent_id: AgentId | None = None
-    """By default, all of them."""
+    """The agent to rebuild. By default, every agent is rebuilt."""
     check_only: bool = False
-    """Report the differences, and change nothing."""
+    """Whether to report the differences and change nothing."""
 
 
 class Difference(Model):
-    """Between one live projection and its rebuilt twin."""
+    """How the rows of one live collection differ from the rebuilt ones."""
 
     missing: int = 0
     extra: int = 0
@@ -58,10 +66,15 @@ class Difference(Model):
 
 
 class Replay(NewReplay):
+    """The progress of a replay, and the differences that it has found."""
+
     id: str
     created_at: Time
     ended_at: Time | None = None
     agents: int = 0
     records: int = 0
     differences: dict[str, Difference] = Field(default_factory=dict)
-    """By collection. Empty if every count and reward came out the same."""
+    """The differences in each collection.
+
+    It is empty if every count and reward came out the same.
+    """
