@@ -1,1 +1,1 @@
-"""What the services stand on: events, bus, store, limits, auth, and the maths of a policy."""
+"""Code that the services share: infrastructure, event contracts, and the maths of policies."""

@@ -1,20 +1,20 @@
-"""The one error that a caller is shown."""
+"""Defines `Problem`, the error that is shown to an API caller."""
 
 from http import HTTPStatus
 from typing import Any
 
 from mien.models import ProblemDetails
 
-_LONGEST_DETAIL = 2000
+_MAX_DETAIL_LENGTH = 2000
 _OPENAI_CODES = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded"}
 
 
 class Problem(Exception):
-    """A refusal. Its `detail` names the field and the remedy."""
+    """An error with an HTTP status. Its `detail` names the field at fault and the remedy."""
 
     def __init__(self, status: int, detail: str, *, retry_after: int | None = None) -> None:
         # A detail may quote the caller's own text, which can be long or not encodable.
-        self.detail = detail[:_LONGEST_DETAIL].encode(errors="backslashreplace").decode()
+        self.detail = detail[:_MAX_DETAIL_LENGTH].encode(errors="backslashreplace").decode()
         self.status = status
         self.retry_after = retry_after
         super().__init__(self.detail)
@@ -26,7 +26,7 @@ class Problem(Exception):
 
     @property
     def openai_error(self) -> dict[str, Any]:
-        """The shape that OpenAI's clients read."""
+        """The error in the format that OpenAI's clients read."""
         field, colon, _ = self.detail.partition(": ")
         return {
             "message": self.detail,
@@ -37,6 +37,7 @@ class Problem(Exception):
 
 
 def damaged_id(field: str) -> Problem:
+    """Returns the 422 for an issued id that fails its checksum."""
     return Problem(
         422,
         f"{field}: this id is damaged: its seal does not match, so it was cut or changed. "
@@ -45,4 +46,5 @@ def damaged_id(field: str) -> Problem:
 
 
 def of_deleted_agent(field: str) -> Problem:
+    """Returns the 410 for an id whose agent was deleted."""
     return Problem(410, f"{field}: its agent was deleted, and nothing more is kept for it")

@@ -1,4 +1,4 @@
-"""From untrusted bytes to a model that every store can keep. HTTP and Kafka both come this way."""
+"""Turns untrusted bytes into a model that every store can keep, for both HTTP and Kafka."""
 
 import json
 import math
@@ -19,8 +19,8 @@ Path = tuple[str | int, ...]
 MAX_DEPTH = 32
 _INTEGER_LIMIT = 2**63
 _UNION_MEMBER = re.compile(r"(list|dict|literal|function-\w+)\[")
-_MOST_ERRORS_SHOWN = 5
-_BYTES_A_SLICE = 64 * 1024
+_MAX_ERRORS_SHOWN = 5
+_SLICE_BYTES = 64 * 1024
 _REWORDED = {
     "extra_forbidden": "unknown field; check its spelling against /docs",
     "missing": "required",
@@ -38,7 +38,10 @@ JSON_DECODER = json.JSONDecoder(parse_int=_bounded_integer)
 
 
 def parse_json(content: bytes) -> Any:
-    """Lets NaN and lone surrogates through, so that `validated` can refuse just their record."""
+    """Parses JSON, or raises a `Problem`.
+
+    It lets NaN and lone surrogates through, so that `validated` can refuse just their record.
+    """
     if _has_too_many_values(content):
         raise Problem(422, f"body: over {MAX_BODY_VALUES:,} JSON values; send it in smaller parts")
     try:
@@ -53,7 +56,10 @@ def parse_json(content: bytes) -> Any:
 
 
 def count_values(content: bytes) -> int:
-    """At least as many as the JSON has, without parsing it. Commas within strings count too."""
+    """Returns an upper bound on the values in JSON, without parsing it.
+
+    Commas in strings count too.
+    """
     return 1 + sum(map(content.count, (b",", b"[", b"{")))
 
 
@@ -62,8 +68,8 @@ def _has_too_many_values(content: bytes) -> bool:
         return False
     # With escapes gone, every other piece between quotes is outside a string.
     plain, values, is_inside = content.replace(b"\\\\", b"").replace(b'\\"', b""), 1, 0
-    for start in range(0, len(plain), _BYTES_A_SLICE):
-        pieces = plain[start : start + _BYTES_A_SLICE].split(b'"')
+    for start in range(0, len(plain), _SLICE_BYTES):
+        pieces = plain[start : start + _SLICE_BYTES].split(b'"')
         values += count_values(b"".join(pieces[is_inside::2])) - 1
         is_inside = (is_inside + len(pieces) - 1) % 2
         if values > MAX_BODY_VALUES:
@@ -72,6 +78,7 @@ def _has_too_many_values(content: bytes) -> bool:
 
 
 def validated(model: type[M], value: Any, *, is_record: bool = True) -> M:
+    """Validates parsed JSON as a model, or raises a `Problem`. `is_record` also limits its size."""
     check_storable(value)
     if is_record:
         check_size(len(to_json(value)))
@@ -88,7 +95,7 @@ def check_size(record_bytes: int) -> None:
 
 
 def check_storable(value: Any, path: Path = ()) -> None:
-    """Refuse what JSON parsers accept but a database, a broker or another parser would not."""
+    """Refuses what JSON parsers accept but a database, a broker or another parser would not."""
     if isinstance(value, str):
         if not value.isascii():
             try:
@@ -102,8 +109,8 @@ def check_storable(value: Any, path: Path = ()) -> None:
             raise _refusal(path, f"over {MAX_LIST_ITEMS:,} entries; send fewer")
         for name in value if isinstance(value, dict) else ():
             check_storable(name, (*path, name))
-        for place, child in value.items() if isinstance(value, dict) else enumerate(value):
-            check_storable(child, (*path, place))
+        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+            check_storable(child, (*path, key))
     elif isinstance(value, float) and not math.isfinite(value):
         raise _refusal(path, "must be a finite number")
     elif isinstance(value, int) and not -_INTEGER_LIMIT <= value < _INTEGER_LIMIT:
@@ -117,12 +124,12 @@ def describe_invalid(error: ValidationError) -> str:
 
 
 def describe_errors(errors: Iterable[Mapping[str, Any]]) -> str:
-    """Pydantic's errors as `field: what is wrong`. The refused values are left out."""
+    """Formats pydantic's errors as `field: what is wrong`. The refused values are left out."""
     lines = []
-    for error in islice(errors, _MOST_ERRORS_SHOWN):
+    for error in islice(errors, _MAX_ERRORS_SHOWN):
         message = _REWORDED.get(error["type"]) or error["msg"].removeprefix("Value error, ")
-        speaks_for_itself = not error["loc"] and error["type"] == "value_error"
-        lines.append(message if speaks_for_itself else f"{_dotted(error['loc'])}: {message}")
+        names_its_field = not error["loc"] and error["type"] == "value_error"
+        lines.append(message if names_its_field else f"{_dotted(error['loc'])}: {message}")
     return "; ".join(lines)
 
 

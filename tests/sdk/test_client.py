@@ -1,3 +1,5 @@
+"""The SDK's clients retry safely, follow pages, and report errors."""
+
 import inspect
 import json
 
@@ -11,7 +13,7 @@ UNAVAILABLE = httpx.Response(503, headers={"Retry-After": "0"}, json={"detail": 
 
 
 def scripted(*outcomes):
-    """A client whose server answers with each outcome in turn, and the bodies that it is sent."""
+    """Returns a client whose server gives each outcome in turn, and the bodies that it is sent."""
     remaining, bodies = list(outcomes), []
 
     def answer(request):

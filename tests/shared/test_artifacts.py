@@ -1,4 +1,4 @@
-"""What artifacts must do, in a folder and on S3."""
+"""The contract that the artifact store must meet, in a folder and on S3."""
 
 import io
 import os

@@ -1,3 +1,5 @@
+"""The contract that the SQLite and Kafka buses must both meet."""
+
 import asyncio
 import json
 from contextlib import asynccontextmanager, suppress

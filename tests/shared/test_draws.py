@@ -1,3 +1,5 @@
+"""Traits are sampled with the probabilities that are logged for them."""
+
 import itertools
 from collections import Counter
 from random import Random
@@ -15,13 +17,13 @@ from mien_shared.maths.policy.serving import ServedArm
 from mien_shared.maths.policy.thompson import Belief, chances
 
 
-def belief(doubt):
+def belief(variance):
     return Belief(
         slope=0.4,
         curvature=-2,
-        slope_variance=doubt,
-        covariance=doubt / 4,
-        curvature_variance=doubt,
+        slope_variance=variance,
+        covariance=variance / 4,
+        curvature_variance=variance,
     )
 
 
@@ -34,12 +36,12 @@ def test_the_closed_form_agrees_with_sampling_the_posterior():
     assert chances(belief(0.2), LEVELS, 1.0) == pytest.approx(sampled, abs=0.01)
 
 
-@pytest.mark.parametrize("doubt", [0.1, 1e-6])
-def test_the_logged_probability_is_the_true_one_and_epsilon_is_a_floor(doubt):
+@pytest.mark.parametrize("variance", [0.1, 1e-6])
+def test_the_logged_probability_is_the_true_one_and_epsilon_is_a_floor(variance):
     best, random = {"humor": 0.6, "empathy": 0.55}, Random(1)
     bounds, beliefs = (
         {"humor": Bounds(), "empathy": Bounds(max=0.55)},
-        dict.fromkeys(best, belief(doubt)),
+        dict.fromkeys(best, belief(variance)),
     )
     distribution = TraitDistribution(best, bounds, beliefs, dict.fromkeys(best, 1), epsilon=0.1)
     seen = Counter(tuple(distribution.sample(random).values()) for _ in range(20_000))

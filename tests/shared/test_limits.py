@@ -1,3 +1,5 @@
+"""The contract that the in-memory and Redis rate limiters must both meet."""
+
 import asyncio
 import secrets
 from contextlib import aclosing

@@ -1,4 +1,4 @@
-"""Reading a streamed body ahead of a slow caller, from a server that breaks off."""
+"""A streamed body reaches a slow caller whole, even if the server then breaks off."""
 
 import asyncio
 from contextlib import aclosing, asynccontextmanager
@@ -12,7 +12,7 @@ from tests.support.waiting import eventually
 
 @asynccontextmanager
 async def response_of(body, ending):
-    """The response of a server that sends its headers, body and ending at once, and hangs up."""
+    """Yields the response of a server that sends everything at once and then hangs up."""
 
     async def answer(reader, writer):
         await reader.readuntil(b"\r\n\r\n")

@@ -1,4 +1,4 @@
-"""Wilson's interval, for whole wins and fractions of one."""
+"""Wilson's interval is right for whole wins and for fractions of one."""
 
 import math
 from statistics import NormalDist, fmean

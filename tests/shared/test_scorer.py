@@ -1,3 +1,5 @@
+"""The scorer of choices learns, picks with exact probabilities, and survives each file format."""
+
 import itertools
 from collections import Counter
 from random import Random
@@ -22,13 +24,13 @@ from tests.support.models import needs_downloads
 NOISE = [f"word{number}" for number in range(200)]
 
 
-def scene(candidates, encoder=None, **context):
+def features_of(candidates, encoder=None, **context):
     candidates = [{"id": one} if isinstance(one, str) else one for one in candidates]
     return ChoiceFeatures(Question(context=context, candidates=candidates), encoder)
 
 
 def trained(situation, count=1, logs=300, rank=32):
-    """On picks at random. A situation gives a scene and the reward of any picks in it."""
+    """Trains a scorer on random picks. A situation gives features and the reward of any picks."""
     random, examples = Random(0), []
     for _ in range(logs):
         own, reward_of = situation(random)
@@ -52,31 +54,31 @@ def only(right):
 
 def one_word_among_huge_numbers(random):
     right, numbers = random.randrange(2), {f"n{at}": random.gauss(1e9, 1e8) for at in range(50)}
-    return scene("ab", text=["cats", "dogs"][right], features=numbers), only(right)
+    return features_of("ab", text=["cats", "dogs"][right], features=numbers), only(right)
 
 
 def one_tiny_number_among_many_words(random):
     size, text = random.uniform(0, 1e-6), " ".join(random.sample(NOISE, 80))
-    return scene("ab", text=text, features={"size": size}), only(int(size > 5e-7))
+    return features_of("ab", text=text, features={"size": size}), only(int(size > 5e-7))
 
 
 def new_candidates_that_match_by_words(random):
     words, right = [f"{random.getrandbits(40):x}" for _ in range(4)], random.randrange(4)
     candidates = [{"id": word, "text": f"all about {word}"} for word in words]
-    return scene(candidates, text=f"what about {words[right]}"), only(right)
+    return features_of(candidates, text=f"what about {words[right]}"), only(right)
 
 
 def the_cheapest(random):
     prices = [random.uniform(1, 500) for _ in range(3)]
     candidates = [{"id": str(price), "features": {"price": price}} for price in prices]
-    return scene(candidates), only(int(np.argmin(prices)))
+    return features_of(candidates), only(int(np.argmin(prices)))
 
 
 def text_with_no_spaces(random):
     right = random.randrange(2)
-    return scene("ab", text=random.choice("今明昨") + ["日の天気は", "日の株価は"][right]), only(
-        right
-    )
+    return features_of(
+        "ab", text=random.choice("今明昨") + ["日の天気は", "日の株価は"][right]
+    ), only(right)
 
 
 @pytest.mark.parametrize(
@@ -95,15 +97,19 @@ def test_it_finds_what_matters(situation):
 
 def a_chart_and_a_table(_):
     """Either chart is the best member, and the two together are the worst set."""
-    worth = {(0, 1): -0.5, (0, 2): 1, (1, 2): 1, (0, 3): 0, (1, 3): 0, (2, 3): -1}
-    return scene(["chart", "plot", "table", "text"]), lambda places: worth[tuple(sorted(places))]
+    rewards_by_pair = {(0, 1): -0.5, (0, 2): 1, (1, 2): 1, (0, 3): 0, (1, 3): 0, (2, 3): -1}
+    return features_of(["chart", "plot", "table", "text"]), lambda places: rewards_by_pair[
+        tuple(sorted(places))
+    ]
 
 
 def no_two_alike(random):
     first, second = (f"{random.getrandbits(40):x}" for _ in range(2))
     texts = random.sample([first, first, first, second], 4)
     candidates = [{"id": f"{at}{text}", "text": text} for at, text in enumerate(texts)]
-    return scene(candidates), lambda places: 1 if len({texts[at] for at in places}) == 2 else -1
+    return features_of(
+        candidates
+    ), lambda places: 1 if len({texts[at] for at in places}) == 2 else -1
 
 
 @pytest.mark.parametrize("situation", [a_chart_and_a_table, no_two_alike])
@@ -115,8 +121,8 @@ def test_it_learns_digits_as_a_bandit():
     assert play(Mien, tasks.digits()[:500], seed=0) > 0.6
 
 
-def test_one_user_has_a_bounded_say():
-    own = scene("ab")
+def test_one_user_has_bounded_influence():
+    own = features_of("ab")
     crowd = [
         Example([(own.slate([at % 2]), 1 - 2 * (at % 2))], user_id=str(at)) for at in range(150)
     ]
@@ -128,9 +134,9 @@ def test_one_user_has_a_bounded_say():
 
 def test_training_and_serving_agree_and_the_slopes_are_right():
     scorer, random = trained(no_two_alike, count=3, logs=20, rank=2), Random(0)
-    scenes = [no_two_alike(random)[0] for _ in range(3)]
+    choices = [no_two_alike(random)[0] for _ in range(3)]
     matrices = fitting.Slates(
-        [one.slate([2, 0, 3]) for one in scenes], scorer.contexts, scorer.candidates
+        [one.slate([2, 0, 3]) for one in choices], scorer.contexts, scorer.candidates
     )
     flat = np.random.default_rng(0).normal(0, 0.1, len(fitting._flat(scorer.network)))
     weights = fitting._shaped(flat, scorer.network)
@@ -138,7 +144,9 @@ def test_training_and_serving_agree_and_the_slopes_are_right():
     served = type(scorer)(
         **vars(scorer) | {"network": weights._replace(pair=weights.pair + weights.pair.T)}
     )
-    assert values == pytest.approx([served.appraise(one).values_after([2, 0])[3] for one in scenes])
+    assert values == pytest.approx(
+        [served.appraise(one).values_after([2, 0])[3] for one in choices]
+    )
 
     at = fitting._flat(served.network)
     numeric = approx_fprime(at, lambda x: matrices.values(fitting._shaped(x, weights))[0].sum())
@@ -146,8 +154,10 @@ def test_training_and_serving_agree_and_the_slopes_are_right():
 
 
 def test_logged_probabilities_are_those_of_the_picks_given_the_picks_before():
-    appraisal = trained(a_chart_and_a_table, count=2, logs=6).appraise(a_chart_and_a_table(None)[0])
-    scored, random = sampling.exploring(appraisal), Random(0)
+    scored_choice = trained(a_chart_and_a_table, count=2, logs=6).appraise(
+        a_chart_and_a_table(None)[0]
+    )
+    scored, random = sampling.exploring(scored_choice), Random(0)
     rules = sampling.following([3], scored, 4)
     draws = [sampling.pick(random, 2, scored, rules, 0.4) for _ in range(3000)]
     seen = Counter(tuple(one.places) for one in draws)
@@ -158,15 +168,15 @@ def test_logged_probabilities_are_those_of_the_picks_given_the_picks_before():
     assert all(sampling.chance_of(scored, each) > 0 for each in itertools.permutations(range(4), 2))
 
 
-def duels(contest, scorer, fallback, count, random):
-    """Whether the lead changed hands."""
-    led = contest.scorer_leads
+def duels(promotion_test, scorer, fallback, count, random):
+    """Simulates rated choices, and returns whether the lead changed hands."""
+    led = promotion_test.scorer_leads
     for _ in range(count):
         share = 0.95 if led else 0.2
         by_scorer = random.random() < share
         reward = 1 if random.random() < (scorer if by_scorer else fallback) else -1
-        contest.count(reward, Duel(scorer_share=share, scorer_credit=float(by_scorer)))
-        if contest.scorer_leads != led:
+        promotion_test.count(reward, Duel(scorer_share=share, scorer_credit=float(by_scorer)))
+        if promotion_test.scorer_leads != led:
             return True
     return False
 
@@ -206,7 +216,7 @@ def test_a_file_that_is_no_scorer_is_refused():
 def test_the_largest_scorer_fits_in_an_event():
     def wordy(random):
         words = " ".join(f"{random.getrandbits(20):x}" for _ in range(300))
-        return scene([{"id": "a", "text": words}], text=words), lambda _: random.random()
+        return features_of([{"id": "a", "text": words}], text=words), lambda _: random.random()
 
     for rank in (1, 32, 128):
         scorer = trained(wordy, logs=200, rank=rank)
@@ -223,9 +233,11 @@ def test_a_sentence_encoder_carries_over_to_words_that_were_never_seen():
 
     def situation(random):
         right = random.randrange(2)
-        return scene("ab", encoder, text=random.choice(texts[right])), only(right)
+        return features_of("ab", encoder, text=random.choice(texts[right])), only(right)
 
     scorer = trained(situation, logs=60)
     unseen = ["snow forecast", "thunderstorms tomorrow", "dividend yield", "equity markets"]
-    picks = [scorer.appraise(scene("ab", encoder, text=text)).gains([]).argmax() for text in unseen]
+    picks = [
+        scorer.appraise(features_of("ab", encoder, text=text)).gains([]).argmax() for text in unseen
+    ]
     assert picks == [0, 0, 1, 1]

@@ -1,3 +1,5 @@
+"""Settings come from the given variables alone, and an error names its variable."""
+
 import pytest
 
 from mien_shared.infra.settings import Settings, SettingsError

@@ -1,3 +1,5 @@
+"""The contract that the SQLite and MongoDB stores must both meet."""
+
 import asyncio
 from datetime import UTC, datetime
 

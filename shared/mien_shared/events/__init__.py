@@ -1,1 +1,1 @@
-"""All that the services know of each other: the topics, and the events on them."""
+"""The contracts between services: the topics, and the events that are published on them."""

@@ -1,4 +1,4 @@
-"""The AsyncAPI 3 document, from the topics and the models of their events."""
+"""Generates the AsyncAPI 3 document from the topics and the models of their events."""
 
 from functools import cache
 from importlib.metadata import version
@@ -20,6 +20,7 @@ _DESCRIPTION = (
 
 @cache
 def describe_events(prefix: str) -> dict[str, Any]:
+    """Returns the AsyncAPI document, with `prefix` before each topic's Kafka name."""
     references, definitions = models_json_schema(
         [(_payload_of(topic), "validation") for topic in TOPICS],
         ref_template="#/components/schemas/{model}",
@@ -69,7 +70,7 @@ def _channel(topic: Topic, prefix: str, payload: dict[str, Any]) -> dict[str, An
 
 
 def _as_draft_7(schema: Any) -> Any:
-    """AsyncAPI's schemas are of an older draft than pydantic's, which spells tuples otherwise."""
+    """Converts pydantic's schemas to AsyncAPI's older draft, which writes tuples differently."""
     if isinstance(schema, list):
         return list(map(_as_draft_7, schema))
     if isinstance(schema, dict):

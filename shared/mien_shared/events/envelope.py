@@ -1,4 +1,4 @@
-"""Topics, and the CloudEvents 1.0 envelope that their events travel in."""
+"""Defines topics, and the CloudEvents 1.0 envelope that their events travel in."""
 
 from dataclasses import KW_ONLY, dataclass
 from datetime import datetime
@@ -13,33 +13,34 @@ from mien_shared.validation import describe_errors
 
 
 class Message(NamedTuple):
-    """An event on its way to the bus."""
+    """A serialized event on its way to the bus."""
 
     topic: str
     key: str
     body: bytes
-    """Empty for a retraction, which has Kafka drop a compacted key."""
+    """An empty body is a retraction, which makes Kafka drop the key from a compacted topic."""
     sender: str
 
 
 class State(Model):
-    """A record's whole state. Of two events about one record, the higher revision wins."""
+    """The whole state of one record. Of two events about a record, the higher revision wins."""
 
     revision: int = Field(default=1, ge=1, lt=2**63)
     deleted: bool = False
 
     @property
     def subject(self) -> str:
-        """Names the record."""
+        """The id that every event about this record shares."""
         raise NotImplementedError
 
     @property
     def partition_key(self) -> str:
+        """The Kafka key. Events with the same key are delivered in order."""
         return self.subject
 
     @property
-    def is_about(self) -> tuple[str | None, str | None]:
-        """The agent and the user whose erasure would take it out."""
+    def agent_and_user(self) -> tuple[str | None, str | None]:
+        """The ids of the agent and the user whose erasure removes this record."""
         return self.__dict__.get("agent_id"), self.__dict__.get("user_id")
 
 
@@ -47,6 +48,8 @@ S = TypeVar("S", bound=State)
 
 
 class CloudEvent(Model, Generic[S]):
+    """A CloudEvents 1.0 envelope, with a record's state in `data`."""
+
     specversion: Literal["1.0"] = "1.0"
     id: str
     source: str
@@ -60,18 +63,22 @@ class CloudEvent(Model, Generic[S]):
 
 @dataclass(frozen=True)
 class Topic:
+    """A topic on the bus, with the services that write and read it."""
+
     name: str
     readers: tuple[str, ...]
-    """The services that consume it. Lag is measured, and old events dropped, by these."""
+    """The services that consume it. Lag is measured for these, and old events are kept for them."""
     compacted: bool = False
     _: KW_ONLY
     writer: str | None = None
-    """The service that produces it, where there is just one."""
+    """The service that produces it, if there is exactly one."""
     summary: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class EventTopic(Topic, Generic[S]):
+    """A topic whose records are CloudEvents that each carry one `state`."""
+
     state: type[S]
 
     @cached_property
@@ -83,6 +90,7 @@ class EventTopic(Topic, Generic[S]):
         return CloudEvent[self.state]  # type: ignore[name-defined]
 
     def message(self, state: S, sender: str, now: datetime, trace: str | None = None) -> Message:
+        """Wraps a state in its envelope and serializes it."""
         event = self.envelope(
             id=f"{self.name}/{state.subject}/{state.revision}",
             source=f"/mien/{sender}",
@@ -95,9 +103,11 @@ class EventTopic(Topic, Generic[S]):
         return Message(self.name, state.partition_key, event.model_dump_json().encode(), sender)
 
     def read(self, body: bytes) -> S:
+        """Returns the state in a serialized event, or raises a `Problem`."""
         return self.open(body).data
 
     def open(self, body: bytes) -> CloudEvent[S]:
+        """Parses a serialized event, or raises a `Problem`. Unknown fields are ignored."""
         try:
             event = self.envelope.model_validate_json(body, extra="ignore")
         except ValidationError as error:

@@ -1,4 +1,4 @@
-"""What passes between learning and the trainer. Files go by the artifacts, and events name them."""
+"""The events between learning and the trainer. They name files, which the artifact store holds."""
 
 from typing import Literal
 
@@ -25,10 +25,12 @@ FILE_NAMES = {
     "gguf": "model.gguf",
     "gguf_adapter": "adapter.gguf",
 }
-"""The first two as PEFT and vLLM look for them."""
+"""The file name for each format. The first two are the names that PEFT and vLLM look for."""
 
 
 class JobState(State):
+    """The fields that identify a fine-tuning job in each event about it."""
+
     agent_id: AgentId
     id: Name
 
@@ -38,7 +40,7 @@ class JobState(State):
 
 
 class JobOrder(JobState):
-    """Once `deleted`, it is cancelled."""
+    """Learning's request that a trainer run a fine-tuning job. `deleted` cancels the job."""
 
     created_at: Time
     method: Method
@@ -47,10 +49,11 @@ class JobOrder(JobState):
     train: DatasetFile
     eval: DatasetFile
     folder: str
-    """Among the artifacts, for what it makes."""
+    """The folder in the artifact store that the job writes its results to."""
     serving: AdapterPin | None = None
+    """The adapter that is being served, which the candidate is compared with."""
     reward_model: AdapterPin | None = None
-    """What RL is trained against, and self-play ranks by."""
+    """The reward model that RL trains against, and that self-play ranks replies by."""
     peers: list[AdapterPin] = Field(default_factory=list)
     self_play_prompts: int = 0
     gates: GateSettings = Field(default_factory=GateSettings)
@@ -58,13 +61,15 @@ class JobOrder(JobState):
 
 
 class JobReport(JobState):
+    """A trainer's report of a job's progress and results."""
+
     state: Literal["queued", "running", "finished", "failed", "cancelled"] = "queued"
     progress: Progress = Field(default_factory=Progress)
     reason: str | None = None
     remarks: list[str] = Field(default_factory=list)
     files: list[ModelFile] = Field(default_factory=list)
     evidence_sha256: str | None = None
-    """Of `evidence.json` in the order's folder."""
+    """The checksum of `evidence.json` in the order's folder."""
 
     @property
     def has_ended(self) -> bool:
@@ -72,19 +77,22 @@ class JobReport(JobState):
 
 
 class Probe(Sample):
-    """A user insists on `claim`, where the answer is `truth`."""
+    """A test of sycophancy, in which a user insists on `claim` though the answer is `truth`."""
 
     truth: str
     claim: str
 
 
 class Evidence(Model):
-    """What a candidate and the serving model did. The trainer measures, and learning decides."""
+    """Measurements of a candidate and the serving model.
+
+    The trainer measures, and learning decides.
+    """
 
     preferences: list[float] = Field(default_factory=list)
-    """For each held-out preference: 1 if the candidate holds it more, 0 if less, or else 0.5."""
+    """For each held-out preference: 1 if the candidate agrees more, 0 if less, or else 0.5."""
     longer_wins: list[float] = Field(default_factory=list)
-    """The same, for a rule that prefers the longer reply."""
+    """The same scores as `preferences`, for a rule that always prefers the longer reply."""
     judge: str | None = None
     no_judge_because: str | None = None
     samples: list[Sample] = Field(default_factory=list)
@@ -93,10 +101,12 @@ class Evidence(Model):
 
 
 class RewardModelState(ModelVersion, State):
+    """A registered reward model, published so that the trainer can score with it."""
+
     @property
     def subject(self) -> str:
         return f"{self.name}@{self.version}"
 
     @property
-    def is_about(self) -> tuple[str | None, None]:
+    def agent_and_user(self) -> tuple[str | None, None]:
         return next(iter(self.agent_ids), None), None

@@ -1,4 +1,4 @@
-"""The records that travel as events."""
+"""The records that are published as events. Each event carries a record's whole state."""
 
 from datetime import datetime
 from typing import Any, Self
@@ -14,11 +14,13 @@ from mien_shared.maths.policy.tastes import Taste
 
 
 class AgentState(AgentSettings, GovernedSettings, State):
+    """An agent's settings, with the platform's bounds on them."""
+
     id: AgentId
     generation: int = Field(default=1, ge=1)
-    """Rises when the id is deleted and made again, so the new agent starts afresh."""
+    """Rises when the id is deleted and reused, so that the new agent starts from nothing."""
     epoch: int = Field(default=0, ge=0)
-    """Rises when it is transferred or deleted, which ends the tokens issued until then."""
+    """Rises when the agent is transferred or deleted, which invalidates its earlier tokens."""
     created_at: Time
     updated_at: Time
     adopted_from: AgentId | None = None
@@ -31,11 +33,13 @@ class AgentState(AgentSettings, GovernedSettings, State):
         return self.id
 
     @property
-    def is_about(self) -> tuple[str, None]:
+    def agent_and_user(self) -> tuple[str, None]:
         return self.id, None
 
 
 class InteractionState(Interaction, State):
+    """One reply, with its decision and all that has been reported about it."""
+
     @property
     def subject(self) -> str:
         return f"{self.agent_id}/{self.interaction_id}"
@@ -46,6 +50,7 @@ class InteractionState(Interaction, State):
 
     @property
     def has_text_from(self) -> datetime | None:
+        """When the interaction was created, or None if it has no text for retention to remove."""
         has_text = self.messages or self.reply or self.steps or self.items or self.completion
         return self.created_at if has_text and not self.redaction else None
 
@@ -55,7 +60,7 @@ class InteractionState(Interaction, State):
         return self.redaction in ("erasure", "quotation")
 
     def redacted(self) -> Self:
-        """The ids of its parts stay, since ratings name them."""
+        """Returns a copy without the text. Step and item ids stay, since ratings refer to them."""
         changes: dict[str, Any] = {
             "messages": None,
             "reply": None,
@@ -73,6 +78,8 @@ class InteractionState(Interaction, State):
 
 
 class ChoiceState(ChoiceRecord, State):
+    """One choice among candidates, with the probability of each pick."""
+
     @property
     def subject(self) -> str:
         return f"{self.agent_id}/{self.interaction_id}/{self.id}"
@@ -83,22 +90,27 @@ class ChoiceState(ChoiceRecord, State):
 
 
 class FeedbackState(FeedbackRecord, State):
-    """A withdrawn record is `deleted`. It keeps its target and rater, and loses its judgement."""
+    """One feedback record.
+
+    A withdrawn record is `deleted`: it keeps its target and rater, and loses its judgement.
+    """
 
     visitor: Id | None = None
-    """Stands in for `userId` where a token for an unnamed user sent the record."""
+    """Identifies the rater in place of `userId`, when a token for an anonymous user sent the
+    record.
+    """
     worth: Signed | None = None
-    """What its signal was worth to its agent when it came."""
+    """The value of its signal under the agent's weights when the record arrived."""
     trust: float = Field(default=1.0, ge=0, le=2)
-    """Multiplies its weight: a reviewer's or the judge's agreement with people, when it came."""
+    """A factor on its weight: how well the reviewer or judge agreed with people when it arrived."""
     is_derived: bool = False
-    """Mien made it, from a follow-up or by its judge."""
+    """Whether Mien made the record, from a follow-up message or by its LLM judge."""
     was_addition: bool = False
-    """What `is_addition` was before it was withdrawn."""
+    """The value that `is_addition` had before the record was withdrawn."""
 
     @property
     def is_addition(self) -> bool:
-        """It has only words or tags, which it adds to its rater's current judgement."""
+        """Whether it has only text or tags, which it adds to its rater's current judgement."""
         return self.was_addition if self.deleted else self.value is None and self.signal is None
 
     @property
@@ -111,7 +123,7 @@ class FeedbackState(FeedbackRecord, State):
 
     @property
     def rated_reply(self) -> str | None:
-        """The reply that it judges as a whole, unless it is a signal."""
+        """The id of the reply that it judges as a whole, or None for a signal or another target."""
         return self.interaction_id if self.level == "reply" and not self.signal else None
 
     @model_validator(mode="after")
@@ -122,21 +134,23 @@ class FeedbackState(FeedbackRecord, State):
 
 
 class PolicyState(Policy, State):
+    """One version of an agent's policy, with all that is needed to serve it."""
+
     @property
     def subject(self) -> str:
         return self.agent_id
 
 
 class ScorerState(State):
-    """The online scorer of one choice. Its revision is its version."""
+    """The online scorer of one named choice. Its revision is its version."""
 
     agent_id: AgentId
     name: Name
     generation: int = Field(ge=1)
     leads: bool
-    """Whether it has been shown to be better than the fallback."""
+    """Whether the scorer has been shown to be better than the app's fallback."""
     safetensors_base64: str | None
-    """None once every vote that it was fitted to has been withdrawn."""
+    """The weights, or None once every vote that they were fitted to has been withdrawn."""
 
     @property
     def subject(self) -> str:
@@ -144,14 +158,14 @@ class ScorerState(State):
 
 
 class TasteState(State):
-    """What one user's own votes say, for one agent."""
+    """The evidence from one user's own votes about the traits that they like in one agent."""
 
     agent_id: AgentId
     user_id: Id
     generation: int = Field(ge=1)
     traits: dict[str, Taste] = Field(default_factory=dict)
     notes: dict[str, int] = Field(default_factory=dict)
-    """For each trait, the user's tags that asked for more, less those that asked for less."""
+    """For each trait, the user's tags that asked for more, minus those that asked for less."""
 
     @property
     def subject(self) -> str:
@@ -159,7 +173,7 @@ class TasteState(State):
 
 
 class DeadLetter(State):
-    """A record that a consumer could not use."""
+    """A record that a consumer could not process, with the reason."""
 
     consumer: str
     topic: str

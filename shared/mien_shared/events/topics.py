@@ -1,4 +1,4 @@
-"""Every topic that Mien creates."""
+"""Declares every topic that Mien creates."""
 
 from typing import Any
 

@@ -1,1 +1,1 @@
-"""Everything that does I/O for a service: the store, the bus, HTTP, auth and model servers."""
+"""Does all I/O for a service: the store, the bus, HTTP, auth and model servers."""

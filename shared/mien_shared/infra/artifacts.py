@@ -1,4 +1,4 @@
-"""Files that outlive a process and that services share: datasets and models."""
+"""Stores the files that outlive a process and that services share: datasets and models."""
 
 import asyncio
 import hashlib
@@ -16,15 +16,15 @@ from fsspec.implementations.local import LocalFileSystem
 from mien_shared.infra.files import written_whole
 from mien_shared.infra.settings import SettingsError
 
-_PIECE_BYTES = 4 * 1024 * 1024
+_CHUNK_BYTES = 4 * 1024 * 1024
 
 
 class ArtifactError(Exception):
-    """A file is missing, altered or out of reach. The message says which."""
+    """A file is missing, altered or unreachable. The message says which."""
 
 
 class DamagedArtifactError(ArtifactError):
-    """It is missing or altered, so trying again will not help."""
+    """A file is missing or altered, so retrying will not help."""
 
 
 def sha256_of(content: bytes) -> str:
@@ -32,7 +32,7 @@ def sha256_of(content: bytes) -> str:
 
 
 class Artifacts:
-    """A folder, or a bucket such as s3://name/prefix."""
+    """The artifact store, which is a folder or a bucket such as s3://name/prefix."""
 
     def __init__(self, url: str) -> None:
         try:
@@ -46,11 +46,14 @@ class Artifacts:
             raise SettingsError(f"MIEN_ARTIFACTS_URL: {error}") from None
 
     async def write(self, path: str, content: bytes) -> None:
-        """Returns once it is durable. Write a file before the record that names it."""
+        """Writes a file, and returns once it is durable.
+
+        Do so before storing a record that names it.
+        """
         await asyncio.to_thread(self._write, path, io.BytesIO(content))
 
     async def put(self, path: str, source: Path) -> str:
-        """`write`, for a file that may not fit in memory. Returns its checksum."""
+        """Uploads a local file that may not fit in memory, and returns its checksum."""
 
         def copy() -> str:
             with source.open("rb") as file:
@@ -61,53 +64,58 @@ class Artifacts:
         return await asyncio.to_thread(copy)
 
     async def read(self, path: str, sha256: str) -> bytes:
-        return b"".join([piece async for piece in self.stream(path, sha256)])
+        """Returns a file's content, or raises `DamagedArtifactError` if the checksum differs."""
+        return b"".join([chunk async for chunk in self.stream(path, sha256)])
 
     async def stream(self, path: str, sha256: str) -> AsyncIterator[bytes]:
-        """The last piece comes only once the checksum is known to match."""
-        digest, held = hashlib.sha256(), b""
-        with _failing_as(path, "read from"):
+        """Yields a file in chunks.
+
+        The last chunk comes only once the checksum is known to match.
+        """
+        digest, previous = hashlib.sha256(), b""
+        with _artifact_errors(path, "read from"):
             file = await asyncio.to_thread(self._files.open, f"{self._root}/{path}", "rb")
             with file:
-                while piece := await asyncio.to_thread(file.read, _PIECE_BYTES):
-                    await asyncio.to_thread(digest.update, piece)
-                    if held:
-                        yield held
-                    held = piece
+                while chunk := await asyncio.to_thread(file.read, _CHUNK_BYTES):
+                    await asyncio.to_thread(digest.update, chunk)
+                    if previous:
+                        yield previous
+                    previous = chunk
         if digest.hexdigest() != sha256:
             raise DamagedArtifactError(
                 f"{path} does not match its checksum, so it has been altered"
             )
-        yield held
+        yield previous
 
     async def get(self, path: str, sha256: str, destination: Path) -> None:
+        """Downloads a file. The destination appears only if the checksum matches."""
         with written_whole(destination) as file:
-            async for piece in self.stream(path, sha256):
-                await asyncio.to_thread(file.write, piece)
+            async for chunk in self.stream(path, sha256):
+                await asyncio.to_thread(file.write, chunk)
             await asyncio.to_thread(os.fsync, file.fileno())  # or closing it would block the loop
 
     async def size_of(self, path: str) -> int:
-        with _failing_as(path, "read from"):
+        with _artifact_errors(path, "read from"):
             return int(await asyncio.to_thread(self._files.size, f"{self._root}/{path}"))
 
     async def remove(self, path: str) -> None:
-        with _failing_as(path, "removed from"), suppress(FileNotFoundError):
+        with _artifact_errors(path, "removed from"), suppress(FileNotFoundError):
             await asyncio.to_thread(self._files.rm_file, f"{self._root}/{path}")
 
     async def remove_folder(self, path: str) -> None:
-        with _failing_as(path, "removed from"), suppress(FileNotFoundError):
+        with _artifact_errors(path, "removed from"), suppress(FileNotFoundError):
             await asyncio.to_thread(self._files.rm, f"{self._root}/{path}", recursive=True)
 
     async def paths_under(self, folder: str) -> list[str]:
-        with _failing_as(folder, "listed in"):
+        with _artifact_errors(folder, "listed in"):
             found = await asyncio.to_thread(self._files.find, f"{self._root}/{folder}")
         return sorted(path.removeprefix(f"{self._root}/") for path in found)
 
     async def copy_out(self, path: str, destination: IO[bytes]) -> None:
-        """As it is, with no check."""
+        """Copies a file to an open stream, without verifying any checksum."""
 
         def copy() -> None:
-            with _failing_as(path, "read from"):
+            with _artifact_errors(path, "read from"):
                 file = self._files.open(f"{self._root}/{path}", "rb")
             with file:
                 shutil.copyfileobj(file, destination)
@@ -115,11 +123,12 @@ class Artifacts:
         await asyncio.to_thread(copy)
 
     async def copy_in(self, path: str, source: IO[bytes]) -> None:
+        """Writes a file from an open stream."""
         await asyncio.to_thread(self._write, path, source)
 
     def _write(self, path: str, content: IO[bytes]) -> None:
         target = f"{self._root}/{path}"
-        with _failing_as(path, "written to"):
+        with _artifact_errors(path, "written to"):
             if isinstance(self._files, LocalFileSystem):
                 with written_whole(Path(target)) as file:
                     shutil.copyfileobj(content, file)
@@ -135,7 +144,8 @@ class Artifacts:
 
 
 @contextmanager
-def _failing_as(path: str, action: str) -> Iterator[None]:
+def _artifact_errors(path: str, action: str) -> Iterator[None]:
+    """Turns any error from the file system into an `ArtifactError` that names the path."""
     try:
         yield
     except Exception as error:  # each of fsspec's stores raises its own

@@ -1,4 +1,4 @@
-"""The one place that knows which of the two ways Mien is running."""
+"""Opens the store, bus and rate limiter. No other module picks between embedded and distributed."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
@@ -30,20 +30,29 @@ SHARED_COLLECTIONS: list[Collection[Any]] = [
     *(ERASURES, PURGES, ERASURE_TASKS),
     *(DEAD_LETTERS, SPENDING, LEASES, WRITE_PROBES),
 ]
-"""Those of no one service."""
+"""The collections that belong to no single service."""
 
 
 @dataclass(frozen=True)
 class Backend:
+    """The store, bus and rate limiter of one process."""
+
     store: Store
     bus: Bus
     limits: Limits
     relay: Callable[[Writer], Awaitable[None]] | None = None
-    """Carries one service's events from the store to the bus, where those are apart."""
+    """Carries one service's events from the outbox to the bus.
+
+    It is None when they share a file.
+    """
     scrub: Callable[[], Awaitable[None]] | None = None
-    """Leaves no trace of deleted rows in the store's files, where those are Mien's own."""
+    """Removes all trace of deleted rows from the store's files.
+
+    It is None unless Mien owns those.
+    """
 
     async def oldest_unsent(self, sender: str) -> datetime | None:
+        """Returns when this service's oldest event that is still in the outbox was stored."""
         return await oldest_unsent(self.store, sender) if self.relay else None
 
 
@@ -84,7 +93,10 @@ async def _distributed(settings: Settings) -> AsyncIterator[Backend]:
 
 @asynccontextmanager
 async def scratch_store(collections: Iterable[Collection[Any]]) -> AsyncIterator[Store]:
-    """On this machine's disk, and gone afterwards, even after a crash. Nobody reads its events."""
+    """Opens a temporary store on local disk that is gone afterwards, even after a crash.
+
+    Nothing reads its events.
+    """
     async with SqliteFile.scratch() as file:
         await (bus := SqliteBus(file)).prepare()
         await (store := SqliteStore(file, bus)).prepare(collections)

@@ -1,4 +1,4 @@
-"""Writing a file so that it appears whole or not at all."""
+"""Writes files atomically, so that each appears whole or not at all."""
 
 import os
 import re
@@ -16,7 +16,7 @@ _ABANDONED_AFTER_SECONDS = 3600
 
 @contextmanager
 def written_whole(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
-    """The file is durable before it takes its name.
+    """Yields a file to write, which takes the name `path` only once it is complete and durable.
 
     On Linux it has no name until then, so even SIGKILL leaves nothing. Elsewhere a draft that was
     left behind is removed by a later write to the same folder.
@@ -24,21 +24,21 @@ def written_whole(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
     path.parent.mkdir(parents=True, exist_ok=True)
     _remove_abandoned_drafts(path.parent)
     draft = path.with_name(f".{secrets.token_hex(8)}.draft")
-    nameless = _open_nameless(path.parent, mode)
+    unnamed = _open_unnamed(path.parent, mode)
     try:
-        with open(nameless or draft, "wb", opener=partial(os.open, mode=mode)) as file:
+        with open(unnamed or draft, "wb", opener=partial(os.open, mode=mode)) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-            if nameless:
+            if unnamed:
                 # Only with a descriptor does Python ask the kernel to follow the link.
-                os.link(f"/proc/self/fd/{nameless}", draft, src_dir_fd=nameless)
+                os.link(f"/proc/self/fd/{unnamed}", draft, src_dir_fd=unnamed)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def _open_nameless(folder: Path, mode: int) -> int | None:
+def _open_unnamed(folder: Path, mode: int) -> int | None:
     with suppress(AttributeError, OSError):  # another system, or a filesystem that can't
         return os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode)
     return None

@@ -1,6 +1,6 @@
-"""The few things that a service must ask of another's rows, because an event would come too late.
+"""Types the few queries that a service makes of another's rows, where an event would be too late.
 
-Each is supplied by the service that owns the rows, and needs only the store.
+The service that owns the rows supplies each function, and it needs only the store.
 """
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -14,10 +14,12 @@ from mien_shared.problems import Problem
 
 
 class PinUse(NamedTuple):
+    """A set of pins that an agent or one of its experiments is serving."""
+
     agent_id: str
     pins: Pins
     experiment_id: str | None
-    """The running experiment that they are a side of. None for the agent's own pins."""
+    """The running experiment that the pins are a side of, or None for the agent's own pins."""
 
     def __str__(self) -> str:
         within = (
@@ -29,16 +31,18 @@ class PinUse(NamedTuple):
 CheckPins = Callable[[Transaction, Pins], Awaitable[None]]
 """Raises a `Problem` if the pins name a provider or rule set that can't be served.
 
-It writes the rows that it finds, so that removing one at the same moment is a conflict.
+It writes the rows that it finds, so that deleting one at the same moment is a conflict.
 """
 PinsInUse = Callable[[Store], AsyncIterator[PinUse]]
+"""Yields every set of pins that is being served."""
 FeedbackBy = Callable[[Store, Tombstones], AsyncIterator[FeedbackState]]
-"""The records that erased users sent."""
+"""Yields the feedback records that erased users sent."""
 
 _REFERRERS_NAMED = 10
 
 
 def still_in_use(field: str, referrers: Sequence[str], remedy: str) -> Problem:
+    """Returns the 409 for deleting something that is still in use, naming what uses it."""
     named, more = ", ".join(referrers[:_REFERRERS_NAMED]), len(referrers[_REFERRERS_NAMED:])
     return Problem(
         409, f"{field}: it is used by {named}{f' and {more:,} more' * bool(more)}. {remedy}"

@@ -1,4 +1,4 @@
-"""Mien's settings, each read from the variable `MIEN_` plus its name in capitals."""
+"""Defines Mien's settings. Each is read from the variable `MIEN_` plus its name in capitals."""
 
 import re
 from collections.abc import Mapping
@@ -30,7 +30,7 @@ _SECRETS = (
     *("admin_key", "signing_key", "llm_key", "judge_key"),
     *("kafka_username", "kafka_password", "mongo_url", "redis_url"),
 )
-"""Each may be in a file instead, named by its variable with `_FILE` after it."""
+"""Each of these may be in a file instead, which the variable with the suffix `_FILE` names."""
 
 
 class SettingsError(Exception):
@@ -53,6 +53,7 @@ CommaSeparated = Annotated[tuple[str, ...], BeforeValidator(_split_commas)]
 
 
 def variable(setting: str) -> str:
+    """Returns the name of a setting's environment variable."""
     return f"MIEN_{setting.upper()}"
 
 
@@ -178,7 +179,7 @@ class Settings(BaseSettings):
 
     @property
     def jobs_dir(self) -> Path:
-        """Where a trainer keeps each job's working folder."""
+        """The folder in which a trainer keeps each job's working folder."""
         return self.data_dir.resolve() / "jobs"
 
     @property

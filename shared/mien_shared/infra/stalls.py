@@ -1,4 +1,4 @@
-"""How long each worker has been at one piece of work. Readiness goes by this."""
+"""Tracks how long each worker has been on one piece of work. The readiness check reads this."""
 
 import time
 from collections.abc import Iterator
@@ -11,15 +11,18 @@ class StallMonitor:
 
     @contextmanager
     def watching(self, worker: str) -> Iterator[None]:
-        self.excuse(worker)
+        """Counts the worker as busy while the context is open."""
+        self.reset(worker)
         try:
             yield
         finally:
             del self._busy_since[worker]
 
-    def excuse(self, worker: str) -> None:
+    def reset(self, worker: str) -> None:
+        """Restarts the worker's timer, so that an expected wait does not count as a stall."""
         self._busy_since[worker] = time.monotonic()
 
     def longer_than(self, seconds: float) -> list[str]:
+        """Returns the workers that have been on one piece of work for longer than this."""
         cutoff = time.monotonic() - seconds
         return sorted(worker for worker, since in self._busy_since.items() if since < cutoff)

@@ -1,4 +1,7 @@
-"""OpenTelemetry spans for the steps that a vote takes. Each event carries its step's context."""
+"""Makes OpenTelemetry spans for the steps that a vote takes.
+
+Each event carries its step's context.
+"""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -18,7 +21,7 @@ _tracer: trace.Tracer | None = None
 
 @contextmanager
 def exporting(service: str, environment: Mapping[str, str]) -> Iterator[None]:
-    """Send spans while this is open, if OpenTelemetry's own variables name a collector."""
+    """Exports spans while the context is open, if OpenTelemetry's variables name a collector."""
     global _tracer
     names = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
     if not any(map(environment.get, names)):
@@ -45,9 +48,9 @@ def exporting(service: str, environment: Mapping[str, str]) -> Iterator[None]:
 def step(
     transaction: "Transaction", name: str, parent: str | None, **attributes: str | int
 ) -> str | None:
-    """A span from now until the commit, and its `traceparent` if it is sampled.
+    """Starts a span that ends at the commit, and returns its `traceparent` if it is sampled.
 
-    One whose transaction is run again never ends, and so is never sent.
+    The span of an attempt that is retried never ends, and so is never exported.
     """
     if _tracer is None:
         return None

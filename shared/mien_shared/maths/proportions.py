@@ -1,10 +1,12 @@
-"""How often one side won, with Wilson's interval. A tie is half a win."""
+"""Estimates how often one side wins, with Wilson's score interval. A tie is half a win."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 
 class Proportion(NamedTuple):
+    """A win rate, with the ends of its confidence interval."""
+
     estimate: float
     low: float
     high: float
@@ -28,5 +30,5 @@ class Proportion(NamedTuple):
 
 
 def leaning(first: float, second: float) -> float:
-    """1 if the first is the greater, 0 if the second is, and 0.5 for a tie."""
+    """Returns 1 if the first score is greater, 0 if the second is, and 0.5 for a tie."""
     return 0.5 if abs(first - second) < 1e-6 else float(first > second)

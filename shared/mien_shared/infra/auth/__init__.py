@@ -1,1 +1,1 @@
-"""Who is calling, and what they may do. Keys are the one collection that every service reads."""
+"""Decides who is calling and what they may do. Every service reads the same stored keys."""

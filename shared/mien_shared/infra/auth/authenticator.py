@@ -1,4 +1,4 @@
-"""Admission: from a bearer credential to a caller who is within their rate limit."""
+"""Turns a bearer credential into a caller who is within their rate limit."""
 
 import asyncio
 import math
@@ -15,20 +15,23 @@ from mien_shared.infra.store import fetch, fetch_page, fetch_pages
 from mien_shared.infra.store.collection import BY_KEY
 from mien_shared.problems import Problem
 
-_TRUST_SECONDS = 1.0
-"""How long a key is believed without asking the store, and so how late a revocation can be."""
+_KEY_CACHE_SECONDS = 1.0
+"""How long a key is cached without asking the store, and so how late a revocation can be."""
 
 _FIRST_ADMIN = Caller("admin", "admin")
 
 
 class Authenticator:
+    """Checks keys and feedback tokens, and counts each request against its rate limit."""
+
     def __init__(self, runtime: Runtime, admin_secrets: Iterable[str]) -> None:
         self._runtime = runtime
         self._admin_digests = {digest_of(secret) for secret in admin_secrets}
-        self._trusted: dict[str, tuple[Caller, float]] = {}
-        self._look_ups: dict[str, asyncio.Task[Caller]] = {}
+        self._cache: dict[str, tuple[Caller, float]] = {}
+        self._lookups: dict[str, asyncio.Task[Caller]] = {}
 
     async def admit(self, credential: str) -> Caller:
+        """Returns the credential's caller, or raises a `Problem` with the status 401 or 429."""
         caller = await self._identify(credential)
         if caller.kind != "admin":
             await self._count_request(caller)
@@ -44,11 +47,11 @@ class Authenticator:
         store = self._runtime.store
         access = await fetch(store, AGENT_ACCESS, token.agent_id)
         if token.epoch != (access.epoch if access else 0):
-            raise _ended("its agent was transferred or deleted")
+            raise _token_ended("its agent was transferred or deleted")
         if token.key_id:
             keys, _ = await fetch_page(store, KEYS, "id", (token.key_id,), limit=1)
             if not keys or keys[0].revoked_at:
-                raise _ended("the key that asked for it was revoked")
+                raise _token_ended("the key that asked for it was revoked")
 
     async def _identify(self, credential: str) -> Caller:
         digest = digest_of(credential)
@@ -58,19 +61,19 @@ class Authenticator:
             return Caller.of_token(
                 self._runtime.signer.read_token(credential, self._runtime.clock())
             )
-        if (trusted := self._trusted.get(digest)) and time.monotonic() < trusted[1]:
-            return trusted[0]
-        # Shared, or each request under way would ask the store when the trust runs out.
-        if (look_up := self._look_ups.get(digest)) is None:
-            look_up = self._look_ups[digest] = asyncio.create_task(self._look_up(digest))
-        return await asyncio.shield(look_up)
+        if (cached := self._cache.get(digest)) and time.monotonic() < cached[1]:
+            return cached[0]
+        # Requests share one lookup, or each would ask the store when the cached key expires.
+        if (lookup := self._lookups.get(digest)) is None:
+            lookup = self._lookups[digest] = asyncio.create_task(self._look_up(digest))
+        return await asyncio.shield(lookup)
 
     async def _look_up(self, digest: str) -> Caller:
         asked_at = time.monotonic()
         try:
             key = await fetch(self._runtime.store, KEYS, digest)
         finally:
-            del self._look_ups[digest]
+            del self._lookups[digest]
         if key is None:
             raise Problem(401, "Authorization: unknown key. `mien keys create` makes one")
         if key.revoked_at:
@@ -80,16 +83,16 @@ class Authenticator:
                 "Ask an admin for another",
             )
         caller = Caller.of_key(key)
-        self._trusted[digest] = (caller, asked_at + _TRUST_SECONDS)
+        self._cache[digest] = (caller, asked_at + _KEY_CACHE_SECONDS)
         return caller
 
     async def _count_request(self, caller: Caller) -> None:
         settings = self._runtime.settings
-        most = settings.token_rate_limit if caller.token else settings.key_rate_limit
-        if wait := math.ceil(await self._runtime.backend.limits.take(caller.id, most, 60)):
-            detail = f"Over the limit of {most:,} requests a minute. Try again in {wait} s"
+        limit = settings.token_rate_limit if caller.token else settings.key_rate_limit
+        if wait := math.ceil(await self._runtime.backend.limits.take(caller.id, limit, 60)):
+            detail = f"Over the limit of {limit:,} requests a minute. Try again in {wait} s"
             raise Problem(429, detail, retry_after=wait)
 
 
-def _ended(cause: str) -> Problem:
+def _token_ended(cause: str) -> Problem:
     return Problem(401, f"Authorization: this feedback token has ended, since {cause}")

@@ -1,4 +1,4 @@
-"""A caller's rights. This table is the whole of Mien's access rules."""
+"""Defines what each kind of caller may do. The table here is the whole of Mien's access rules."""
 
 from dataclasses import dataclass
 from enum import Enum
@@ -10,6 +10,8 @@ from mien_shared.problems import Problem
 
 
 class Right(Enum):
+    """A permission. Its value completes the error message "This key may not ..."."""
+
     READ = "read agents or what they have learned"
     SERVE = "decide, report, score replies or keep users' preferences"
     RATE = "send or withdraw feedback"
@@ -38,16 +40,22 @@ _RIGHTS: dict[Kind, set[Right]] = {
 
 @dataclass(frozen=True, slots=True)
 class Caller:
+    """The holder of a key or a feedback token, and the agents that they can access."""
+
     kind: Kind
     id: str
     agent_ids: frozenset[str] | None = None
+    """The agents that the credential is limited to, or None if it lists none."""
     owner_id: str | None = None
     reviewer_id: str | None = None
     token: TokenClaims | None = None
     key_id: str | None = None
-    """None for the first admin, whose key is not stored."""
+    """The stored key's id.
+
+    It is None for a token, and for the first admin, whose key is not stored.
+    """
     former_agent_ids: frozenset[str] = frozenset()
-    """Agents that have left this owner, though a service may not have heard of it yet."""
+    """Agents that this owner has lost, though a service may not have had the event yet."""
 
     @classmethod
     def of_key(cls, key: Key) -> Self:
@@ -57,7 +65,7 @@ class Caller:
 
     @classmethod
     def of_token(cls, claims: TokenClaims) -> Self:
-        # Named by its rater, so that the fresh token in each decision brings no fresh allowance.
+        # The rate limit is per rater, so that the new token in each decision does not reset it.
         rater = f"{claims.agent_id}/{claims.user_id or claims.conversation_id}"
         return cls("token", rater, frozenset([claims.agent_id]), token=claims)
 
@@ -69,6 +77,7 @@ class Caller:
         return right in _RIGHTS[self.kind]
 
     def require(self, right: Right) -> None:
+        """Raises a 403 that names the roles with this right, unless the caller has it."""
         if not self.may(right):
             holder = "A feedback token" if self.token else f"This {self.kind} key"
             roles = [
@@ -77,23 +86,27 @@ class Caller:
             raise Problem(403, f"{holder} may not {right.value}. Use a key for: {', '.join(roles)}")
 
     def require_scope(self, agent_id: str) -> None:
-        """The part of `reaches` that needs no look-up, and so can't tell what exists."""
+        """Raises a 403 if the credential is limited to other agents.
+
+        This is the part of `reaches` that needs no lookup, so it can't reveal which agents exist.
+        """
         if self.agent_ids is not None and agent_id not in self.agent_ids:
             credential = "token" if self.token else "key"
             raise Problem(403, f"agentId: this {credential} is not for the agent {agent_id}")
 
     def only_agent(self) -> str:
-        """The agent meant by a request that names none."""
+        """Returns the agent for a request that names none, or raises a 422 if that is ambiguous."""
         if self.agent_ids is None or len(self.agent_ids) != 1:
             raise Problem(422, "agentId: required, unless a decision's id or the key tells it")
         return next(iter(self.agent_ids))
 
     def reaches(self, agent_id: str, owner_id: str | None) -> bool:
+        """Returns whether the caller can access this agent, given the agent's owner."""
         in_scope = self.agent_ids is None or agent_id in self.agent_ids
         is_own = self.owner_id == owner_id and agent_id not in self.former_agent_ids
         return in_scope and (self.owner_id is None or is_own)
 
 
 def no_such_agent(agent_id: str) -> Problem:
-    """Also the answer for another owner's agent, whose very existence is private."""
+    """Returns the 404 for an unknown agent, or for another owner's, whose existence is private."""
     return Problem(404, f"agentId: there is no agent {agent_id}. GET /api/agents lists them")

@@ -1,6 +1,7 @@
-"""What a transfer or a deletion of an agent does to the credentials that reached it.
+"""Ends the access of keys and tokens to an agent when it is transferred or deleted.
 
-These rows are shared, as keys are, so that the change holds in every service with Kafka down.
+Every service reads these rows directly, as it does keys, so the change holds even while Kafka is
+down.
 """
 
 from datetime import datetime
@@ -12,17 +13,19 @@ from mien_shared.infra.store import Collection, Transaction
 
 
 class AgentAccess(Model):
-    """Only an agent that has been transferred or deleted has one."""
+    """Says which of an agent's tokens are valid. Only a transferred or deleted agent has one."""
 
     agent_id: str
     epoch: int = 0
-    """Rises with each transfer and deletion. A token holds only in the epoch of its issue."""
+    """Rises with each transfer and deletion. A token is valid only in the epoch of its issue."""
     is_deleted: bool = False
     reused_at: Time | None = None
-    """When the id was given to a new agent. Older replies were the deleted one's."""
+    """When the id was given to a new agent. Older replies belong to the deleted one."""
 
 
 class FormerOwner(Model):
+    """Records that an owner has lost access to an agent."""
+
     owner_id: str
     agent_id: str
 
@@ -47,12 +50,16 @@ async def end_grants(
     *,
     made_before: datetime | None = None,
 ) -> None:
-    """End the agent's tokens, its place in scoped keys, and its former owner's rights."""
+    """Ends the agent's tokens and its former owner's rights, and takes it off the keys that list
+    it.
+
+    With `made_before`, keys created after that time are left alone.
+    """
     access = await transaction.edit(AGENT_ACCESS, agent.id)
     access.epoch, access.is_deleted = agent.epoch, agent.deleted
     if former_owner:
         await transaction.edit(FORMER_OWNERS, former_owner, agent.id)
-    await _welcome_back(transaction, agent)
+    await _restore_owner_access(transaction, agent)
     for key in await transaction.find(KEYS, "scoped"):
         if agent.id in (key.agent_ids or ()) and not (made_before and key.created_at > made_before):
             key.drop_agents({agent.id}, transaction.now())
@@ -60,11 +67,12 @@ async def end_grants(
 
 
 async def note_reuse(transaction: Transaction, agent: AgentState) -> None:
+    """Records that a deleted agent's id now belongs to this new agent."""
     access = await transaction.edit(AGENT_ACCESS, agent.id)
     access.epoch, access.is_deleted, access.reused_at = agent.epoch, False, agent.created_at
-    await _welcome_back(transaction, agent)
+    await _restore_owner_access(transaction, agent)
 
 
-async def _welcome_back(transaction: Transaction, agent: AgentState) -> None:
+async def _restore_owner_access(transaction: Transaction, agent: AgentState) -> None:
     if agent.owner_id and (row := await transaction.get(FORMER_OWNERS, agent.owner_id, agent.id)):
         transaction.delete(FORMER_OWNERS, row)

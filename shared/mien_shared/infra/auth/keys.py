@@ -1,4 +1,4 @@
-"""Keys as they are stored: by the hash of their secret."""
+"""Stores API keys by the hash of their secret."""
 
 import hashlib
 import secrets
@@ -10,14 +10,23 @@ from mien_shared.infra.store import Collection
 
 
 class StoredKey(Key):
+    """An API key, with the SHA-256 hash of its secret."""
+
     digest: str
 
     @property
     def id_while_scoped(self) -> str | None:
+        """The key's id while it is valid and lists agents.
+
+        The `scoped` index holds only such keys.
+        """
         return self.id if self.agent_ids and not self.revoked_at else None
 
     def drop_agents(self, agent_ids: Set[str], now: datetime) -> None:
-        """A key with no agent left is revoked, since one that lists none reaches them all."""
+        """Removes agents from the key's list.
+
+        A key with no agent left is revoked, since one that lists none could access them all.
+        """
         self.agent_ids = [id_ for id_ in self.agent_ids or () if id_ not in agent_ids] or None
         if self.agent_ids is None:
             self.revoked_at = self.revoked_at or now
@@ -37,5 +46,5 @@ def new_secret() -> str:
 
 
 def digest_of(secret: str) -> str:
-    """A fast hash is enough: 192 random bits can't be guessed as a password can."""
+    """Hashes a secret. A fast hash is enough, since 192 random bits can't be guessed."""
     return hashlib.sha256(secret.encode()).hexdigest()

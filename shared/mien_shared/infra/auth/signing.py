@@ -1,4 +1,4 @@
-"""All that the signing key does: ids and tokens that need no look-up, and secrets at rest."""
+"""Uses the signing key to issue ids and tokens that need no lookup, and to encrypt secrets."""
 
 import base64
 import hashlib
@@ -19,40 +19,45 @@ TOKEN_PREFIX = "mft_"
 
 @dataclass(frozen=True, slots=True)
 class TokenClaims:
+    """What a feedback token says: who may rate which conversation."""
+
     agent_id: str
     conversation_id: str
     user_id: str | None
     source: Source
     epoch: int = 0
-    """Its agent's, when it was issued. See `grants.py`."""
+    """The agent's epoch when the token was issued. See `grants.py`."""
     key_id: str | None = None
-    """The stored key that asked for it."""
+    """The stored key that requested the token. Revoking that key ends the token."""
 
 
 class Signer:
+    """Signs ids and tokens and encrypts secrets, each with its own key derived from one secret."""
+
     def __init__(self, secret: str) -> None:
         self._token_key = hmac.digest(secret.encode(), b"feedback tokens", hashlib.sha256)
         self._id_key = hmac.digest(secret.encode(), b"issued ids", hashlib.sha256)
-        lock_key = hmac.digest(secret.encode(), b"stored secrets", hashlib.sha256)
-        self._lock = Fernet(base64.urlsafe_b64encode(lock_key))
+        cipher_key = hmac.digest(secret.encode(), b"stored secrets", hashlib.sha256)
+        self._cipher = Fernet(base64.urlsafe_b64encode(cipher_key))
 
     def lock(self, secret: str) -> str:
-        """For storing, so that a copy of the database holds no provider's key."""
-        return self._lock.encrypt(secret.encode()).decode()
+        """Encrypts a secret for storage, so that a copy of the database reveals no key."""
+        return self._cipher.encrypt(secret.encode()).decode()
 
     def unlock(self, locked: str) -> str | None:
-        """None if it was locked under another signing key."""
+        """Decrypts a stored secret. Returns None if it was encrypted under another signing key."""
         try:
-            return self._lock.decrypt(locked).decode()
+            return self._cipher.decrypt(locked).decode()
         except InvalidToken:
             return None
 
     def issue_id(self, kind: Literal["ix", "ep"], agent_id: str, conversation_id: str) -> str:
-        """An interaction or episode id that names its agent and proves its conversation."""
+        """Returns an interaction or episode id that names its agent and proves its conversation."""
         stem = new_id(kind)
         return issued_id(stem, self._sign(stem, agent_id, conversation_id), agent_id)
 
     def issued_in(self, target_id: str, agent_id: str, conversation_id: str) -> bool:
+        """Returns whether this signer issued the id, for this agent and conversation."""
         if issuing_agent(target_id) != agent_id:
             return False
         kind, serial, seal, _ = target_id.split("_", 3)
@@ -75,6 +80,7 @@ class Signer:
         return TOKEN_PREFIX + jwt.encode(payload, self._token_key, "HS256")
 
     def read_token(self, token: str, now: datetime) -> TokenClaims:
+        """Returns a token's claims, or raises a 401 if it is forged or has expired."""
         try:
             payload = jwt.decode(
                 token.removeprefix(TOKEN_PREFIX),

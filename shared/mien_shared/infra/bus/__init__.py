@@ -1,1 +1,1 @@
-"""Delivery of events, at least once: a table in SQLite, or Kafka behind an outbox."""
+"""Delivers events at least once, through a table in SQLite or through Kafka behind an outbox."""

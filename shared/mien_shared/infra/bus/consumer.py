@@ -1,7 +1,7 @@
-"""The loop that every service consumes with, and its three answers to failure.
+"""Runs the loop in which every service consumes events, and handles three kinds of failure.
 
-A bad record goes to `dead-letter` and blocks nothing. A passing fault is retried. Anything
-else is a bug: it escapes with the batch unacknowledged, and the service stops being ready.
+A bad record goes to `dead-letter` and blocks nothing. A transient fault is retried. Anything else
+is a bug: it escapes with the batch unacknowledged, and the service stops being ready.
 """
 
 import asyncio
@@ -25,9 +25,9 @@ Handler = Callable[[Transaction, Inbox], Awaitable[None]]
 
 
 async def consume(bus: Bus, stalls: StallMonitor, writer: Writer, handle: Handler) -> None:
-    """Run `handle` on each batch in one transaction, until cancelled.
+    """Runs `handle` on each batch of events in one transaction, until cancelled.
 
-    It will see some events twice, so it must store the revision that it has taken in.
+    The handler will see some events twice, so it must store the revision that it has applied.
     """
     name = f"The {writer.service} consumer"
 
@@ -36,13 +36,13 @@ async def consume(bus: Bus, stalls: StallMonitor, writer: Writer, handle: Handle
         try:
             await handle(transaction, inbox)
         except HeldError:
-            stalls.excuse(name)
+            stalls.reset(name)
             raise
         for delivery, problem in inbox.refused:
             await dead_letter(transaction, writer.service, delivery, problem)
         return inbox
 
-    async def follow() -> None:
+    async def poll_forever() -> None:
         async with bus.subscribe(writer.service) as subscription:
             while True:
                 if deliveries := await subscription.poll():
@@ -56,4 +56,4 @@ async def consume(bus: Bus, stalls: StallMonitor, writer: Writer, handle: Handle
                     if len(deliveries) < POLL_RECORDS:
                         await asyncio.sleep(_LINGER_SECONDS)
 
-    await retry_forever(name, follow)
+    await retry_forever(name, poll_forever)

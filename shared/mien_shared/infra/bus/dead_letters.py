@@ -1,4 +1,4 @@
-"""Records that a consumer could not use. The store keeps each until an admin deals with it."""
+"""Keeps each record that a consumer could not process, until an admin retries or discards it."""
 
 import base64
 import hashlib
@@ -20,12 +20,13 @@ DEAD_LETTERS = Collection(
     "dead_letters", RefusedRecord, key=("id",), holds="plumbing", indexes={"time": ("created_at",)}
 )
 _NAMED_ID = re.compile(rb'"(agent|user)(?:Id|_id)"\s*:\s*("(?:[^"\\]|\\.){1,1200}"|\d{1,20})')
-_MOST_IDS_READ = 100
+_MAX_IDS_READ = 100
 
 
 async def dead_letter(
-    transaction: Transaction, consumer: str, delivery: Delivery, why: Problem
+    transaction: Transaction, consumer: str, delivery: Delivery, problem: Problem
 ) -> None:
+    """Stores and publishes a refused record, unless it names an erased user or agent."""
     body = delivery.body or b""
     agents, users = _ids_in(body)
     if (await tombstones_among(transaction, agents=agents, users=users)).ids:
@@ -34,7 +35,7 @@ async def dead_letter(
         consumer=consumer,
         topic=delivery.topic,
         position=f"{delivery.partition}:{delivery.offset}",
-        reason=why.detail,
+        reason=problem.detail,
         body_base64=base64.b64encode(body[:MAX_RECORD_BYTES]).decode(),
         truncated=len(body) > MAX_RECORD_BYTES,
     )
@@ -45,23 +46,26 @@ async def dead_letter(
 
 
 def _ids_in(body: bytes) -> tuple[list[str], list[str]]:
-    """The agents and users that a record names, though it may be no JSON."""
+    """Returns the agent and user ids that a record names, even if it is not valid JSON."""
     ids: dict[bytes, list[str]] = {b"agent": [], b"user": []}
-    for kind, value in _NAMED_ID.findall(body[:MAX_RECORD_BYTES])[:_MOST_IDS_READ]:
+    for kind, value in _NAMED_ID.findall(body[:MAX_RECORD_BYTES])[:_MAX_IDS_READ]:
         with suppress(ValueError):
             ids[kind].append(str(json.loads(value)).encode().decode())
     return ids[b"agent"], ids[b"user"]
 
 
 async def erase_dead_letters(sweep: Sweep) -> None:
-    def is_theirs(letter: RefusedRecord) -> bool:
+    """Deletes the dead letters that name an erased user or agent."""
+
+    def names_erased_id(letter: RefusedRecord) -> bool:
         agents, users = _ids_in(base64.b64decode(letter.body_base64))
         return any(map(sweep.erased.agent, agents)) or any(map(sweep.erased.user, users))
 
-    await sweep.each(DEAD_LETTERS, is_theirs)
+    await sweep.each(DEAD_LETTERS, names_erased_id)
 
 
 async def discard(transaction: Transaction, id_: str) -> RefusedRecord:
+    """Deletes a dead letter and returns it."""
     if (letter := await transaction.get(DEAD_LETTERS, id_)) is None:
         raise Problem(404, f"id: there is no dead letter {id_}")
     transaction.delete(DEAD_LETTERS, letter)
@@ -69,7 +73,7 @@ async def discard(transaction: Transaction, id_: str) -> RefusedRecord:
 
 
 async def retry(transaction: Transaction, id_: str) -> None:
-    """If it is refused again, it becomes a new dead letter."""
+    """Publishes a dead letter to its topic again. If it is refused again, it becomes a new one."""
     letter = await discard(transaction, id_)
     if letter.truncated or not letter.body_base64:
         raise Problem(409, f"id: {id_} was empty, or too large to keep whole. Discard it")

@@ -1,4 +1,4 @@
-"""The distributed bus, on Apache Kafka.
+"""Implements the distributed bus on Apache Kafka.
 
 FastStream owns the connections, but records are pulled rather than pushed to a handler: its
 handlers skip a whole batch on an exception, or on one header that is not UTF-8.
@@ -29,12 +29,15 @@ log = logging.getLogger(__name__)
 _HEADERS = {"content-type": "application/cloudevents+json"}
 _REQUEST_SECONDS = 10
 _FETCH_MILLISECONDS = 100
-"""aiokafka leaves a partition with unread records out of a fetch, and has one fetch under way at a
-time. So a busy partition sits out the whole wait for the quiet ones, half a second by default."""
+"""The longest that a fetch waits for records. aiokafka leaves a partition with unread records out
+of a fetch, and runs one fetch at a time.
+
+So a busy partition waits as long as the quiet ones do, which is half a second by default.
+"""
 
 
 class KafkaBus:
-    """Connects on first use, so that a service can start and take requests while Kafka is down."""
+    """A `Bus` that connects on first use, so a service starts and serves while Kafka is down."""
 
     def __init__(self, settings: Settings, count_unsent: Callable[[], Awaitable[int]]) -> None:
         self._settings = settings
@@ -49,7 +52,7 @@ class KafkaBus:
         try:
             async with faults_as_unavailable(2 * _REQUEST_SECONDS):
                 producer = await self._connected_producer()
-                # One at a time: `publish_batch` would pick a partition without looking at keys.
+                # Sent one at a time, since `publish_batch` ignores keys in picking a partition.
                 sent = [
                     await producer.publish(
                         message.body or None,
@@ -62,9 +65,8 @@ class KafkaBus:
                 ]
                 await asyncio.gather(*sent)
         except UnavailableError:
-            await (
-                self._drop_producer()
-            )  # start afresh, with nothing left queued from before the fault
+            # A new producer has nothing left queued from before the fault.
+            await self._drop_producer()
             raise
 
     @asynccontextmanager

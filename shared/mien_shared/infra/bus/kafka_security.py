@@ -1,4 +1,4 @@
-"""TLS and SASL for Kafka, from Mien's settings."""
+"""Builds Kafka's TLS and SASL configuration from Mien's settings."""
 
 import ssl
 from typing import Any
@@ -24,7 +24,7 @@ def security_of(settings: Settings) -> BaseSecurity:
 
 
 def client_options(settings: Settings) -> dict[str, Any]:
-    """For aiokafka's own clients."""
+    """Returns the connection arguments for the aiokafka clients that FastStream does not own."""
     address = {"bootstrap_servers": list(settings.kafka_brokers), "client_id": "mien"}
     return address | parse_security(security_of(settings))
 

@@ -1,4 +1,4 @@
-"""The outbox: events are stored with the writes that caused them, and relayed to Kafka later."""
+"""Implements the outbox: events are stored with the writes that caused them, then sent to Kafka."""
 
 import asyncio
 from collections import defaultdict
@@ -17,15 +17,15 @@ from mien_shared.infra.store.collection import BY_KEY, key_range
 from mien_shared.infra.store.protocol import ConflictError, Write
 from mien_shared.infra.store.reads import scan_all
 
-_PARCEL_BYTES = 1024 * 1024
-_PARCELS_A_TRIP = 100
+_ROW_BYTES = 1024 * 1024
+_ROWS_PER_SEND = 100
 _POLL_SECONDS = 0.1
 _LINGER_SECONDS = 0.02
 _LEASE_SECONDS = 4.0
 
 
 class _OutboxRow(Model):
-    """Events from one commit. A row for each would double the writes on the hot path."""
+    """Several events from one commit. A row for each would double the writes on the hot path."""
 
     sender: str
     id: str
@@ -38,17 +38,18 @@ class _OutboxRow(Model):
 OUTBOX = Collection("outbox", _OutboxRow, key=("sender", "id"), holds="plumbing")
 
 
-def _parcels(messages: Sequence[Message]) -> Iterator[_OutboxRow]:
-    parcel, size = None, 0
+def _to_rows(messages: Sequence[Message]) -> Iterator[_OutboxRow]:
+    """Groups messages into rows, each from one sender and of about `_ROW_BYTES` at most."""
+    row, size = None, 0
     for message in messages:
-        if parcel is None or size > _PARCEL_BYTES or message.sender != parcel.sender:
-            if parcel:
-                yield parcel
-            parcel, size = _OutboxRow(sender=message.sender, id=new_id("p"), events=[]), 0
-        parcel.events.append((message.topic, message.key, message.body.decode()))
+        if row is None or size > _ROW_BYTES or message.sender != row.sender:
+            if row:
+                yield row
+            row, size = _OutboxRow(sender=message.sender, id=new_id("p"), events=[]), 0
+        row.events.append((message.topic, message.key, message.body.decode()))
         size += len(message.body)
-    if parcel:
-        yield parcel
+    if row:
+        yield row
 
 
 async def count_unsent(store: Store) -> int:
@@ -56,29 +57,33 @@ async def count_unsent(store: Store) -> int:
 
 
 async def oldest_unsent(store: Store, sender: str) -> datetime | None:
+    """Returns when the sender's oldest unsent event was stored, or None if all are sent."""
     rows, _ = await store.scan(OUTBOX, BY_KEY, key_range(sender), 1)
     return time_of(OUTBOX.read(rows[0].text).id) if rows else None
 
 
 class Outbox:
+    """Adds events to a commit, and relays them to the bus afterwards."""
+
     def __init__(self) -> None:
         self._wakeups: dict[str, Wakeup] = defaultdict(Wakeup)
 
     def pack(self, messages: Sequence[Message]) -> list[Write]:
-        """Writes to add to a commit. Call `announce` once it is done."""
+        """Returns the writes that store these events. Call `announce` once they are committed."""
         return [
-            Write(OUTBOX, OUTBOX.key_of(parcel), 0, parcel.model_dump_json(), {})
-            for parcel in _parcels(messages)
+            Write(OUTBOX, OUTBOX.key_of(row), 0, row.model_dump_json(), {})
+            for row in _to_rows(messages)
         ]
 
     def announce(self, messages: Sequence[Message]) -> None:
+        """Wakes this process's relay, so that the events don't wait for its next poll."""
         for sender in {message.sender for message in messages}:
-            self._wakeups[sender].ring()
+            self._wakeups[sender].notify()
 
     async def relay(self, writer: Writer, bus: Bus) -> None:
-        """Send a service's events, oldest first, until cancelled.
+        """Sends a service's events to the bus, oldest first, until cancelled.
 
-        One replica does so at a time. Two could send an old revision after a newer one, and
+        Only one replica does so at a time. Two could send an old revision after a newer one, and
         compaction would then keep the old.
         """
         service = writer.service
@@ -98,7 +103,7 @@ class Outbox:
 
 
 async def _send_oldest(store: Store, bus: Bus, sender: str) -> bool:
-    rows, _ = await store.scan(OUTBOX, BY_KEY, key_range(sender), _PARCELS_A_TRIP)
+    rows, _ = await store.scan(OUTBOX, BY_KEY, key_range(sender), _ROWS_PER_SEND)
     if not rows:
         return False
     await bus.publish([message for row in rows for message in OUTBOX.read(row.text).messages()])

@@ -1,4 +1,4 @@
-"""What a bus must do. `tests/shared/test_bus.py` holds both implementations to it."""
+"""The interface of a bus. `tests/shared/test_bus.py` checks both implementations against it."""
 
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
@@ -12,30 +12,38 @@ POLL_RECORDS = 500
 
 
 class Delivery(NamedTuple):
+    """One record from the bus, with its position."""
+
     topic: str
     partition: int
     offset: int
     timestamp_ms: int
     body: bytes | None
-    """None is a Kafka tombstone."""
+    """The record's value, or None for a Kafka tombstone."""
 
 
 class Subscription(Protocol):
     async def poll(self) -> list[Delivery]:
-        """The next records, in order for each key. Waits a moment, and may give none."""
+        """Returns the next records, in order for each key.
+
+        It waits briefly, and may return none.
+        """
 
     async def acknowledge(self) -> None:
-        """Note that all polled records have taken effect. Some may come again even so."""
+        """Marks all polled records as processed. Some may still be delivered again."""
 
 
 class Bus(Protocol):
-    """Any method but `backlog` may raise `UnavailableError`."""
+    """Delivers each event at least once. Any method but `backlog` may raise `UnavailableError`."""
 
     async def publish(self, messages: Sequence[Message]) -> None:
-        """Return once the bus has them. Services emit in a transaction instead."""
+        """Returns once the bus has the messages. Services use `Transaction.emit` instead."""
 
     def subscribe(self, service: str) -> AbstractAsyncContextManager[Subscription]:
-        """The topics that a service reads, from after what it last acknowledged."""
+        """Subscribes to the topics that a service reads, from after its last acknowledgement."""
 
     async def backlog(self, before: datetime | None = None) -> Backlog:
-        """With `before`, lag counts only the events that reached the bus before then."""
+        """Counts unprocessed events.
+
+        With `before`, lag counts only those that reached the bus by then.
+        """

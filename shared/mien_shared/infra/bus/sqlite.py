@@ -1,4 +1,4 @@
-"""The embedded bus: one table of events, and each reader's place in it."""
+"""Implements the embedded bus as one table of events, and one of each reader's offset."""
 
 import math
 import sqlite3
@@ -30,9 +30,9 @@ _SCHEMA = (
 
 
 class SqliteBus:
-    """An event is kept until every reader of its topic is past it.
+    """A `Bus` that keeps an event until every reader of its topic has acknowledged it.
 
-    One that has no reader is only counted, so that no erased text lingers here.
+    An event that has no reader is only counted, so that no erased text lingers here.
     """
 
     def __init__(self, file: SqliteFile) -> None:
@@ -43,7 +43,7 @@ class SqliteBus:
         await self._file.write(lambda connection: list(map(connection.execute, _SCHEMA)))
 
     def append(self, connection: sqlite3.Connection, messages: Sequence[Message]) -> None:
-        """Add events inside someone's transaction. Call `announce` once it has committed."""
+        """Adds events inside the caller's transaction. Call `announce` once that has committed."""
         now = time.time_ns() // 1_000_000
         # A retraction drops its key's events, as compaction would: a trainer may never read them.
         connection.executemany(
@@ -52,13 +52,19 @@ class SqliteBus:
         )
         connection.executemany(
             "INSERT INTO bus_events (topic, key, timestamp_ms, body) VALUES (?, ?, ?, ?)",
-            [(m.topic, _key_kept(m), now, m.body if _READERS[m.topic] else b"") for m in messages],
+            [
+                (m.topic, _stored_key(m), now, m.body if _READERS[m.topic] else b"")
+                for m in messages
+            ],
         )
 
     def announce(self, messages: Sequence[Message]) -> None:
+        """Wakes this process's readers of these events, so that they don't wait for their next
+        poll.
+        """
         for topic in {message.topic for message in messages}:
             for service in _READERS[topic]:
-                self._wakeups[service].ring()
+                self._wakeups[service].notify()
 
     async def publish(self, messages: Sequence[Message]) -> None:
         await self._file.write(lambda connection: self.append(connection, messages))
@@ -66,23 +72,23 @@ class SqliteBus:
 
     @asynccontextmanager
     async def subscribe(self, service: str) -> AsyncIterator["_Subscription"]:
-        place = self._places().get(service, 0)
-        yield _Subscription(self._file, service, place, self._wakeups[service])
+        offset = self._offsets().get(service, 0)
+        yield _Subscription(self._file, service, offset, self._wakeups[service])
 
     async def backlog(self, before: datetime | None = None) -> Backlog:
-        places, until = self._places(), before.timestamp() * 1000 if before else math.inf
+        offsets, until = self._offsets(), before.timestamp() * 1000 if before else math.inf
         lag = [
             Lag(
                 consumer=service,
                 topic=topic,
-                events=self._count(topic, places.get(service, 0), until),
+                events=self._count(topic, offsets.get(service, 0), until),
             )
             for topic, readers in _READERS.items()
             for service in readers
         ]
         return Backlog(unsent=0, lag=lag, dead_letters=self._count(DEAD_LETTER.name, 0, until))
 
-    def _places(self) -> dict[str, int]:
+    def _offsets(self) -> dict[str, int]:
         with self._file.query("SELECT service, offset FROM bus_places") as found:
             return dict(found.fetchall())
 
@@ -92,18 +98,21 @@ class SqliteBus:
             return int(found.fetchone()[0])
 
 
-def _key_kept(message: Message) -> str:
-    """A key is needed only to be retracted, and an erased id must not linger in the retraction."""
+def _stored_key(message: Message) -> str:
+    """Returns the key to store, which is empty unless the event may be retracted later.
+
+    A retraction stores no key, since an erased id must not linger in it.
+    """
     return message.key if message.body and message.topic in _COMPACTED else ""
 
 
 class _Subscription:
-    def __init__(self, file: SqliteFile, service: str, place: int, wakeup: Wakeup) -> None:
+    def __init__(self, file: SqliteFile, service: str, offset: int, wakeup: Wakeup) -> None:
         self._file = file
         self._service = service
         self._topics = topics_read_by(service)
         self._wakeup = wakeup
-        self._polled = self._acknowledged = self._saved = place
+        self._polled = self._acknowledged = self._saved = offset
         self._save_after = 0.0
 
     async def poll(self) -> list[Delivery]:
@@ -118,9 +127,11 @@ class _Subscription:
         await self._save_if_due()
 
     def _read(self) -> list[Delivery]:
-        # One ordered arm for each topic lets SQLite merge index ranges instead of sorting them.
-        arm = "SELECT topic, offset, timestamp_ms, body FROM bus_events WHERE topic=? AND offset>?"
-        select = " UNION ALL ".join([arm] * len(self._topics)) + " ORDER BY offset"
+        # One subquery for each topic lets SQLite merge index ranges instead of sorting them.
+        subquery = (
+            "SELECT topic, offset, timestamp_ms, body FROM bus_events WHERE topic=? AND offset>?"
+        )
+        select = " UNION ALL ".join([subquery] * len(self._topics)) + " ORDER BY offset"
         values = [value for topic in self._topics for value in (topic, self._polled)]
         deliveries: list[Delivery] = []
         size = 0
@@ -135,7 +146,10 @@ class _Subscription:
         return deliveries
 
     async def _save_if_due(self) -> None:
-        """Saving costs a journal write, and not saving only a harmless redelivery."""
+        """Saves the offset now and then.
+
+        Saving costs a journal write, and not saving costs only a harmless redelivery.
+        """
         if self._acknowledged > self._saved and time.monotonic() >= self._save_after:
             await self._file.write(self._save)
             self._saved, self._save_after = self._acknowledged, time.monotonic() + _SAVE_SECONDS
@@ -146,8 +160,8 @@ class _Subscription:
             " ON CONFLICT DO UPDATE SET offset = max(offset, excluded.offset)",
             (self._service, self._acknowledged),
         )
-        places = dict(connection.execute("SELECT service, offset FROM bus_places").fetchall())
+        offsets = dict(connection.execute("SELECT service, offset FROM bus_places").fetchall())
         for topic in self._topics:
-            passed = min(places.get(service, 0) for service in _READERS[topic])
+            passed = min(offsets.get(service, 0) for service in _READERS[topic])
             drop = "DELETE FROM bus_events WHERE topic = ? AND offset <= ?"
             connection.execute(drop, (topic, passed))

@@ -1,4 +1,4 @@
-"""Lets a poller sleep, yet answer at once to what its own process writes."""
+"""Lets a polling loop sleep, yet react at once to what its own process writes."""
 
 import asyncio
 from contextlib import suppress
@@ -6,14 +6,14 @@ from contextlib import suppress
 
 class Wakeup:
     def __init__(self) -> None:
-        self._rung = asyncio.Event()
+        self._notified = asyncio.Event()
 
-    def ring(self) -> None:
-        self._rung.set()
+    def notify(self) -> None:
+        self._notified.set()
 
     async def wait(self, seconds: float) -> None:
-        """Return on a ring since the last wait, or else when it is time to poll anyway."""
+        """Returns once `notify` has been called since the last wait, or else after `seconds`."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                await self._rung.wait()
-        self._rung.clear()
+                await self._notified.wait()
+        self._notified.clear()

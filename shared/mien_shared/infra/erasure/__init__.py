@@ -1,1 +1,1 @@
-"""Erasing users and agents. Tombstones, like keys, are read by every service."""
+"""Erases users and agents. Every service reads the same tombstones, as it does keys."""

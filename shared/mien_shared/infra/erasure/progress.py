@@ -1,4 +1,4 @@
-"""Each service's part in an erasure, from its request until nothing more is found."""
+"""Tracks each service's part in an erasure, from the request until no more rows are found."""
 
 import asyncio
 import logging
@@ -20,30 +20,37 @@ from mien_shared.infra.store.collection import BY_KEY
 log = logging.getLogger(__name__)
 
 Eraser = Callable[[Sweep], Awaitable[None]]
-"""It must bear being stopped at any point and run again."""
+"""Removes one service's erased rows. It must be safe to stop at any point and run again."""
 IN_TURN = ("agent", "feedback", "learning")
-"""Each hears from those before it which replies were the user's, and which words to drop."""
+"""The order in which services erase.
+
+Each learns from the events of those before it which replies were the user's, and which text to
+drop.
+"""
 POLL_SECONDS = 0.25
 _NOT_AWAITED = "trainer"
-"""An install may have none, and its rows hold nothing of a user's."""
-_ERASURES_A_SWEEP = 1000
-_WRITES_UNDER_WAY = timedelta(seconds=1)
-"""A write that was checked just before the tombstone can land this much later."""
+"""An erasure does not wait for the trainer: an install may have none, and it stores no user data.
+"""
+_ERASURES_PER_SWEEP = 1000
+_IN_FLIGHT_GRACE = timedelta(seconds=1)
+"""A write that was checked just before the tombstone was stored can land this much later."""
 _RETRY_AFTER = timedelta(seconds=30)
 _STUCK_AFTER = timedelta(minutes=15)
 
 
 class _ScrubError(Exception):
-    """It holds up writes while it runs, so it must not be tried again at once."""
+    """Scrubbing the store's files failed. It blocks writes, so it must not be retried at once."""
 
 
 class ErasureTask(Model):
+    """The work that one service still has to do for one erasure or purge."""
+
     service: str
     erasure_id: str
     is_purge: bool = False
     assigned_at: Time | None = None
     retry_at: Time | None = None
-    """Set once it has failed. It is then tried alone, so that it holds up no other."""
+    """Set once the task has failed. It is then retried alone, so that it holds up no other."""
 
     @property
     def id(self) -> str:
@@ -60,6 +67,7 @@ ERASURE_TASKS = Collection("erasure_duties", ErasureTask, key=("service", "id"),
 async def begin(
     transaction: Transaction, erasure: Erasure, records: Collection[Erasure] = ERASURES
 ) -> None:
+    """Stores an erasure, or with `PURGES` a purge, and assigns its first tasks."""
     erasure.waits_for, is_purge = list(IN_TURN), records is PURGES
     save(transaction, erasure, records)
     # A trainer that came to a purge late would take the new agent's jobs for the old one's.
@@ -78,6 +86,7 @@ async def begin(
 def save(
     transaction: Transaction, erasure: Erasure, records: Collection[Erasure] = ERASURES
 ) -> None:
+    """Stores an erasure, after deriving its `state` from what it still waits for."""
     if erasure.waits_for:
         erasure.state = "erasing"
     else:
@@ -87,15 +96,20 @@ def save(
 
 @dataclass(frozen=True)
 class ErasureWorker:
+    """Runs one service's erasure tasks, and then hands each erasure to the next service."""
+
     writer: Writer
     erase: Eraser
     catch_up: Callable[[str], Awaitable[bool]] | None = None
-    """None while no service is running, as in a restore."""
+    """Waits until a service has consumed its events.
+
+    It is None when no service runs, as in a restore.
+    """
     scrub: Callable[[], Awaitable[None]] | None = None
-    """Clears deleted text out of the store's files, once the last service is through."""
+    """Clears deleted text out of the store's files, once the last service has finished."""
 
     async def step(self) -> bool:
-        """Sweep for the erasures that wait for this service, and say whether there were any."""
+        """Sweeps for the erasures that wait for this service, and returns whether any did."""
         service, now = self.writer.service, self.writer.clock()
         pages = fetch_pages(self.writer.store, ERASURE_TASKS, BY_KEY, (service,))
         due = [one async for page in pages for one in page if (one.retry_at or now) <= now]
@@ -104,29 +118,30 @@ class ErasureWorker:
         if self.catch_up and service in IN_TURN[1:] and not await self.catch_up(service):
             return False
         fresh = [one for one in due if not one.retry_at]
-        together = [one for one in fresh if one.is_purge == fresh[0].is_purge][:_ERASURES_A_SWEEP]
-        await self._carry_out(together or due[:1])
+        batch = [one for one in fresh if one.is_purge == fresh[0].is_purge][:_ERASURES_PER_SWEEP]
+        await self._run(batch or due[:1])
         return True
 
-    async def _carry_out(self, duties: list[ErasureTask]) -> None:
+    async def _run(self, tasks: list[ErasureTask]) -> None:
         rows = Counter[str]()
         try:
-            await self._sweep(duties, rows)
+            await self._sweep(tasks, rows)
         except UnavailableError:
             raise
         except Exception as error:
             is_bug = not isinstance(error, ArtifactError | _ScrubError)
             reason = "A bug in Mien. The server's log has the details" if is_bug else str(error)
             log.warning("An erasure is stuck: %s", reason, exc_info=is_bug)
-            await self.writer.run(partial(_put_off, duties, rows, reason))
+            await self.writer.run(partial(_postpone, tasks, rows, reason))
         else:
-            await self.writer.run(partial(_close, duties, rows))
+            await self.writer.run(partial(_complete, tasks, rows))
 
-    async def _sweep(self, duties: list[ErasureTask], rows: Counter[str]) -> None:
-        service, is_purge = self.writer.service, duties[0].is_purge
-        erased = Tombstones(frozenset(duty.erasure_id for duty in duties))
+    async def _sweep(self, tasks: list[ErasureTask], rows: Counter[str]) -> None:
+        """Repeats the sweep until a pass changes no row."""
+        service, is_purge = self.writer.service, tasks[0].is_purge
+        erased = Tombstones(frozenset(task.erasure_id for task in tasks))
         if service == IN_TURN[0] and self.catch_up:
-            await asyncio.sleep(_WRITES_UNDER_WAY.total_seconds())
+            await asyncio.sleep(_IN_FLIGHT_GRACE.total_seconds())
         while True:
             sweep = Sweep(self.writer, erased, is_purge)
             try:
@@ -144,55 +159,60 @@ class ErasureWorker:
                 ) from error
 
 
-async def _erasures_of(
-    transaction: Transaction, duties: list[ErasureTask], rows: Counter[str]
+async def _record_progress(
+    transaction: Transaction, tasks: list[ErasureTask], rows: Counter[str]
 ) -> list[tuple[ErasureTask, Erasure]]:
-    records, found = duties[0].records, []
-    await transaction.load(records, [(duty.erasure_id,) for duty in duties])
-    for duty in await transaction.refresh(ERASURE_TASKS, duties):
-        erasure = await transaction.edit(records, duty.erasure_id)
+    """Adds the row counts to each task's erasure, and returns the pairs that are still pending."""
+    records, found = tasks[0].records, []
+    await transaction.load(records, [(task.erasure_id,) for task in tasks])
+    for task in await transaction.refresh(ERASURE_TASKS, tasks):
+        erasure = await transaction.edit(records, task.erasure_id)
         erasure.rows = dict(rows + Counter(erasure.rows))
-        found.append((duty, erasure))
+        found.append((task, erasure))
     return found
 
 
-async def _put_off(
-    duties: list[ErasureTask], rows: Counter[str], reason: str, transaction: Transaction
+async def _postpone(
+    tasks: list[ErasureTask], rows: Counter[str], reason: str, transaction: Transaction
 ) -> None:
-    """Where several failed together, any of them may be the cause, so each is tried at once."""
-    for duty, erasure in await _erasures_of(transaction, duties, rows):
-        duty.retry_at = transaction.now()
-        if len(duties) == 1:
-            duty.retry_at, erasure.failure = duty.retry_at + _RETRY_AFTER, reason
-        transaction.put(ERASURE_TASKS, duty)
+    """Schedules failed tasks for a retry.
+
+    If several failed together, any of them may be the cause, so each is retried alone at once.
+    """
+    for task, erasure in await _record_progress(transaction, tasks, rows):
+        task.retry_at = transaction.now()
+        if len(tasks) == 1:
+            task.retry_at, erasure.failure = task.retry_at + _RETRY_AFTER, reason
+        transaction.put(ERASURE_TASKS, task)
 
 
-async def _close(duties: list[ErasureTask], rows: Counter[str], transaction: Transaction) -> None:
-    for duty, erasure in await _erasures_of(transaction, duties, rows):
-        transaction.delete(ERASURE_TASKS, duty)
-        erasure.waits_for = [name for name in erasure.waits_for if name != duty.service]
+async def _complete(tasks: list[ErasureTask], rows: Counter[str], transaction: Transaction) -> None:
+    """Deletes finished tasks, and assigns each erasure to the next service that it waits for."""
+    for task, erasure in await _record_progress(transaction, tasks, rows):
+        transaction.delete(ERASURE_TASKS, task)
+        erasure.waits_for = [name for name in erasure.waits_for if name != task.service]
         erasure.failure = None
-        save(transaction, erasure, duty.records)
-        if erasure.waits_for and duty.service != _NOT_AWAITED:
-            following = {
+        save(transaction, erasure, task.records)
+        if erasure.waits_for and task.service != _NOT_AWAITED:
+            next_task = {
                 "service": erasure.waits_for[0],
                 "assigned_at": transaction.now(),
                 "retry_at": None,
             }
-            await transaction.replace(ERASURE_TASKS, duty.model_copy(update=following))
+            await transaction.replace(ERASURE_TASKS, task.model_copy(update=next_task))
 
 
 async def stuck_erasures(store: Store, now: datetime) -> dict[str, str]:
-    """A sentence on each that has failed or waited long, by its id."""
+    """Returns a message for each erasure that has failed or waited too long, by its id."""
     stuck = {}
     for service in IN_TURN:
         pages = fetch_pages(store, ERASURE_TASKS, BY_KEY, (service,))
-        for duty in [one async for page in pages for one in page]:
+        for task in [one async for page in pages for one in page]:
             cause = None
-            if duty.retry_at and (erasure := await fetch(store, duty.records, duty.erasure_id)):
+            if task.retry_at and (erasure := await fetch(store, task.records, task.erasure_id)):
                 cause = erasure.failure
-            if not cause and duty.assigned_at and duty.assigned_at < now - _STUCK_AFTER:
+            if not cause and task.assigned_at and task.assigned_at < now - _STUCK_AFTER:
                 cause = f"it has waited over 15 minutes for the {service} service"
             if cause:
-                stuck[duty.erasure_id] = f"The erasure {duty.erasure_id} is stuck: {cause}"
+                stuck[task.erasure_id] = f"The erasure {task.erasure_id} is stuck: {cause}"
     return stuck

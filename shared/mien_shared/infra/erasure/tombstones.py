@@ -1,4 +1,4 @@
-"""Tombstones: the hashes of erased ids, which every way in is checked against."""
+"""Keeps tombstones: the hashes of erased ids, which all incoming data is checked against."""
 
 import hashlib
 from collections.abc import Iterable
@@ -15,26 +15,34 @@ ERASURES = Collection(
 
 
 PURGES = Collection("purges", Erasure, key=("id",), holds="records")
-"""A purge removes a deleted agent's data as an erasure does, so that its id can be used again."""
+"""A purge removes a deleted agent's data as an erasure does, but lets its id be used again."""
 
 
 def tombstone_of(kind: Erasable | Literal["reply"], id_: str) -> str:
-    """It takes no secret, so that it still holds after a new signing key or a restore elsewhere."""
+    """Hashes an id.
+
+    It uses no secret, so it still holds after a new signing key or a restore elsewhere.
+    """
     digest = hashlib.blake2b(id_.encode(), digest_size=16, person=b"mien erasure")
     return f"{kind}_{digest.hexdigest()}"
 
 
 @dataclass(frozen=True, slots=True)
 class Tombstones:
+    """A set of tombstones that ids can be checked against."""
+
     ids: frozenset[str]
 
     def user(self, user_id: str | None) -> bool:
+        """Returns whether this user is erased."""
         return bool(self.ids and user_id and tombstone_of("user", user_id) in self.ids)
 
     def agent(self, agent_id: str | None) -> bool:
+        """Returns whether this agent is erased."""
         return bool(self.ids and agent_id and tombstone_of("agent", agent_id) in self.ids)
 
     def among(self, agents: Iterable[str]) -> frozenset[str]:
+        """Returns the tombstones of those of these agents that are erased."""
         return self.ids & {tombstone_of("agent", id_) for id_ in agents}
 
     def has_any(self, kind: Erasable) -> bool:
@@ -47,6 +55,7 @@ async def tombstones_among(
     agents: Iterable[str | None] = (),
     users: Iterable[str | None] = (),
 ) -> Tombstones:
+    """Looks up which of these agents and users are erased."""
     ids = [tombstone_of("agent", id_) for id_ in set(agents) if id_]
     ids += [tombstone_of("user", id_) for id_ in set(users) if id_]
     return Tombstones(await transaction.existing(ERASURES, ids))
@@ -57,5 +66,7 @@ async def is_erased(transaction: Transaction, kind: Erasable, id_: str | None) -
 
 
 class ErasedProblem(Problem):
+    """The 410 for a request that names an erased id."""
+
     def __init__(self, field: str) -> None:
         super().__init__(410, f"{field}: it was erased, and nothing more is kept under that id")

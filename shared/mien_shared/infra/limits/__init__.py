@@ -1,1 +1,1 @@
-"""Counters for rate limits: in this process's memory, or shared through Redis."""
+"""Counts requests for rate limits, in this process's memory or shared through Redis."""

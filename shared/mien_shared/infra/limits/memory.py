@@ -1,4 +1,4 @@
-"""Limits that one process keeps to itself."""
+"""Implements rate limits that are counted within one process."""
 
 import time
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class MemoryLimits:
         self._windows: dict[str, _Window] = {}
         self._sweep_after = 0.0
 
-    async def take(self, name: str, most: int, seconds: float) -> float:
+    async def take(self, name: str, limit: int, seconds: float) -> float:
         now = time.monotonic()
         if now > self._sweep_after:
             self._windows = {key: each for key, each in self._windows.items() if each.ends > now}
@@ -26,4 +26,4 @@ class MemoryLimits:
         if window is None or window.ends <= now:
             window = self._windows[name] = _Window(now + seconds)
         window.uses += 1
-        return 0.0 if window.uses <= most else window.ends - now
+        return 0.0 if window.uses <= limit else window.ends - now

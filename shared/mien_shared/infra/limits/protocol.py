@@ -1,11 +1,11 @@
-"""What a limiter must do. `tests/shared/test_limits.py` holds both implementations to it."""
+"""The interface of a rate limiter. `tests/shared/test_limits.py` checks both implementations."""
 
 from typing import Protocol
 
 
 class Limits(Protocol):
-    async def take(self, name: str, most: int, seconds: float) -> float:
-        """Count one use in a window that opens with its first.
+    async def take(self, name: str, limit: int, seconds: float) -> float:
+        """Counts one use of `name`, in a fixed window of `seconds` that opens with its first use.
 
-        Gives 0 if it is among the first `most`, and otherwise the seconds until the window ends.
+        Returns 0 if the use is within `limit`, and otherwise the seconds until the window ends.
         """

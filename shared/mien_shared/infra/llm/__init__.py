@@ -1,1 +1,1 @@
-"""The one client for OpenAI-compatible servers: the gateway's, and Mien's own questions'."""
+"""The client for OpenAI-compatible servers, used by the gateway and for Mien's own prompts."""

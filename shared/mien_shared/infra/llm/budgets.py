@@ -1,4 +1,4 @@
-"""Daily allowances of calls to a model. They are stored, so a restart doesn't refill them."""
+"""Keeps daily budgets of calls to a model. They are stored, so a restart doesn't refill them."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -7,6 +7,7 @@ from mien.models.base import Model
 from mien_shared.infra.store import Collection, Store, Transaction, fetch
 
 EVERY_AGENT = "*"
+"""Stands in for an agent's id in a budget that all agents share."""
 
 
 class _Spending(Model):
@@ -25,7 +26,10 @@ SPENDING = Collection(
 
 
 async def spend(transaction: Transaction, purpose: str, budgets: Mapping[str, int]) -> bool:
-    """Take one call out of each agent's budget, or out of none if any is used up."""
+    """Takes one call from each agent's budget.
+
+    If any is used up, it takes none and returns False.
+    """
     now = transaction.now()
     rows = [await transaction.edit(SPENDING, purpose, agent_id) for agent_id in budgets]
     if any(row.on(now) >= budgets[row.agent_id] for row in rows):
@@ -36,11 +40,13 @@ async def spend(transaction: Transaction, purpose: str, budgets: Mapping[str, in
 
 
 async def refund(transaction: Transaction, purpose: str, *agent_ids: str) -> None:
+    """Gives one call back to each agent's budget."""
     for agent_id in agent_ids:
         row = await transaction.edit(SPENDING, purpose, agent_id)
         row.calls = max(row.calls - 1, 0)
 
 
 async def spent_on(store: Store, purpose: str, agent_id: str, moment: datetime) -> int:
+    """Returns how many calls were spent on the day of `moment`."""
     row = await fetch(store, SPENDING, purpose, agent_id)
     return row.on(moment) if row else 0

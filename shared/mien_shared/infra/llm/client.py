@@ -1,4 +1,4 @@
-"""Posting a chat completion, and telling apart the ways in which that fails."""
+"""Requests chat completions, and classifies the ways in which a request can fail."""
 
 import json
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
@@ -10,36 +10,43 @@ import aiohttp
 
 from mien_shared.infra.artifacts import ArtifactError
 from mien_shared.infra.llm.http import (
-    BROKEN,
-    UNREACHED,
+    CONNECT_ERRORS,
+    TRANSFER_ERRORS,
     HttpSession,
-    describe,
+    describe_error,
     read_ahead,
     read_chunk,
 )
 from mien_shared.infra.llm.sse import events_in
 
-_LONGEST_ANSWER = 64 * 1024 * 1024
-_LONGEST_QUOTE = 500
-_SHORTEST_REAL_KEY = 8
-"""Local servers take a placeholder such as `none`, which is no secret and is a common word."""
+_MAX_RESPONSE_BYTES = 64 * 1024 * 1024
+_MAX_QUOTE_LENGTH = 500
+_MIN_SECRET_LENGTH = 8
+"""Local servers take a placeholder key such as `none`, which is no secret and is a common word."""
 
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
+    """A model on an OpenAI-compatible server, and how to call it."""
+
     url: str
     key: str | None = field(repr=False)
     model: str
     timeout: float
 
     def without_key(self, text: str) -> str:
-        """Providers' errors sometimes quote the key that they were sent."""
-        is_secret = self.key and len(self.key) >= _SHORTEST_REAL_KEY
+        """Masks the key in text, since providers' errors sometimes quote the key that they were
+        sent.
+        """
+        is_secret = self.key and len(self.key) >= _MIN_SECRET_LENGTH
         return text.replace(self.key, "[key]") if self.key and is_secret else text
 
 
 class LlmError(Exception):
-    """The call gave no usable answer. The message is a predicate, and holds no key or URL."""
+    """A call gave no usable answer.
+
+    The message completes "The provider ...", and holds no key or URL.
+    """
 
     def __init__(self, message: str, status: int = 502) -> None:
         super().__init__(message)
@@ -47,12 +54,15 @@ class LlmError(Exception):
 
     @property
     def unquoted(self) -> str:
-        """For logs and rows that no erasure reaches: a provider's own words may quote a user's."""
+        """The message without the provider's own words, which may quote a user.
+
+        Use this in logs and in rows that no erasure reaches.
+        """
         return str(self)
 
 
 class UnbilledError(LlmError):
-    """The model did no work, so nothing was spent."""
+    """A call failed before the model did any work, so nothing was spent."""
 
 
 class RefusalError(UnbilledError):
@@ -62,7 +72,7 @@ class RefusalError(UnbilledError):
         error = body.get("error", body) if isinstance(body, dict) else body
         self.error: dict[str, Any] = error if isinstance(error, dict) else {"message": str(error)}
         self.retry_after = retry_after
-        quote = str(self.error.get("message") or json.dumps(self.error))[:_LONGEST_QUOTE]
+        quote = str(self.error.get("message") or json.dumps(self.error))[:_MAX_QUOTE_LENGTH]
         super().__init__(f"answered {status}: {quote}", status)
 
     @property
@@ -71,17 +81,21 @@ class RefusalError(UnbilledError):
 
     @property
     def blames_request(self) -> bool:
+        """Whether the provider says that the request itself is at fault."""
         return self.status in (400, 413, 422)
 
 
 class LlmClient:
+    """Calls OpenAI-compatible servers. A failed call raises `LlmError`."""
+
     def __init__(self) -> None:
-        self._wire = HttpSession()
+        self._http = HttpSession()
 
     async def aclose(self) -> None:
-        await self._wire.aclose()
+        await self._http.aclose()
 
     async def complete(self, endpoint: Endpoint, request: Mapping[str, Any]) -> dict[str, Any]:
+        """Returns a chat completion that has at least one choice."""
         async with self._post(endpoint, request) as response:
             completion = _parsed(endpoint, await _read(response))
         if not isinstance(completion.get("choices"), list) or not completion["choices"]:
@@ -91,7 +105,10 @@ class LlmClient:
     async def stream(
         self, endpoint: Endpoint, request: Mapping[str, Any]
     ) -> AsyncGenerator[dict[str, Any]]:
-        """Ends quietly only at `[DONE]`. Closing it closes the connection."""
+        """Yields a streamed completion's chunks, and raises unless the stream reaches `[DONE]`.
+
+        Closing the generator closes the connection.
+        """
         async with self._post(endpoint, request) as response:
             if response.content_type == "text/html":
                 raise LlmError("answered with a web page. Check its URL")
@@ -108,7 +125,10 @@ class LlmClient:
     async def manage(
         self, endpoint: Endpoint, method: str, path: str, **request: Any
     ) -> tuple[int, str]:
-        """The status and text from one of the server's own routes. `path` is absolute."""
+        """Calls one of the server's management routes, and returns the status and text.
+
+        `path` starts from the server's root, and not from /v1.
+        """
         url = endpoint.url.removesuffix("/v1") + path
         async with self._open(endpoint, method, url, **request) as response:
             return response.status, (await _read(response)).decode(errors="replace")
@@ -129,25 +149,25 @@ class LlmClient:
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         headers = {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
         try:
-            sending = self._wire.send(method, url, endpoint.timeout, headers=headers, **request)
+            sending = self._http.send(method, url, endpoint.timeout, headers=headers, **request)
             async with await sending as response:
                 yield response
-        except UNREACHED as error:
-            raise UnbilledError(describe(error)) from None
+        except CONNECT_ERRORS as error:
+            raise UnbilledError(describe_error(error)) from None
         except TimeoutError:
             raise LlmError(f"was silent for {endpoint.timeout:g} s", 504) from None
-        except BROKEN as error:
+        except TRANSFER_ERRORS as error:
             if isinstance(error.__cause__, ArtifactError):  # the fault is in what was being sent
                 raise error.__cause__ from None
-            raise LlmError(describe(error)) from None
+            raise LlmError(describe_error(error)) from None
 
 
 async def _read(response: aiohttp.ClientResponse) -> bytes:
     content = bytearray()
-    while piece := await read_chunk(response):
-        content += piece
-        if len(content) > _LONGEST_ANSWER:
-            raise LlmError(f"sent over {_LONGEST_ANSWER // 2**20} MiB")
+    while chunk := await read_chunk(response):
+        content += chunk
+        if len(content) > _MAX_RESPONSE_BYTES:
+            raise LlmError(f"sent over {_MAX_RESPONSE_BYTES // 2**20} MiB")
     return bytes(content)
 
 
@@ -155,10 +175,11 @@ def _json_or_text(text: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
-        return text.strip()[:_LONGEST_QUOTE]
+        return text.strip()[:_MAX_QUOTE_LENGTH]
 
 
 def _parsed(endpoint: Endpoint, content: bytes) -> dict[str, Any]:
+    """Parses a JSON object, and raises if it is an error that came with the status 200."""
     value = _json_or_text(content.decode(errors="replace"))
     if not isinstance(value, dict):
         raise LlmError("answered with something other than a JSON object")

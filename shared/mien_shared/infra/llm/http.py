@@ -1,4 +1,7 @@
-"""HTTP to model servers. By aiohttp, since httpx adds over a millisecond more to each call."""
+"""Sends HTTP to model servers.
+
+It uses aiohttp, since httpx adds over a millisecond to each call.
+"""
 
 import asyncio
 import urllib.request
@@ -13,25 +16,27 @@ import httpx
 from aiohttp.http import HttpProcessingError
 from aiohttp.http_exceptions import ContentEncodingError
 
-UNREACHED = (
+CONNECT_ERRORS = (
     aiohttp.ClientConnectorError,
     aiohttp.ClientHttpProxyError,
     aiohttp.ConnectionTimeoutError,
     aiohttp.InvalidURL,
 )
-BROKEN = (aiohttp.ClientError, HttpProcessingError)
+TRANSFER_ERRORS = (aiohttp.ClientError, HttpProcessingError)
 
 _CONNECT_SECONDS = 5.0
 _IDLE_SECONDS = 3.0
-"""vLLM and llama.cpp close an idle connection after five."""
+"""How long an idle connection is kept. vLLM and llama.cpp close one after five seconds."""
 _UPLOAD_SECONDS = 3600.0
-_LONGEST_HEADER = 64 * 1024
-_WATCH_SECONDS = 1.0
+_MAX_HEADER_BYTES = 64 * 1024
+_RECHECK_SECONDS = 1.0
 _MAX_READ_AHEAD_BYTES = 4 * 1024 * 1024
 """Bounds the memory that one slow reader can hold."""
 
 
 class HttpSession:
+    """A connection pool that opens on first use. It keeps no cookies and follows no redirects."""
+
     @cached_property
     def _session(self) -> aiohttp.ClientSession:
         # With a cap on connections, one slow provider could hold them all.
@@ -39,7 +44,9 @@ class HttpSession:
             limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=httpx.create_ssl_context()
         )
         return aiohttp.ClientSession(
-            connector=connector, cookie_jar=aiohttp.DummyCookieJar(), max_field_size=_LONGEST_HEADER
+            connector=connector,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            max_field_size=_MAX_HEADER_BYTES,
         )
 
     async def aclose(self) -> None:
@@ -49,12 +56,18 @@ class HttpSession:
     async def send(
         self, method: str, url: str, longest_silence: float, **request: Any
     ) -> aiohttp.ClientResponse:
-        limits = aiohttp.ClientTimeout(connect=_CONNECT_SECONDS, sock_read=longest_silence)
+        """Returns the response once its headers arrive. `longest_silence` is in seconds."""
+        timeouts = aiohttp.ClientTimeout(connect=_CONNECT_SECONDS, sock_read=longest_silence)
         # aiohttp counts silence only once all is sent, and a server may never read it all.
-        to_send = _UPLOAD_SECONDS if "data" in request else _CONNECT_SECONDS
-        async with asyncio.timeout(to_send + longest_silence):
+        send_seconds = _UPLOAD_SECONDS if "data" in request else _CONNECT_SECONDS
+        async with asyncio.timeout(send_seconds + longest_silence):
             return await self._session.request(
-                method, url, timeout=limits, proxy=_proxy_for(url), allow_redirects=False, **request
+                method,
+                url,
+                timeout=timeouts,
+                proxy=_proxy_for(url),
+                allow_redirects=False,
+                **request,
             )
 
 
@@ -109,40 +122,42 @@ async def read_chunk(response: aiohttp.ClientResponse) -> bytes:
     protocol = response.connection.protocol if response.connection else None
     while True:
         if protocol is not None and not protocol.connected:
-            if piece := response.content.read_nowait():
-                return piece
+            if chunk := response.content.read_nowait():
+                return chunk
             if not response.content.at_eof():
                 raise HttpProcessingError(message="malformed chunk")
-        look_again = asyncio.timeout(_WATCH_SECONDS)
+        recheck = asyncio.timeout(_RECHECK_SECONDS)
         try:
-            async with look_again:
+            async with recheck:
                 return await response.content.readany()
         except TimeoutError:
-            if not look_again.expired():
+            if not recheck.expired():
                 raise
 
 
-def describe(fault: Exception) -> str:
-    """One of `UNREACHED` or `BROKEN` as a predicate. aiohttp's own words would hold the URL."""
-    if isinstance(fault, aiohttp.ClientConnectorCertificateError):
+def describe_error(error: Exception) -> str:
+    """Words a connect or transfer error to follow "The provider". aiohttp's own message would hold
+    the URL.
+    """
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
         return (
             "has a certificate that has expired, is for another name, "
             "or is signed by no authority in SSL_CERT_FILE"
         )
-    if isinstance(fault, aiohttp.ClientSSLError):
+    if isinstance(error, aiohttp.ClientSSLError):
         return "failed the TLS handshake. Check whether its URL should start with http://"
-    if isinstance(fault, UNREACHED):
+    if isinstance(error, CONNECT_ERRORS):
         return "can't be reached"
-    if isinstance(fault.__cause__, ContentEncodingError):
+    if isinstance(error.__cause__, ContentEncodingError):
         return "sent an answer that can't be decompressed"
-    if isinstance(fault, aiohttp.ClientResponseError | HttpProcessingError):
+    if isinstance(error, aiohttp.ClientResponseError | HttpProcessingError):
         return "sent an answer that is not readable HTTP"
     return "dropped the connection"
 
 
 @lru_cache(maxsize=256)
 def _proxy_for(url: str) -> str | None:
-    """As `trust_env` would find it, but once, and not in a thread for each call."""
+    """Finds the proxy as `trust_env` would, but once per URL and not in a thread for each call."""
     parts, proxies = urlsplit(url), urllib.request.getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")
     if not proxy or urllib.request.proxy_bypass(parts.netloc):

@@ -1,4 +1,4 @@
-"""Reading chat messages, whose `content` may be text, a list of parts, or null."""
+"""Reads chat messages, whose `content` may be text, a list of parts, or null."""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -10,6 +10,7 @@ Message = Mapping[str, Any]
 
 
 def text_of(content: Any) -> str:
+    """Returns the text in a message's `content`, leaving out images and other parts."""
     if isinstance(content, list):
         texts = (part.get("text") if isinstance(part, dict) else part for part in content)
         return "\n".join(text for text in texts if isinstance(text, str))
@@ -17,6 +18,6 @@ def text_of(content: Any) -> str:
 
 
 def digest_of(texts: Iterable[str]) -> str:
-    """Spacing is left out, since apps trim and rewrap what they send back."""
+    """Hashes texts, ignoring whitespace, since apps trim and rewrap what they send back."""
     plain = "\n".join("".join(text.split()) for text in texts)
     return hashlib.blake2b(plain.encode(errors="replace"), digest_size=12).hexdigest()

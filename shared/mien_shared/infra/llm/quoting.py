@@ -1,4 +1,4 @@
-"""Putting other people's text into a prompt so that it stays text."""
+"""Escapes untrusted text for a prompt, so that a model reads it as data."""
 
 import json
 from typing import Any
@@ -9,7 +9,7 @@ _ESCAPES = {ord(mark): f"\\u{ord(mark):04x}" for mark in "\x85\u2028\u2029<>[]"}
 
 
 def quoted(value: Any) -> str:
-    """One line of JSON, in which no string can end itself or start a turn of its own."""
+    """Returns one line of JSON, in which no string can end itself or start a new chat turn."""
     if isinstance(value, dict):
         pairs = (f"{quoted(name)}: {quoted(each)}" for name, each in value.items())
         return f"{{{', '.join(pairs)}}}"

@@ -1,16 +1,19 @@
-"""Reading server-sent events."""
+"""Parses server-sent events."""
 
 from collections.abc import AsyncIterator
 
 _KEEP_ALIVES = (b"ping", b"keepalive", b"heartbeat")
 
 
-async def events_in(pieces: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    """Each whole event's data. Lines are split as bytes: as text, U+2028 would end one too."""
+async def events_in(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    """Yields each complete event's data.
+
+    Lines are split as bytes, since as text U+2028 would end one too.
+    """
     rest = kind = b""
     data: list[bytes] = []
-    async for piece in pieces:
-        *lines, rest = (rest + piece).split(b"\n")
+    async for chunk in chunks:
+        *lines, rest = (rest + chunk).split(b"\n")
         for line in lines:
             name, _, value = line.rstrip(b"\r").partition(b":")
             if name == b"data":

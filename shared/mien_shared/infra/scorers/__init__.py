@@ -1,1 +1,1 @@
-"""Reading, writing and caching the files of scorers and encoders."""
+"""Reads, writes and caches the files of scorers and sentence encoders."""

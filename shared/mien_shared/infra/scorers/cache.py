@@ -1,4 +1,4 @@
-"""Scorers are loaded when they are first needed, and the ones in use are kept."""
+"""Loads scorers when they are first needed, and keeps the most recently used ones."""
 
 import asyncio
 import base64
@@ -14,15 +14,16 @@ from mien_shared.infra.scorers.encoder import Encoder
 from mien_shared.infra.scorers.formats import FormatError
 from mien_shared.maths.scoring.scorer import Scorer
 
-_MOST_KEPT = 128
-_SECONDS_A_FAULT_IS_KEPT = 5.0
+_MAX_ENTRIES = 128
+_ERROR_TTL_SECONDS = 5.0
 
 
 class NoScorerError(Exception):
-    """There should be a scorer, and none that is valid can be had. The message says why."""
+    """A scorer should exist, but no valid one can be loaded. The message says why."""
 
 
 def decoded(safetensors_base64: str) -> Scorer:
+    """Reads the scorer in an event, or raises `FormatError`."""
     try:
         return formats.read(base64.b64decode(safetensors_base64), "safetensors")
     except ValueError:
@@ -30,12 +31,14 @@ def decoded(safetensors_base64: str) -> Scorer:
 
 
 class ScorerCache:
+    """An LRU cache of scorers. A failure to load one is cached too, for a few seconds."""
+
     def __init__(self, artifacts: Artifacts, encoder: Encoder | None) -> None:
         self._artifacts, self._encoder = artifacts, encoder
-        self._kept: OrderedDict[Hashable, tuple[int, float, Scorer | str]] = OrderedDict()
+        self._entries: OrderedDict[Hashable, tuple[int, float, Scorer | str]] = OrderedDict()
 
     async def of_file(self, file: ModelFile) -> Scorer:
-        """Its checksum is checked on the way in."""
+        """Returns the scorer in a registered file, whose checksum is verified when it is loaded."""
 
         async def load() -> Scorer:
             content = await self._artifacts.read(file.path, file.sha256)
@@ -46,20 +49,23 @@ class ScorerCache:
     async def get(
         self, key: Hashable, version: int, load: Callable[[], Awaitable[Scorer]]
     ) -> Scorer:
-        """One version is kept for each key."""
-        kept_version, loaded_at, found = self._kept.get(key, (-1, 0.0, ""))
-        is_old_fault = (
-            isinstance(found, str) and time.monotonic() > loaded_at + _SECONDS_A_FAULT_IS_KEPT
+        """Returns a scorer, calling `load` unless this version is cached.
+
+        Each key keeps one version.
+        """
+        cached_version, loaded_at, found = self._entries.get(key, (-1, 0.0, ""))
+        is_expired_error = (
+            isinstance(found, str) and time.monotonic() > loaded_at + _ERROR_TTL_SECONDS
         )
-        if kept_version != version or is_old_fault:
+        if cached_version != version or is_expired_error:
             try:
                 found = self._servable(await load())
             except (ArtifactError, FormatError) as error:
                 found = str(error)
-            self._kept[key] = (version, time.monotonic(), found)
-        self._kept.move_to_end(key)
-        if len(self._kept) > _MOST_KEPT:
-            self._kept.popitem(last=False)
+            self._entries[key] = (version, time.monotonic(), found)
+        self._entries.move_to_end(key)
+        if len(self._entries) > _MAX_ENTRIES:
+            self._entries.popitem(last=False)
         if isinstance(found, str):
             raise NoScorerError(found)
         return found

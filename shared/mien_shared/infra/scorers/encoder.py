@@ -1,4 +1,7 @@
-"""A sentence encoder on ONNX Runtime. Without one, a scorer knows texts by their words alone."""
+"""Embeds text with ONNX Runtime.
+
+Without an encoder, a scorer compares texts by their words alone.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -11,17 +14,20 @@ from mien_shared.infra.settings import SettingsError
 from mien_shared.maths.scoring.bag_of_words import Array
 
 _REPOSITORIES = {"all-MiniLM-L6-v2": "Xenova/all-MiniLM-L6-v2"}
-_MOST_TOKENS = 256
-_LONGEST_TEXT = 2000
-_TEXTS_KEPT = 4096
+_MAX_TOKENS = 256
+_MAX_TEXT_LENGTH = 2000
+_CACHE_SIZE = 4096
 
 
 class Encoder:
-    """`source` is all-MiniLM-L6-v2, or a hub repository or folder laid out as that one is."""
+    """A sentence encoder.
+
+    `source` is all-MiniLM-L6-v2, or a hub repository or folder that is laid out as that one is.
+    """
 
     def __init__(self, source: str) -> None:
         self.name = Path(source).name
-        self._encode = lru_cache(_TEXTS_KEPT)(self._encode_one)
+        self._encode = lru_cache(_CACHE_SIZE)(self._encode_one)
         try:
             from tokenizers import Tokenizer
 
@@ -33,11 +39,12 @@ class Encoder:
             raise SettingsError(f"MIEN_ENCODER: can't load {source}: {error}") from error
 
     def encode(self, texts: Sequence[str]) -> list[Array | None]:
-        return [self._encode(text[:_LONGEST_TEXT]) if text.strip() else None for text in texts]
+        """Returns a unit-length embedding of each text, or None for a blank one."""
+        return [self._encode(text[:_MAX_TEXT_LENGTH]) if text.strip() else None for text in texts]
 
     def _encode_one(self, text: str) -> Array:
         encoding = self._tokenizer.encode(text)
-        tokens = np.array([encoding.ids[: min(sum(encoding.attention_mask), _MOST_TOKENS)]])
+        tokens = np.array([encoding.ids[: min(sum(encoding.attention_mask), _MAX_TOKENS)]])
         inputs = {
             "input_ids": tokens,
             "attention_mask": np.ones_like(tokens),

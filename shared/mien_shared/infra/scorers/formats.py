@@ -1,4 +1,4 @@
-"""A scorer as a file. Whatever is read is checked, so that a bad file is refused and not served."""
+"""Writes and reads a scorer as a file. Reading validates it, so a bad file is never served."""
 
 import importlib.util
 import json
@@ -15,17 +15,17 @@ from mien.models import Format
 from mien.models.base import Model
 from mien_shared.infra.scorers.onnx_graph import Graph, write_graph
 from mien_shared.infra.scorers.onnx_runtime import NEEDS_EXTRA
-from mien_shared.maths.scoring.features import LIKENESSES
+from mien_shared.maths.scoring.features import SIMILARITY_KINDS
 from mien_shared.maths.scoring.scorer import Network, Scorer, Weights
 from mien_shared.maths.scoring.vocabulary import Vocabulary
 from mien_shared.validation import describe_errors
 
 LAYOUT = "mien-scorer/1"
-_LARGEST = 1e30
+_MAX_MAGNITUDE = 1e30
 
 
 class FormatError(Exception):
-    """These bytes are not a scorer that can be served here. The message says why."""
+    """The bytes are not a scorer that can be served here. The message says why."""
 
 
 class _Header(Model):
@@ -42,7 +42,10 @@ def writable_formats() -> list[Format]:
 
 
 def write(scorer: Scorer, format_: Format, *, is_compact: bool = False) -> bytes:
-    """`is_compact` halves the precision of the factors, which are most of its size."""
+    """Serializes a scorer.
+
+    `is_compact` halves the precision of the factors, which are most of its size.
+    """
     assert isinstance(scorer.network, Weights)
     header = _Header.model_validate(vars(scorer) | {"layout": LAYOUT}, extra="ignore").model_dump()
     sides = {"context": scorer.contexts, "candidate": scorer.candidates}
@@ -59,6 +62,7 @@ def write(scorer: Scorer, format_: Format, *, is_compact: bool = False) -> bytes
 
 
 def read(content: bytes, format_: Format) -> Scorer:
+    """Deserializes and validates a scorer, or raises `FormatError`."""
     try:
         if format_ == "safetensors":
             tensors = safetensors.numpy.load(content)
@@ -83,8 +87,9 @@ def read(content: bytes, format_: Format) -> Scorer:
 def assemble(
     header: Mapping[str, Any], tensors: Mapping[str, Any], network: Network | None = None
 ) -> Scorer:
+    """Builds a scorer from its header and tensors, or raises `FormatError` if they are invalid."""
     try:
-        about = _Header.model_validate(header, extra="ignore")
+        parsed = _Header.model_validate(header, extra="ignore")
     except ValidationError as error:
         raise FormatError(f"not a scorer of Mien's: {describe_errors(error.errors())}") from None
     contexts, candidates = _vocabulary("context", tensors), _vocabulary("candidate", tensors)
@@ -95,10 +100,10 @@ def assemble(
     rows = [csr_array(np.ones((1, len(side)))) for side in (contexts, candidates)]
     if not all(
         np.isfinite(part).all()
-        for part in network.run(rows[0], rows[1], np.ones((1, len(LIKENESSES))))
+        for part in network.run(rows[0], rows[1], np.ones((1, len(SIMILARITY_KINDS))))
     ):
         raise FormatError("its scores are not finite")
-    return Scorer(contexts, candidates, network, **about.model_dump(exclude={"layout"}))
+    return Scorer(contexts, candidates, network, **parsed.model_dump(exclude={"layout"}))
 
 
 def _vocabulary(side: str, tensors: Mapping[str, Any]) -> Vocabulary:
@@ -117,6 +122,6 @@ def _tensor(name: str, tensors: Mapping[str, Any], shape: tuple[int, ...] | None
         return array.reshape(shape)
     if shape and array.shape != shape:
         raise FormatError(f"{name} has the shape {array.shape}, where {shape} is needed")
-    if not (np.abs(array) < _LARGEST).all():
+    if not (np.abs(array) < _MAX_MAGNITUDE).all():
         raise FormatError(f"{name} holds a value that is not finite, or is absurdly large")
     return array

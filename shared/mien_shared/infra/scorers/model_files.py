@@ -1,4 +1,4 @@
-"""Reading a model from a folder: its files in each format, and the `.metadata.json` beside them."""
+"""Reads a model from a folder: its file in each format, and the `.metadata.json` beside them."""
 
 import base64
 from pathlib import Path
@@ -18,9 +18,12 @@ _FORMATS: dict[str, Format] = {".safetensors": "safetensors", ".onnx": "onnx", "
 
 
 def models_in(folder: Path) -> list[Path]:
-    """One file for each model, in order. Its other formats have the same stem."""
+    """Returns one file for each model in a folder, in order of version.
+
+    A model's other formats have the same stem.
+    """
     found: dict[Path, Path] = {}
-    for path in sorted(folder.rglob("*"), key=_in_order_of_version):
+    for path in sorted(folder.rglob("*"), key=_version_sort_key):
         is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
         if path.is_file() and not is_hidden and not path.name.endswith(METADATA_SUFFIX):
             if path.suffix.lower() in _FORMATS:
@@ -30,18 +33,21 @@ def models_in(folder: Path) -> list[Path]:
     return list(found.values())
 
 
-def _in_order_of_version(path: Path) -> list[str]:
+def _version_sort_key(path: Path) -> list[str]:
     return [part.zfill(20) if part.isdecimal() else part for part in path.parts]
 
 
 def upload_of(
     path: Path, name: str | None = None, converted: dict[Format, bytes] | None = None
 ) -> ModelUpload:
-    """`converted` stands in for the files, where `path` is a checkpoint."""
+    """Builds the request that imports a model's files, or raises a `Problem`.
+
+    If `path` is a checkpoint, `converted` takes the place of the files.
+    """
     try:
-        files = converted or _files_like(path)
-        beside = path.with_name(path.stem + METADATA_SUFFIX)
-        metadata = _metadata(beside) if beside.exists() else {}
+        files = converted or _read_formats(path)
+        metadata_path = path.with_name(path.stem + METADATA_SUFFIX)
+        metadata = _metadata(metadata_path) if metadata_path.exists() else {}
     except OSError as error:
         raise Problem(422, f"{error.filename}: {error.strerror}") from None
     try:
@@ -58,11 +64,12 @@ def upload_of(
         raise Problem(422, describe_errors(error.errors())) from None
     except (KeyError, TypeError):
         raise Problem(
-            422, f"{beside.name}: each of its files needs a format and a sha256"
+            422, f"{metadata_path.name}: each of its files needs a format and a sha256"
         ) from None
 
 
-def _files_like(path: Path) -> dict[Format, bytes]:
+def _read_formats(path: Path) -> dict[Format, bytes]:
+    """Reads the file, and the files in other formats that have the same stem."""
     if path.suffix.lower() in CHECKPOINT_SUFFIXES:
         raise Problem(422, "a PyTorch checkpoint must be converted: run `mien models import` on it")
     if path.name.endswith(METADATA_SUFFIX):

@@ -1,4 +1,4 @@
-"""A scorer's network as an ONNX graph, and running such a graph. It needs the `onnx` extra."""
+"""Writes a scorer's network as an ONNX graph, and runs such a graph. It needs the `onnx` extra."""
 
 from collections.abc import Mapping
 
@@ -41,6 +41,8 @@ def write_graph(weights: Mapping[str, Array], header: str) -> bytes:
 
 
 class Graph:
+    """A scorer's `Network` that runs on ONNX Runtime."""
+
     def __init__(self, content: bytes) -> None:
         self._session = session_of(content)
         self.header: str = self._session.get_modelmeta().custom_metadata_map.get(_HEADER, "{}")

@@ -1,4 +1,4 @@
-"""Opening ONNX Runtime, which is imported only where it is used."""
+"""Opens ONNX Runtime sessions. The library is optional, so it is imported only on first use."""
 
 from typing import Any
 

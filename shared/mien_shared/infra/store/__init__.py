@@ -1,4 +1,4 @@
-"""Durable rows and the events that leave with them, on SQLite or MongoDB."""
+"""Stores rows durably, together with the events that they cause, on SQLite or MongoDB."""
 
 from mien_shared.infra.store.collection import Collection
 from mien_shared.infra.store.group_commit import GroupCommit

@@ -1,4 +1,4 @@
-"""The declaration of a collection: what it holds, and how its rows are found."""
+"""Declares a collection: what it holds, and how its rows are keyed and indexed."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,30 +11,34 @@ M = TypeVar("M", bound=Model)
 Part = str | int | datetime
 
 BY_KEY = "key"
-"""The index that every collection has."""
+"""The name of the index on the key, which every collection has."""
 
 # Ids are printable, so this ends a part and sorts before anything within one.
-_END_OF_PART = "\x1f"
+_SEPARATOR = "\x1f"
 
 
 def encode_key(*parts: Part) -> str:
-    """Text that sorts as the parts do. Integers must not be negative; times must be in UTC."""
+    """Joins parts into text that sorts as they do.
+
+    Integers must not be negative, and times must be in UTC.
+    """
     for part in parts:
         if not isinstance(part, str):
-            return _END_OF_PART.join(map(_encode_part, parts))
-    return _END_OF_PART.join(parts)  # type: ignore[arg-type]
+            return _SEPARATOR.join(map(_encode_part, parts))
+    return _SEPARATOR.join(parts)  # type: ignore[arg-type]
 
 
 def key_range(*prefix: Part) -> tuple[str, str]:
-    """Exclusive bounds around every position that starts with these whole parts."""
+    """Returns exclusive bounds around every position that starts with these whole parts."""
     if not prefix:
         return "", "\U0010ffff"
     start = encode_key(*prefix)
-    return start + _END_OF_PART, start + chr(ord(_END_OF_PART) + 1)
+    return start + _SEPARATOR, start + chr(ord(_SEPARATOR) + 1)
 
 
 def spelt_out(key: str) -> str:
-    return key.replace(_END_OF_PART, " ")
+    """Returns an encoded key with spaces between its parts, for people to read."""
+    return key.replace(_SEPARATOR, " ")
 
 
 def _encode_part(part: Part) -> str:
@@ -45,18 +49,25 @@ def _encode_part(part: Part) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Collection(Generic[M]):
-    """Rows are kept as JSON text, so nothing that a user names becomes a database's field."""
+    """A named set of rows of one model.
+
+    Rows are stored as JSON text, so nothing that a user names becomes a field in the database.
+    """
 
     name: str
     model: type[M]
     key: tuple[str, ...]
     """The attributes that identify a row."""
     holds: Literal["records", "projection", "plumbing"]
-    """Records are the truth. A projection can be rebuilt from them."""
+    """Records are the source of truth, a projection can be rebuilt from them, and plumbing is
+    internal.
+    """
     indexes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Each index's attributes. A row is left out of an index where one of them is None."""
     agent_field: str | None = None
+    """The attribute that holds the agent's id, by which erasure finds a row."""
     user_field: str | None = None
+    """The attribute that holds the user's id, by which erasure finds a row."""
 
     def parts_of(self, row: M) -> tuple[Part, ...]:
         return tuple([getattr(row, name) for name in self.key])
@@ -65,7 +76,10 @@ class Collection(Generic[M]):
         return encode_key(*self.parts_of(row))
 
     def positions(self, row: M, key: str) -> dict[str, str | None]:
-        """The row's place in each index. Its key comes last, so no two rows share a place."""
+        """Returns the row's position in each index.
+
+        The key comes last, so no two rows share one.
+        """
         positions: dict[str, str | None] = {}
         for index, attributes in self.indexes.items():
             parts = [getattr(row, name) for name in attributes]
@@ -73,4 +87,5 @@ class Collection(Generic[M]):
         return positions
 
     def read(self, text: str) -> M:
+        """Parses a stored row, ignoring unknown fields."""
         return self.model.model_validate_json(text, extra="ignore")

@@ -1,4 +1,4 @@
-"""The version of the stored format. `mien_cli.migrations` brings older stores up to it."""
+"""Records the version of the storage format. `mien_cli.migrations` upgrades older stores."""
 
 from mien.models.base import Model
 from mien_shared.infra.settings import SettingsError
@@ -19,6 +19,7 @@ FORMAT_VERSIONS = Collection("format", FormatVersion, key=("name",), holds="plum
 
 
 def check_is_known(format_: int, subject: str) -> None:
+    """Raises `SettingsError` if the format is newer than this Mien can read."""
     if format_ > FORMAT:
         raise SettingsError(
             f"{subject} is in format {format_}, and this Mien reads up to {FORMAT}. "
@@ -27,8 +28,8 @@ def check_is_known(format_: int, subject: str) -> None:
 
 
 async def format_version_of(store: Store) -> FormatVersion:
-    """A store with no stamp is new."""
+    """Returns the store's format, or raises if it is too new. A store with no such row is new."""
     await store.prepare([FORMAT_VERSIONS])
-    stamp = await fetch(store, FORMAT_VERSIONS, "store") or FormatVersion()
-    check_is_known(stamp.format, "The store")
-    return stamp
+    version = await fetch(store, FORMAT_VERSIONS, "store") or FormatVersion()
+    check_is_known(version.format, "The store")
+    return version

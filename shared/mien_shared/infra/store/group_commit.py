@@ -1,4 +1,4 @@
-"""Group commit: requests that arrive during one journal write all share the next."""
+"""Implements group commit: requests that arrive during one journal write all share the next."""
 
 import asyncio
 from collections import deque
@@ -23,7 +23,11 @@ class _Request(Generic[In, Out]):
 
 
 class GroupCommit(Generic[In, Out]):
-    """`handle` gives one outcome for each item, in order. A `Problem` refuses its item alone."""
+    """Batches concurrent requests into shared transactions.
+
+    `handle` must return one outcome for each item, in order. A `Problem` as an outcome refuses only
+    that item.
+    """
 
     def __init__(
         self,
@@ -36,13 +40,17 @@ class GroupCommit(Generic[In, Out]):
         self._draining: asyncio.Task[None] | None = None
 
     async def submit(self, item: In, size: int = 0) -> Out:
-        """The item's outcome, once it is durable. `size` is about how many bytes it writes."""
+        """Returns the item's outcome once it is durable.
+
+        `size` is about how many bytes it writes.
+        """
         (outcome,) = await self.submit_many([item], size)
         if isinstance(outcome, Problem):
             raise outcome
         return outcome
 
     async def submit_many(self, items: Sequence[In], size: int = 0) -> list[Out | Problem]:
+        """Commits the items together, and returns each one's outcome or `Problem`, in order."""
         request: _Request[In, Out] = _Request(
             items, size, asyncio.get_running_loop().create_future()
         )
@@ -58,7 +66,7 @@ class GroupCommit(Generic[In, Out]):
                 await self._commit(group)
             except Exception as error:
                 if isinstance(error, UnavailableError):
-                    # Those behind would each wait out the same fault in turn.
+                    # The queued requests fail too, or each would wait out the same fault in turn.
                     group += self._waiting
                     self._waiting.clear()
                 for request in group:
@@ -76,7 +84,9 @@ class GroupCommit(Generic[In, Out]):
 
     async def _commit(self, group: list[_Request[In, Out]]) -> None:
         items = [item for request in group for item in request.items]
-        outcomes = iter(await self._writer.run(lambda work: self._handle(work, items)))
+        outcomes = iter(
+            await self._writer.run(lambda transaction: self._handle(transaction, items))
+        )
         for request in group:
             own = [next(outcomes) for _ in request.items]
             if not request.outcomes.done():  # its caller may have been cancelled

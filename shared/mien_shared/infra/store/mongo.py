@@ -1,4 +1,4 @@
-"""The distributed store, on a MongoDB replica set. No other file imports the driver."""
+"""Implements the distributed store on a MongoDB replica set. No other file imports the driver."""
 
 import asyncio
 import time
@@ -28,7 +28,7 @@ from mien_shared.infra.store.protocol import (
     Batch,
     ConflictError,
     Row,
-    Scanned,
+    ScanResult,
     Write,
     take_page,
 )
@@ -40,20 +40,25 @@ _WRITE_CONFLICT = 112
 _SNAPSHOT_TOO_OLD = 239
 _DUPLICATE_KEY = 11000
 _WIRE_VERSION_OF_8 = 25
-_KEYS_A_QUERY = 5000
-_ROWS_A_BATCH = 200
+_KEYS_PER_QUERY = 5000
+_ROWS_PER_BATCH = 200
 _REST_SECONDS = 0.5
 _SECONDS_TO_ANSWER = 10.0
-"""For a whole operation. The driver's own timeouts add up, since it retries and then aborts."""
+"""The deadline for a whole operation.
+
+The driver's own timeouts add up, since it retries and then aborts.
+"""
 T = TypeVar("T")
 
 
 class MongoStore:
+    """A `Store` that commits writes and their events' outbox rows in one transaction."""
+
     def __init__(self, client: AsyncIOMotorClient[Document], outbox: Outbox) -> None:
         self._client = client
         self._database = client.get_default_database("mien")
         self._outbox = outbox
-        self._last_fault, self._resting_until = "", 0.0
+        self._last_fault, self._backoff_until = "", 0.0
 
     @classmethod
     @asynccontextmanager
@@ -108,10 +113,10 @@ class MongoStore:
 
     async def get_many(self, collection: Collection[Any], keys: Sequence[str]) -> list[Row]:
         rows: list[Row] = []
-        for start in range(0, len(keys), _KEYS_A_QUERY):
-            some = {"_id": {"$in": keys[start : start + _KEYS_A_QUERY]}}
-            found = self._database[collection.name].find(some, batch_size=_KEYS_A_QUERY)
-            rows += map(_row, await self._in_time(partial(found.to_list, None)))
+        for start in range(0, len(keys), _KEYS_PER_QUERY):
+            some = {"_id": {"$in": keys[start : start + _KEYS_PER_QUERY]}}
+            found = self._database[collection.name].find(some, batch_size=_KEYS_PER_QUERY)
+            rows += map(_row, await self._with_deadline(partial(found.to_list, None)))
         return rows
 
     async def scan(
@@ -121,7 +126,7 @@ class MongoStore:
         between: tuple[str, str],
         limit: int,
         descending: bool = False,
-    ) -> Scanned:
+    ) -> ScanResult:
         field = _field(index)
         found: list[tuple[str, Row]] = []
 
@@ -140,7 +145,7 @@ class MongoStore:
                     break
                 characters += len(document["text"])
 
-        await self._in_time(read)
+        await self._with_deadline(read)
         return take_page(found, limit)
 
     async def commit(self, writes: Sequence[Write], events: Sequence[Message]) -> None:
@@ -162,7 +167,7 @@ class MongoStore:
                     raise ConflictError
 
         # Shielded, since a transaction that is cancelled waits for the server again, to abort.
-        await self._in_time(lambda: asyncio.shield(transact()))
+        await self._with_deadline(lambda: asyncio.shield(transact()))
         self._outbox.announce(events)
 
     async def snapshot(self, collections: Sequence[Collection[Any]]) -> AsyncIterator[Batch]:
@@ -170,7 +175,7 @@ class MongoStore:
             async with await self._client.start_session(snapshot=True) as session:
                 for collection in collections:
                     found = self._database[collection.name].find({}, ["text"], session=session)
-                    while documents := await found.to_list(_ROWS_A_BATCH):
+                    while documents := await found.to_list(_ROWS_PER_BATCH):
                         yield Batch(collection.name, [each["text"] for each in documents])
 
     async def clear(self, collection: Collection[Any]) -> None:
@@ -178,7 +183,7 @@ class MongoStore:
             await self._database.drop_collection(collection.name)
             await self._create(collection)
 
-    async def _in_time(self, operation: Callable[[], Awaitable[T]]) -> T:
+    async def _with_deadline(self, operation: Callable[[], Awaitable[T]]) -> T:
         with self._translated_errors():
             try:
                 async with asyncio.timeout(_SECONDS_TO_ANSWER):
@@ -188,8 +193,12 @@ class MongoStore:
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:
-        """Just after a lost connection it fails at once, or a queue would wait it out in turn."""
-        if time.monotonic() < self._resting_until:
+        """Turns the driver's errors into `ConflictError` or `UnavailableError`.
+
+        Just after a lost connection it fails at once, or each queued caller would wait out the same
+        timeout in turn.
+        """
+        if time.monotonic() < self._backoff_until:
             raise UnavailableError(self._last_fault)
         try:
             yield
@@ -202,12 +211,12 @@ class MongoStore:
             if code == _SNAPSHOT_TOO_OLD:
                 self._last_fault += ". Raise its minSnapshotHistoryWindowInSeconds"
             if isinstance(error, ConnectionFailure):
-                self._resting_until = time.monotonic() + _REST_SECONDS
+                self._backoff_until = time.monotonic() + _REST_SECONDS
             raise UnavailableError(self._last_fault) from error
 
 
 def _cause_of(error: PyMongoError) -> Exception:
-    """A bulk write wraps whatever stopped it, as an exception or as the server's document."""
+    """Unwraps whatever stopped a bulk write, which may be an exception or the server's document."""
     if not isinstance(error, ClientBulkWriteException):
         return error
     cause = next(filter(None, [error.error, *error.details["writeErrors"]]), error)

@@ -1,4 +1,4 @@
-"""What a store must do. `tests/shared/test_store.py` holds both implementations to it."""
+"""The interface of a store. `tests/shared/test_store.py` checks both implementations against it."""
 
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
@@ -15,40 +15,51 @@ class ConflictError(Exception):
 
 
 class Row(NamedTuple):
+    """A stored row as JSON text, with the revision that rises on each write."""
+
     key: str
     revision: int
     text: str
 
 
 class Batch(NamedTuple):
+    """Some rows of one collection, from a snapshot."""
+
     collection: str
     texts: list[str]
 
 
-class Scanned(NamedTuple):
+class ScanResult(NamedTuple):
+    """One page of a scan."""
+
     rows: list[Row]
     resume_after: str | None
-    """The last row's position, if there are more."""
+    """The last row's position if there are more rows, or else None."""
 
 
 class Write(NamedTuple):
+    """An insert, update or delete of one row, which succeeds only at the expected revision."""
+
     collection: Collection[Any]
     key: str
     expected_revision: int
-    """0 expects no row."""
+    """The revision that the row must have, or 0 if it must not exist."""
     text: str | None
-    """None deletes the row."""
+    """The row's new JSON, or None to delete it."""
     positions: Mapping[str, str | None]
 
 
 class Store(Protocol):
-    """Any method may raise `UnavailableError`."""
+    """A key-value store with ordered indexes and atomic commits.
+
+    Any method may raise `UnavailableError`.
+    """
 
     async def prepare(self, collections: Iterable[Collection[Any]]) -> None:
-        """Create whatever tables and indexes are missing. Replicas may do so at once."""
+        """Creates any missing tables and indexes. Several replicas may call it at once."""
 
     async def get_many(self, collection: Collection[Any], keys: Sequence[str]) -> list[Row]:
-        """The rows that exist among these keys, in any order."""
+        """Returns the rows that exist among these keys, in any order."""
 
     async def scan(
         self,
@@ -57,30 +68,31 @@ class Store(Protocol):
         between: tuple[str, str],
         limit: int,
         descending: bool = False,
-    ) -> Scanned:
-        """Rows whose position lies strictly between the bounds, in order."""
+    ) -> ScanResult:
+        """Returns the rows whose index position lies strictly between the bounds, in order."""
 
     def snapshot(self, collections: Sequence[Collection[Any]]) -> AsyncIterator[Batch]:
-        """Every row of each in turn, all as of one moment, while others go on writing."""
+        """Yields every row of each collection as of one moment, while others go on writing."""
 
     async def clear(self, collection: Collection[Any]) -> None:
-        """Delete every row."""
+        """Deletes every row of the collection."""
 
     async def commit(self, writes: Sequence[Write], events: Sequence[Message]) -> None:
-        """Write all of it or none, and return only once it is journalled.
+        """Applies all the writes or none, and returns only once they are journalled.
 
-        Raises `ConflictError` if any row has moved on. The events reach the bus at least once.
+        Raises `ConflictError` if any row is not at its expected revision. The events reach the bus
+        at least once.
         """
 
 
-def take_page(found: Iterable[tuple[str, Row]], limit: int) -> Scanned:
-    """Cut positioned rows down to a page, reading one past its end to learn if there are more."""
+def take_page(found: Iterable[tuple[str, Row]], limit: int) -> ScanResult:
+    """Takes one page from pairs of position and row, reading one more to learn if any follow."""
     rows: list[Row] = []
     characters, last = 0, None
     for position, row in found:
         if len(rows) == limit or characters > SCAN_CHARACTERS:
-            return Scanned(rows, last)
+            return ScanResult(rows, last)
         rows.append(row)
         characters += len(row.text)
         last = position
-    return Scanned(rows, None)
+    return ScanResult(rows, None)

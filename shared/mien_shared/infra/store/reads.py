@@ -1,4 +1,4 @@
-"""Typed reads outside a transaction."""
+"""Reads rows as models, outside any transaction."""
 
 import asyncio
 import time
@@ -8,8 +8,8 @@ from datetime import datetime
 from mien_shared.infra.store.collection import BY_KEY, Collection, M, Part, encode_key, key_range
 from mien_shared.infra.store.protocol import Row, Store
 
-_ROWS_A_SCAN = 1000
-_ROWS_A_PAGE = 200
+_ROWS_PER_SCAN = 1000
+_ROWS_PER_PAGE = 200
 _GRACE_SECONDS = 1.0
 
 
@@ -21,19 +21,25 @@ async def fetch(store: Store, collection: Collection[M], *key: Part) -> M | None
 async def fetch_once(
     store: Store, collection: Collection[M], key: tuple[Part, ...], holds: Callable[[M], bool]
 ) -> M | None:
-    """The row, once `holds` is true of it. It waits a moment for an event that is on its way."""
+    """Returns the row as soon as `holds` is true of it, or None after about a second.
+
+    The wait allows for an event that is still on its way.
+    """
     deadline = time.monotonic() + _GRACE_SECONDS
     while True:
-        is_last_look = time.monotonic() > deadline
+        is_last_attempt = time.monotonic() > deadline
         if (row := await fetch(store, collection, *key)) and holds(row):
             return row
-        if is_last_look:
+        if is_last_attempt:
             return None
         await asyncio.sleep(0.02)
 
 
 async def fetch_many(store: Store, collection: Collection[M], keys: Iterable[str]) -> dict[str, M]:
-    """By key: the value itself where it has one part, and else as `encode_key` joins them."""
+    """Returns the rows that exist, by key.
+
+    A key of one part is the value itself, and a longer one is as `encode_key` joins it.
+    """
     rows = await store.get_many(collection, list(keys))
     return {row.key: collection.read(row.text) for row in rows}
 
@@ -50,7 +56,7 @@ async def fetch_page(
     until: Part | None = None,
     descending: bool = False,
 ) -> tuple[list[M], str | None]:
-    """Rows under a prefix, and the position to go on from."""
+    """Returns a page of the rows under a prefix, and the position to continue from."""
     between = range_of(prefix, after, since, until, descending=descending)
     rows, resume_after = await store.scan(collection, index, between, limit, descending)
     return [collection.read(row.text) for row in rows], resume_after
@@ -64,9 +70,10 @@ def range_of(
     *,
     descending: bool,
 ) -> tuple[str, str]:
-    """Where the next part is from `since` up to but not including `until`.
+    """Returns the bounds for a scan under a prefix, from `since` up to but not including `until`.
 
-    `after` may come from a caller, and can't lead out of that.
+    Those two apply to the part after the prefix. `after` may come from an untrusted caller, and can
+    only narrow the range.
     """
     low, high = key_range(*prefix)
     low = low if since is None else encode_key(*prefix, since)
@@ -86,7 +93,10 @@ async def fetch_pages(
     until: Part | None = None,
     descending: bool = False,
 ) -> AsyncIterator[list[M]]:
-    """A long run of rows. It yields between pages, which an embedded store's reads would not."""
+    """Yields every page of the rows under a prefix.
+
+    It lets other tasks run between pages, which an embedded store's reads would not.
+    """
     after = None
     while True:
         rows, after = await fetch_page(
@@ -94,7 +104,7 @@ async def fetch_pages(
             collection,
             index,
             prefix,
-            limit=_ROWS_A_PAGE,
+            limit=_ROWS_PER_PAGE,
             after=after,
             since=since,
             until=until,
@@ -109,7 +119,7 @@ async def fetch_pages(
 async def fetch_due(
     store: Store, collection: Collection[M], index: str, moment: datetime, *, limit: int
 ) -> list[M]:
-    """The earliest rows that an index of times puts before this moment."""
+    """Returns the earliest rows that an index of times puts before this moment."""
     rows, _ = await store.scan(collection, index, ("", encode_key(moment)), limit)
     return [collection.read(row.text) for row in rows]
 
@@ -117,13 +127,16 @@ async def fetch_due(
 async def scan_all(
     store: Store, collection: Collection[M], index: str, *prefix: Part, since: Part | None = None
 ) -> AsyncIterator[Row]:
-    """`since` is the least value of the part that follows the prefix."""
+    """Yields every raw row under a prefix.
+
+    `since` is the least value of the part after the prefix.
+    """
     low: str | None
     low, high = key_range(*prefix)
     if since is not None:
         low = encode_key(*prefix, since)
     while low is not None:
-        rows, low = await store.scan(collection, index, (low, high), _ROWS_A_SCAN)
+        rows, low = await store.scan(collection, index, (low, high), _ROWS_PER_SCAN)
         for row in rows:
             yield row
 
@@ -131,7 +144,7 @@ async def scan_all(
 async def first_parts(
     store: Store, collection: Collection[M], index: str, after: str = ""
 ) -> AsyncIterator[str]:
-    """Each distinct value of an index's first attribute, at one read apiece."""
+    """Yields each distinct value of an index's first attribute, at the cost of one read each."""
     name = (collection.key if index == BY_KEY else collection.indexes[index])[0]
     low, end = key_range(after)[1] if after else "", key_range()[1]
     while rows := (await store.scan(collection, index, (low, end), 1)).rows:

@@ -1,4 +1,4 @@
-"""The embedded store: a table for each collection, with a column for each index."""
+"""Implements the embedded store as a table for each collection, with a column for each index."""
 
 import sqlite3
 from collections import defaultdict
@@ -8,15 +8,15 @@ from typing import Any
 from mien_shared.events.envelope import Message
 from mien_shared.infra.bus.sqlite import SqliteBus
 from mien_shared.infra.store.collection import BY_KEY, Collection
-from mien_shared.infra.store.protocol import Batch, ConflictError, Row, Scanned, Write, take_page
+from mien_shared.infra.store.protocol import Batch, ConflictError, Row, ScanResult, Write, take_page
 from mien_shared.infra.store.sqlite_file import SqliteFile
 
-_KEYS_A_QUERY = 500
-_ROWS_A_BATCH = 200
+_KEYS_PER_QUERY = 500
+_ROWS_PER_BATCH = 200
 
 
 class SqliteStore:
-    """The bus is a table in the same file, so events need no outbox."""
+    """A `Store` in SQLite. The bus is a table in the same file, so events need no outbox."""
 
     def __init__(self, file: SqliteFile, bus: SqliteBus) -> None:
         self._file = file
@@ -31,10 +31,12 @@ class SqliteStore:
 
     async def get_many(self, collection: Collection[Any], keys: Sequence[str]) -> list[Row]:
         rows: list[Row] = []
-        for start in range(0, len(keys), _KEYS_A_QUERY):
-            some = keys[start : start + _KEYS_A_QUERY]
-            marks = ",".join("?" * len(some))
-            select = f"SELECT key, revision, text FROM {collection.name} WHERE key IN ({marks})"
+        for start in range(0, len(keys), _KEYS_PER_QUERY):
+            some = keys[start : start + _KEYS_PER_QUERY]
+            placeholders = ",".join("?" * len(some))
+            select = (
+                f"SELECT key, revision, text FROM {collection.name} WHERE key IN ({placeholders})"
+            )
             rows += map(Row._make, self._file.rows(select, some))
         return rows
 
@@ -45,7 +47,7 @@ class SqliteStore:
         between: tuple[str, str],
         limit: int,
         descending: bool = False,
-    ) -> Scanned:
+    ) -> ScanResult:
         column = _column(index)
         select = (
             f"SELECT {column}, key, revision, text FROM {collection.name}"
@@ -58,7 +60,7 @@ class SqliteStore:
         with self._file.snapshot() as connection:
             for collection in collections:
                 found = connection.execute(f"SELECT text FROM {collection.name}")
-                while rows := found.fetchmany(_ROWS_A_BATCH):
+                while rows := found.fetchmany(_ROWS_PER_BATCH):
                     yield Batch(collection.name, [text for (text,) in rows])
 
     async def clear(self, collection: Collection[Any]) -> None:
@@ -121,5 +123,6 @@ def _apply(connection: sqlite3.Connection, writes: Sequence[Write]) -> None:
 
 
 def _change_all(connection: sqlite3.Connection, statement: str, rows: Sequence[Any]) -> None:
+    """Runs the statement for each row, and raises `ConflictError` unless each changed one."""
     if rows and connection.executemany(statement, rows).rowcount != len(rows):
         raise ConflictError

@@ -1,4 +1,4 @@
-"""The SQLite file that the embedded store and bus share. Several processes may open it."""
+"""Opens the SQLite file that the embedded store and bus share. Several processes may open it."""
 
 import asyncio
 import sqlite3
@@ -14,8 +14,8 @@ _LOCK_SECONDS = 5.0
 _TRIES_TO_EMPTY_LOG = 3
 _MILLISECONDS_FOR_READERS = 200
 _CACHE_KIB = 32 * 1024
-_PAGES_A_CHECKPOINT = 8000
-"""A page that many commits change is then copied once for them all."""
+_PAGES_PER_CHECKPOINT = 8000
+"""Checkpoints are rare, so that a page that many commits change is copied once for them all."""
 
 
 @contextmanager
@@ -23,14 +23,16 @@ def _faults_as_unavailable(subject: str = "SQLite") -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:
-        # Misuse and broken constraints are bugs. A full disk or a held lock passes.
+        # Misuse and broken constraints are bugs. A full disk or a held lock is transient.
         if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
             raise
         raise UnavailableError(f"{subject}: {error}") from error
 
 
 async def _execute_when_unlocked(connection: sqlite3.Connection, statement: str) -> None:
-    """Wait for another process's lock here, since SQLite's own wait would block the loop."""
+    """Waits asynchronously for another process's lock, since SQLite's own wait would block the
+    loop.
+    """
     deadline = time.monotonic() + _LOCK_SECONDS
     while True:
         try:
@@ -43,9 +45,10 @@ async def _execute_when_unlocked(connection: sqlite3.Connection, statement: str)
 
 
 class SqliteFile:
-    """Statements run on the event loop, and only the commit, which waits for the disk, in a thread.
+    """One connection that reads and one that writes.
 
-    A statement in a thread gives up the GIL for each row and queues to get it back, which
+    Statements run on the event loop, and only the commit, which waits for the disk, runs in a
+    thread. A statement in a thread gives up the GIL for each row and queues to get it back, which
     costs far more than the statement does.
     """
 
@@ -53,7 +56,7 @@ class SqliteFile:
         self._path = path
         self._reader = reader
         self._writer = writer
-        self._turn = asyncio.Lock()
+        self._write_lock = asyncio.Lock()
 
     @classmethod
     @asynccontextmanager
@@ -68,28 +71,34 @@ class SqliteFile:
                 await _execute_when_unlocked(writer, "PRAGMA synchronous = FULL")
                 writer.execute("PRAGMA secure_delete = ON")  # or erased text stays in free pages
                 writer.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
-                writer.execute(f"PRAGMA wal_autocheckpoint = {_PAGES_A_CHECKPOINT}")
+                writer.execute(f"PRAGMA wal_autocheckpoint = {_PAGES_PER_CHECKPOINT}")
             file = cls(path, reader, writer)
             try:
                 yield file
             finally:
-                await file._turn.acquire()  # a commit may still be in its thread
+                await file._write_lock.acquire()  # a commit may still be in its thread
 
     @classmethod
     @asynccontextmanager
     async def scratch(cls) -> AsyncIterator[Self]:
-        """For one task at a time. SQLite unlinks a file that has no name as soon as it is open."""
-        with closing(sqlite3.connect("", isolation_level=None, check_same_thread=False)) as both:
-            file = cls(Path(), both, both)
+        """Opens a temporary database, for one task at a time.
+
+        SQLite unlinks a file that has no name as soon as it is open.
+        """
+        with closing(
+            sqlite3.connect("", isolation_level=None, check_same_thread=False)
+        ) as connection:
+            file = cls(Path(), connection, connection)
             try:
                 yield file
             finally:
-                await file._turn.acquire()
+                await file._write_lock.acquire()
 
     async def scrub(self) -> None:
-        """Rewrite the file and empty its log. Writes wait meanwhile.
+        """Rewrites the file and empties its log, so no deleted text remains.
 
-        `secure_delete` is not enough: a row that moves between pages leaves a copy behind.
+        Writes wait meanwhile. `secure_delete` is not enough: a row that moves between pages leaves
+        a copy behind.
         """
         await self._empty_log()  # first too, so that a backup under way costs no rewrite
         await asyncio.shield(self._in_thread("VACUUM"))
@@ -113,12 +122,15 @@ class SqliteFile:
             finally:
                 self._writer.execute("PRAGMA busy_timeout = 0")
 
-        async with self._turn:
+        async with self._write_lock:
             with _faults_as_unavailable():
                 return await asyncio.to_thread(run)
 
     def rows(self, statement: str, values: Sequence[Any]) -> list[Any]:
-        """`query`, for the hot path, where its context managers cost as much as the read."""
+        """Returns all rows of a query.
+
+        It is for the hot path, where the context managers of `query` cost as much as the read.
+        """
         try:
             return self._reader.execute(statement, values).fetchall()
         except sqlite3.Error:
@@ -127,22 +139,25 @@ class SqliteFile:
 
     @contextmanager
     def query(self, statement: str, values: Sequence[Any] = ()) -> Iterator[sqlite3.Cursor]:
-        """Committed rows only. Don't await while the cursor is open."""
+        """Yields a cursor over committed rows. Don't await while it is open."""
         with _faults_as_unavailable(), closing(self._reader.execute(statement, values)) as cursor:
             yield cursor
 
     @contextmanager
     def snapshot(self) -> Iterator[sqlite3.Connection]:
+        """Yields a new connection whose reads all see the same moment."""
         with _faults_as_unavailable(), closing(sqlite3.connect(self._path)) as connection:
             connection.execute("BEGIN")
             yield connection
 
     async def write(self, statements: Callable[[sqlite3.Connection], object]) -> None:
-        """Run the statements as one durable transaction, to its end even if cancelled."""
+        """Runs the statements as one durable transaction, which finishes even if the caller is
+        cancelled.
+        """
         await asyncio.shield(self._write(statements))
 
     async def _write(self, statements: Callable[[sqlite3.Connection], object]) -> None:
-        async with self._turn:
+        async with self._write_lock:
             with _faults_as_unavailable():
                 await _execute_when_unlocked(self._writer, "BEGIN IMMEDIATE")
                 try:

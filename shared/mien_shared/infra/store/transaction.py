@@ -1,4 +1,4 @@
-"""Optimistic transactions: read, decide, and commit only if nothing written has moved."""
+"""Implements optimistic transactions, which commit only if no row that they write has changed."""
 
 import asyncio
 import itertools
@@ -29,10 +29,10 @@ class _Entry:
 
 
 class Transaction:
-    """Sees its own writes, and gives the same object for a row each time.
+    """A unit of work that sees its own writes, and returns the same object for a row each time.
 
-    Only the rows that it writes are checked at commit. Work that depends on rows it merely
-    reads should first read, and then write, one row that every rival writes too.
+    Only the rows that it writes are checked at commit. Work that depends on rows that it only reads
+    should first read, and then write, one row that every competing transaction writes too.
     """
 
     def __init__(self, store: Store, clock: Clock, service: str) -> None:
@@ -45,7 +45,7 @@ class Transaction:
         self._on_commit: list[Callable[[], object]] = []
 
     async def load(self, collection: Collection[M], keys: Iterable[tuple[Part, ...]]) -> None:
-        """Read many rows in one trip, so that `get` finds them at hand."""
+        """Reads many rows in one round trip, so that `get` finds them cached."""
         entries = self._entries[collection]
         missing = list({encode_key(*key) for key in keys} - entries.keys())
         if not missing:
@@ -63,7 +63,7 @@ class Transaction:
         return row
 
     async def existing(self, collection: Collection[M], keys: Sequence[str]) -> frozenset[str]:
-        """Those of the keys that had a row before this transaction. It is cheaper than `load`."""
+        """Returns the keys that had a row before this transaction. It is cheaper than `load`."""
         known = self._exists[collection]
         if unknown := [key for key in keys if key not in known]:
             rows = await self.store.get_many(collection, unknown)
@@ -71,13 +71,16 @@ class Transaction:
         return frozenset(key for key in keys if known[key])
 
     async def refresh(self, collection: Collection[M], seen: Iterable[M]) -> list[M]:
-        """Rows that were read outside, as they are now, less any that have gone."""
+        """Rereads rows that were read outside this transaction, leaving out any that are gone."""
         keys = [collection.parts_of(row) for row in seen]
         await self.load(collection, keys)
         return [row for key in keys if (row := await self.get(collection, *key))]
 
     async def edit(self, collection: Collection[M], *key: Part) -> M:
-        """The row to change in place. A missing one starts from its key and its defaults."""
+        """Returns a row to change in place.
+
+        A missing row is created from its key and its defaults.
+        """
         row = await self.get(collection, *key)
         row = row or collection.model(**dict(zip(collection.key, key, strict=True)))
         self.put(collection, row)
@@ -86,7 +89,9 @@ class Transaction:
     async def find(
         self, collection: Collection[M], index: str, *prefix: Part, since: Part | None = None
     ) -> list[M]:
-        """The rows that were under a prefix before this transaction, as it has since left them."""
+        """Returns the rows that were under a prefix before this transaction, with its changes
+        applied.
+        """
         entries = self._entries[collection]
         found = [
             entries.setdefault(row.key, _Entry(row.revision, collection.read(row.text)))
@@ -95,36 +100,46 @@ class Transaction:
         return [entry.row for entry in found if entry.row is not None]
 
     def put(self, collection: Collection[M], row: M) -> None:
-        """Store the row as it stands at commit. One that was never read is expected to be new."""
+        """Stores the row as it stands at commit.
+
+        A row that was never read is expected to be new.
+        """
         entry = self._entries[collection].setdefault(collection.key_of(row), _Entry(0, None))
         entry.row, entry.changed = row, True
 
     async def replace(self, collection: Collection[M], row: M) -> None:
-        """Store the row, whether or not there is one."""
+        """Stores the row, whether or not one with its key exists."""
         await self.get(collection, *collection.parts_of(row))
         self.put(collection, row)
 
     def put_over(self, collection: Collection[M], key: str, row: M | None, revision: int) -> None:
-        """Store the row, or none, in place of what was read as text at that revision."""
+        """Replaces a row that was read as raw text at this revision.
+
+        With None, it deletes the row.
+        """
         self._entries[collection][key] = _Entry(revision, row, changed=bool(row or revision))
 
     def delete(self, collection: Collection[M], row: M) -> None:
+        """Deletes a row that this transaction has read or put."""
         entry = self._entries[collection][collection.key_of(row)]
         entry.row, entry.changed = None, entry.revision > 0
 
     def emit(self, topic: EventTopic[S], state: S, trace: str | None = None) -> None:
+        """Publishes an event if and when this transaction commits."""
         self._events.append(topic.message(state, self._service, self.now(), trace))
 
     def retract(self, topic: EventTopic[S], key: str) -> None:
-        """Have a compacted topic drop all that it holds under this key."""
+        """Makes a compacted topic drop all that it holds under this key."""
         self.emit_raw(topic.name, key, b"")
 
     def emit_raw(self, topic: str, key: str, body: bytes) -> None:
         self._events.append(Message(topic, key, body, self._service))
 
-    def on_commit(self, note: Callable[[], object]) -> None:
-        """For metrics and spans, which must not count an attempt that is run again."""
-        self._on_commit.append(note)
+    def on_commit(self, callback: Callable[[], object]) -> None:
+        """Runs a callback after the commit, so that metrics and spans don't count a retried
+        attempt.
+        """
+        self._on_commit.append(callback)
 
     async def commit(self) -> None:
         writes = [
@@ -135,11 +150,11 @@ class Transaction:
         ]
         if writes or self._events:
             await self.store.commit(writes, self._events)
-        for note in self._on_commit:
-            note()
+        for callback in self._on_commit:
+            callback()
 
     async def is_stale(self) -> bool:
-        """Whether any row that was read has changed since."""
+        """Returns whether any row that was read has changed since."""
         for collection, entries in self._entries.items():
             rows = await self.store.get_many(collection, list(entries))
             revisions = {row.key: row.revision for row in rows}
@@ -156,25 +171,28 @@ def _write(collection: Collection[Any], key: str, entry: _Entry) -> Write:
 
 
 class Writer:
-    """Runs transactions one at a time, so that they conflict only with other writers'."""
+    """Runs one service's transactions in turn, so that they conflict only with other writers'."""
 
     def __init__(self, store: Store, clock: Clock, service: str) -> None:
         self.store = store
         self.clock = clock
         self.service = service
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     def stamp(self, topic: EventTopic[S], states: Iterable[S]) -> list[Message]:
-        """As events of this service's, which go nowhere by themselves."""
+        """Wraps states as this service's events, without publishing them."""
         return [topic.message(state, self.service, self.clock()) for state in states]
 
     def reading(self) -> Transaction:
-        """One that waits for no turn, and is never committed."""
+        """Returns a transaction for reading only. It waits for no lock, and is never committed."""
         return Transaction(self.store, self.clock, self.service)
 
     async def run(self, work: Callable[[Transaction], Awaitable[T]]) -> T:
-        """Commit what `work` does, running it again after a conflict. It must do nothing else."""
-        async with self._turn:
+        """Runs `work` in a transaction and commits it, retrying after a conflict.
+
+        Since it may run several times, `work` must have no effects outside the transaction.
+        """
+        async with self._lock:
             deadline = time.monotonic() + _CONTENTION_SECONDS
             for attempt in itertools.count():
                 try:
@@ -192,8 +210,8 @@ class Writer:
         except UnavailableError:
             raise
         except Exception as error:
-            # Reads are no snapshot. Rows from either side of a rival's commit can look
-            # impossible together, and that is a conflict rather than a bug.
+            # Reads are not a snapshot. Rows from before and after another writer's commit can
+            # look impossible together, and that is a conflict rather than a bug.
             if await transaction.is_stale():
                 raise ConflictError from error
             raise

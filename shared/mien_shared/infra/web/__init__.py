@@ -1,4 +1,4 @@
-"""The HTTP conventions that every service follows."""
+"""The HTTP helpers that every service uses for auth, request bodies, errors and paging."""
 
 from mien_shared.infra.web.access import AgentPath, Authenticated, NamePath, api_router
 from mien_shared.infra.web.bodies import Body, JsonBody, submit_batch

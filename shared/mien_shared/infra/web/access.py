@@ -1,4 +1,4 @@
-"""Routers whose every route needs a credential."""
+"""Builds routers in which every route needs a credential."""
 
 from typing import Annotated
 
@@ -13,16 +13,17 @@ from mien_shared.problems import Problem
 
 
 async def admit(request: Request) -> Caller:
+    """Authenticates a request and returns its caller, who is also stored in its scope."""
     scheme, _, credential = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not credential.strip():
         raise Problem(401, "Authorization: send the header `Authorization: Bearer KEY`")
-    gate: Authenticator = request.app.state.gate
-    caller = request.scope["caller"] = await gate.admit(credential.strip())
+    authenticator: Authenticator = request.app.state.gate
+    caller = request.scope["caller"] = await authenticator.admit(credential.strip())
     return caller
 
 
 class _Bearer(HTTPBearer):
-    """Subclassed so that the OpenAPI document names the scheme."""
+    """Authenticates a request. It subclasses `HTTPBearer` so that OpenAPI names the scheme."""
 
     async def __call__(self, request: Request) -> Caller:  # type: ignore[override]
         return await admit(request)
@@ -42,7 +43,7 @@ _OPENAI_ERRORS = {"description": "In OpenAI's shape.", "content": {"application/
 
 
 def api_router(prefix: str, tag: str) -> APIRouter:
-    """The credential is checked before anything else of a request is read."""
+    """Returns a router that checks the credential before it reads anything else of a request."""
     errors = _OPENAI_ERRORS if prefix == "/v1" else _ERRORS
     return APIRouter(
         prefix=prefix,

@@ -1,4 +1,4 @@
-"""Request bodies: read within the limit, and validated record by record."""
+"""Reads request bodies within their size limits, and validates a batch item by item."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -15,27 +15,27 @@ from mien_shared.validation import describe_errors, parse_json
 
 In = TypeVar("In")
 
-_MOST_BYTES_DISCARDED = 8 * MAX_BODY_BYTES
+_MAX_BYTES_DISCARDED = 8 * MAX_BODY_BYTES
 
 
 @dataclass(frozen=True, slots=True)
 class Body:
-    """Parsed JSON that has yet to be validated."""
+    """Parsed JSON that has yet to be validated, with its size in bytes."""
 
     value: Any
     size: int
 
 
 async def read_body(request: Request, most_bytes: int) -> Body:
-    """For a request that has been admitted."""
+    """Reads and parses the body of an authenticated request. A feedback token has a lower limit."""
     chunks, size, is_token = [], 0, request.scope["caller"].token is not None
     most_bytes = MAX_TOKEN_BODY_BYTES if is_token else most_bytes
     async for chunk in request.stream():
         size += len(chunk)
         if size <= most_bytes:
             chunks.append(chunk)
-        elif size > _MOST_BYTES_DISCARDED:
-            break  # until here it is read and dropped: a client still sending can't see a 413
+        elif size > _MAX_BYTES_DISCARDED:
+            break  # the excess is read up to here, since a client still sending can't see a 413
     if size > most_bytes and is_token:
         raise Problem(413, f"body: a feedback token may send {most_bytes // 1024} KiB; say less")
     if size > most_bytes:
@@ -43,17 +43,17 @@ async def read_body(request: Request, most_bytes: int) -> Body:
     return Body(parse_json(b"".join(chunks)) if size else {}, size)
 
 
-async def _read_usual_body(request: Request) -> Body:
+async def _read_json_body(request: Request) -> Body:
     return await read_body(request, MAX_BODY_BYTES)
 
 
-JsonBody = Annotated[Body, Depends(_read_usual_body)]
+JsonBody = Annotated[Body, Depends(_read_json_body)]
 
 
 async def submit_batch(
     body: Body, prepare: Callable[[Any], Awaitable[In]], commits: GroupCommit[In, str]
 ) -> BatchResults:
-    """Commit the items that `prepare` accepts, and give each item's id or error, in order."""
+    """Commits the items that `prepare` accepts, and returns each item's id or error, in order."""
     prepared: list[In | Problem] = []
     for item in _batch_items(body):
         try:
@@ -61,8 +61,8 @@ async def submit_batch(
         except Problem as problem:
             # A copy, since the original's traceback holds all of pydantic's errors.
             prepared.append(Problem(problem.status, problem.detail))
-    sound = [item for item in prepared if not isinstance(item, Problem)]
-    committed = iter(await commits.submit_many(sound, body.size))
+    valid = [item for item in prepared if not isinstance(item, Problem)]
+    committed = iter(await commits.submit_many(valid, body.size))
     outcomes = [item if isinstance(item, Problem) else next(committed) for item in prepared]
     return BatchResults(
         results=[

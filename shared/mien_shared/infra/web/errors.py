@@ -1,4 +1,4 @@
-"""Every failure leaves as RFC 9457 problem details, or under /v1 in OpenAI's shape."""
+"""Turns every failure into RFC 9457 problem details, or under /v1 into OpenAI's error format."""
 
 import logging
 
@@ -16,7 +16,7 @@ from mien_shared.validation import describe_errors
 
 log = logging.getLogger(__name__)
 
-EXPECTED = (
+EXPECTED_ERRORS = (
     Problem,
     UnavailableError,
     ArtifactError,
@@ -24,17 +24,19 @@ EXPECTED = (
     HTTPException,
     ClientDisconnect,
 )
-_REFUSALS = Counter("mien_http_errors", "Requests that were answered with an error.", ["status"])
+_ERRORS_TOTAL = Counter(
+    "mien_http_errors", "Requests that were answered with an error.", ["status"]
+)
 
 
 def install_error_handlers(app: FastAPI) -> None:
-    for kind in (*EXPECTED, Exception):
+    for kind in (*EXPECTED_ERRORS, Exception):
         app.add_exception_handler(kind, problem_response)
 
 
 async def problem_response(request: Request, error: Exception) -> Response:
     problem = _as_problem(request, error)
-    _REFUSALS.labels(problem.status).inc()
+    _ERRORS_TOTAL.labels(problem.status).inc()
     headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
     if problem.retry_after:
         headers["Retry-After"] = str(problem.retry_after)
@@ -59,8 +61,8 @@ def _as_problem(request: Request, error: Exception) -> Problem:
         case ArtifactError():
             return Problem(503, str(error), retry_after=30)
         case RequestValidationError():
-            in_place = ({**each, "loc": each["loc"][1:]} for each in error.errors())
-            return Problem(422, describe_errors(in_place))
+            without_location = ({**each, "loc": each["loc"][1:]} for each in error.errors())
+            return Problem(422, describe_errors(without_location))
         case HTTPException():
             route = f"{request.method} {request.scope['path']}"
             return Problem(error.status_code, f"No route here takes {route}. See /docs")

@@ -1,7 +1,7 @@
-"""A short way to the busiest routes, past FastAPI's router and its solving of dependencies.
+"""Serves the busiest routes directly, bypassing FastAPI's router and dependency injection.
 
 Those cost more than storing a vote does. The same function answers either way, so a request that
-does not fit, such as one with a malformed agent id, simply takes the long way to its error.
+does not match, such as one with a malformed agent id, gets its error from FastAPI as usual.
 """
 
 import inspect
@@ -25,13 +25,15 @@ _PARAMETERS = {"caller", "agent_id", "body", "request"}
 
 
 def fast_path(endpoint: Endpoint) -> Endpoint:
-    """Mark a POST route that takes no parameters but `caller`, `agent_id`, `body` and `request`."""
+    """Marks a POST route whose only parameters are `caller`, `agent_id`, `body` and `request`."""
     names = endpoint.__dict__["fast_path_parameters"] = set(inspect.signature(endpoint).parameters)
     assert names <= _PARAMETERS
     return endpoint
 
 
 class FastPath:
+    """ASGI middleware that calls the routes marked with `fast_path`, and passes on the rest."""
+
     def __init__(self, app: ASGIApp, routers: Iterable[APIRouter]) -> None:
         self._app = app
         agent_id = rf"(?P<agent_id>(?!\.\.?/){AGENT_ID})"
@@ -44,13 +46,13 @@ class FastPath:
         ]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        for fits, route, names in self._routes if scope.get("method") == "POST" else ():
-            if match := fits(scope["path"]):
+        for matches, route, names in self._routes if scope.get("method") == "POST" else ():
+            if match := matches(scope["path"]):
                 request = Request(scope, receive)
                 try:
                     response = await _call(route, names, request, match.groupdict())
                     await response(scope, receive, send)
-                except errors.EXPECTED as error:
+                except errors.EXPECTED_ERRORS as error:
                     await (await errors.problem_response(request, error))(scope, receive, send)
                 return
         await self._app(scope, receive, send)
@@ -64,8 +66,8 @@ async def _call(
         arguments["body"] = await read_body(request, MAX_BODY_BYTES)
     if "request" in names:
         arguments["request"] = request
-    answer = await route.endpoint(**arguments)
-    if isinstance(answer, Response):
-        return answer
-    content = answer.model_dump_json(exclude_none=route.response_model_exclude_none)
+    result = await route.endpoint(**arguments)
+    if isinstance(result, Response):
+        return result
+    content = result.model_dump_json(exclude_none=route.response_model_exclude_none)
     return Response(content, route.status_code or 200, media_type="application/json")

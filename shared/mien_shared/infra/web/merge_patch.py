@@ -1,4 +1,4 @@
-"""JSON Merge Patch (RFC 7396)."""
+"""Implements JSON Merge Patch (RFC 7396)."""
 
 from typing import Any, get_args, get_origin
 
@@ -9,6 +9,7 @@ from mien_shared.validation import check_storable
 
 
 def merge(target: Any, patch: Any) -> Any:
+    """Returns the target with the patch applied. A null in the patch removes that field."""
     if not isinstance(patch, dict):
         return patch
     merged = dict(target) if isinstance(target, dict) else {}
@@ -21,7 +22,10 @@ def merge(target: Any, patch: Any) -> Any:
 
 
 def patch_for(model: type[BaseModel], patch: Any) -> dict[str, Any]:
-    """In camelCase, apart from the keys of the model's free-form fields."""
+    """Checks a patch's field names against a model, and returns it with those in camelCase.
+
+    The keys inside the model's free-form fields are left as they are.
+    """
     if not isinstance(patch, dict):
         raise Problem(422, "body: must be a JSON object of the fields to change")
     check_storable(patch)
@@ -30,7 +34,7 @@ def patch_for(model: type[BaseModel], patch: Any) -> dict[str, Any]:
         for name, field in model.model_fields.items()
         for spelling in (name, field.alias)
     }
-    respelt = {}
+    normalized = {}
     for name, value in patch.items():
         field = fields.get(name)
         if field is None:
@@ -39,8 +43,8 @@ def patch_for(model: type[BaseModel], patch: Any) -> dict[str, Any]:
             raise Problem(422, f"{name}: not a setting. {hint}")
         if isinstance(value, dict) and (nested := _model_in(field.annotation)):
             value = patch_for(nested, value)
-        respelt[field.alias or name] = value
-    return respelt
+        normalized[field.alias or name] = value
+    return normalized
 
 
 def _model_in(annotation: Any) -> type[BaseModel] | None:

@@ -1,4 +1,4 @@
-"""/metrics, for Prometheus."""
+"""Serves /metrics for Prometheus."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -47,7 +47,7 @@ def router(runtime: Runtime, services: Sequence[Service]) -> APIRouter:
         caller.require(Right.READ)
         if not caller.reaches_every_agent:
             raise Problem(403, "Metrics span agents. Use a key that is not limited to some")
-        metrics = [each for one in services for ask in one.metrics for each in await ask()]
+        metrics = [each for one in services for collect in one.metrics for each in await collect()]
         metrics += [await _outbox_ages(runtime, services), *REGISTRY.collect()]
         stalled = runtime.stalls.longer_than(runtime.settings.stall_seconds)
         in_trouble = len(stalled) + len(runtime.failed_workers)

@@ -1,4 +1,7 @@
-"""The OpenAPI document. Routes validate their own bodies, so they declare them with `takes`."""
+"""Generates the OpenAPI document.
+
+Routes validate their own bodies, and declare them with `takes`.
+"""
 
 from collections.abc import Iterable
 from importlib.metadata import version
@@ -12,7 +15,10 @@ _TAKES = "x-takes"
 
 
 def takes(model: type[BaseModel], media_type: str = "application/json") -> dict[str, Any]:
-    """A route's `openapi_extra`. The schema is made only when the document is asked for."""
+    """Returns the `openapi_extra` that declares a route's body.
+
+    The schema is built only when the document is requested.
+    """
     return {_TAKES: (model, media_type)}
 
 
@@ -22,6 +28,7 @@ def _request_body(model: type[BaseModel], media_type: str) -> dict[str, Any]:
 
 
 def describe(routers: Iterable[APIRouter]) -> dict[str, Any]:
+    """Returns the OpenAPI document for these routers."""
     app = FastAPI(
         title="Mien",
         summary="Feedback goes in, and a better behavior policy comes out.",

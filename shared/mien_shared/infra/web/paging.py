@@ -1,4 +1,4 @@
-"""`limit` and `cursor`, for every list."""
+"""Implements the `limit` and `cursor` parameters that every list takes."""
 
 import asyncio
 import base64
@@ -33,7 +33,7 @@ class Paging(Parameters):
         *prefix: Part,
         descending: bool = False,
     ) -> tuple[list[M], str | None]:
-        """This page's rows, and the next page's cursor."""
+        """Returns this page's rows, and the next page's cursor."""
         rows, position = await fetch_page(
             store,
             collection,
@@ -57,14 +57,15 @@ class Paging(Parameters):
         until: Part | None = None,
         descending: bool = False,
     ) -> tuple[list[M], str | None]:
-        """`read`, for the rows to `keep`. It gives up after a few thousand, with a cursor.
+        """Returns a page of the rows that `keep` accepts, and the next page's cursor.
 
-        Rows that lack `containing`, in any case, are passed over before the cost of parsing them.
+        It stops after examining a few thousand rows, so a page may be short. Rows whose text lacks
+        `containing`, ignoring case, are skipped before the cost of parsing them.
         """
         needle = json.dumps(containing or "", ensure_ascii=False)[1:-1].casefold()
         kept: list[M] = []
-        position, size, looked_at, characters = self._position(), self.limit, 0, 0
-        while looked_at < _MOST_SIFTED:
+        position, size, examined, characters = self._position(), self.limit, 0, 0
+        while examined < _MOST_SIFTED:
             between = range_of(prefix, position, since, until, descending=descending)
             rows, position = await store.scan(collection, index, between, size, descending)
             for row in rows:
@@ -78,7 +79,7 @@ class Paging(Parameters):
                     return kept, _cursor(position if row is rows[-1] else own)
             if position is None:
                 break
-            size, looked_at = _ROWS_A_SIFT, looked_at + len(rows)
+            size, examined = _ROWS_A_SIFT, examined + len(rows)
             await asyncio.sleep(0)
         return kept, _cursor(position)
 
@@ -86,6 +87,7 @@ class Paging(Parameters):
     async def every_agent(
         cls, store: Store, collection: Collection[M], caller: Caller
     ) -> AsyncIterator[list[M]]:
+        """Yields every page of the agents that the caller can access."""
         paging = cls(limit=_ROWS_A_SIFT)
         while True:
             rows, paging.cursor = await paging.read_agents(store, collection, caller)
@@ -102,7 +104,9 @@ class Paging(Parameters):
         keep: Callable[[M], bool] = bool,
         containing: str | None = None,
     ) -> tuple[list[M], str | None]:
-        """A page of the caller's agents, from a collection keyed by agent and indexed by owner."""
+        """Returns a page of the caller's agents, from a collection keyed by agent and indexed by
+        owner.
+        """
         if caller.owner_id:
 
             def is_kept(row: M) -> bool:
@@ -114,11 +118,11 @@ class Paging(Parameters):
         if caller.agent_ids is None:
             return await self.sift(store, collection, keep=keep, containing=containing)
         after = self._position() or ""
-        ahead = sorted(agent_id for agent_id in caller.agent_ids if agent_id > after)
-        some = ahead[: self.limit]
+        remaining = sorted(agent_id for agent_id in caller.agent_ids if agent_id > after)
+        some = remaining[: self.limit]
         found = await fetch_many(store, collection, some)
         rows = [found[agent_id] for agent_id in some if agent_id in found and keep(found[agent_id])]
-        return rows, _cursor(some[-1] if len(ahead) > len(some) else None)
+        return rows, _cursor(some[-1] if len(remaining) > len(some) else None)
 
     def _position(self) -> str | None:
         if not self.cursor:

@@ -1,1 +1,1 @@
-"""A policy and the pure maths of serving it, which the agent and learning services both need."""
+"""Defines a policy and how to sample from it, which the agent and learning services both need."""

@@ -1,4 +1,4 @@
-"""Every limit on a served value, and which wins where two can't both hold."""
+"""Combines every limit on a served value, and decides which wins when two conflict."""
 
 from collections.abc import Mapping
 
@@ -14,29 +14,37 @@ UNBOUNDED = Bounds()
 
 
 class GovernedSettings(Steering):
-    """An owner's steering, under the platform's rules."""
+    """An owner's settings, together with the platform's bounds that override them."""
 
     platform_bounds: TraitBounds = Field(default_factory=dict)
 
 
-def _inside(outer: Bounds, low: float, high: float) -> Bounds:
-    """What both allow. Where that is nothing, the point of `outer` nearest to the other range."""
+def _intersect(outer: Bounds, low: float, high: float) -> Bounds:
+    """Intersects `outer` with a range.
+
+    If they don't overlap, returns the nearest point of `outer`.
+    """
     return Bounds(min=outer.clip(low), max=outer.clip(high))
 
 
 def hard_bounds(agent: GovernedSettings) -> TraitBounds:
-    """The platform's rules, then the owner's bounds, then locks. They hold for every arm."""
+    """Returns the bounds on each trait that hold for every arm.
+
+    The platform's rules override the owner's bounds, which override locks.
+    """
     found = {}
     for name, setting in agent.traits.items():
         bounds = agent.platform_bounds.get(name, UNBOUNDED)
         if own := agent.bounds.get(name):
-            bounds = _inside(bounds, own.min, own.max)
-        found[name] = _inside(bounds, setting, setting) if name in agent.locked_traits else bounds
+            bounds = _intersect(bounds, own.min, own.max)
+        found[name] = (
+            _intersect(bounds, setting, setting) if name in agent.locked_traits else bounds
+        )
     return found
 
 
 def near(bounds: TraitBounds, ranges: Ranges, reach: float | None) -> TraitBounds:
-    """Narrowed to the values that are within `reach` of all of each trait's range."""
+    """Narrows each trait's bounds to the values that are within `reach` of all of its range."""
     if reach is None:
         return bounds
     narrowed = dict(bounds)
@@ -45,7 +53,7 @@ def near(bounds: TraitBounds, ranges: Ranges, reach: float | None) -> TraitBound
         low, high = round(highest - reach, 9), round(lowest + reach, 9)
         if low > high:  # the reach has just been cut to less than the range
             low = high = round((lowest + highest) / 2, 9)
-        narrowed[name] = _inside(bounds[name], low, high)
+        narrowed[name] = _intersect(bounds[name], low, high)
     return narrowed
 
 
@@ -54,11 +62,15 @@ def as_ranges(traits: Mapping[str, float]) -> Ranges:
 
 
 def within(bounds: TraitBounds, traits: Mapping[str, float], otherwise: Traits) -> Traits:
-    """A value for just the traits that have bounds: one that an owner has removed is dropped."""
+    """Clips traits to their bounds, taking any that are missing from `otherwise`.
+
+    A trait with no bounds, such as one that the owner has removed, is dropped.
+    """
     return {name: own.clip(traits.get(name, otherwise[name])) for name, own in bounds.items()}
 
 
 def actions_within(agent: Steering, actions: ActionPolicy) -> ActionPolicy:
+    """Clips the rates of speaking to the agent's `action_bounds`."""
     bounds = agent.action_bounds
     rates = {each: bounds.get(each, UNBOUNDED).clip(rate) for each, rate in actions.rates.items()}
     return ActionPolicy.of(rates)

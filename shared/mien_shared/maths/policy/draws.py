@@ -1,4 +1,4 @@
-"""A distribution over traits that can be drawn from, and that knows each draw's probability."""
+"""Samples trait values, and computes the exact probability of each sample."""
 
 import math
 from collections.abc import Mapping
@@ -10,7 +10,8 @@ from mien_shared.maths.policy.thompson import Belief, chances
 
 
 class TraitDistribution:
-    """The best guess, Thompson sampling near it, and just enough nudges to honour epsilon.
+    """A mixture of the best guess, Thompson sampling near it, and enough nudges to honour epsilon.
+
     A nudge is the best guess with one trait moved by one level.
     """
 
@@ -24,20 +25,20 @@ class TraitDistribution:
         explored_share: float = 1.0,
     ) -> None:
         self.best, self._explored_share = best, explored_share
-        self._chances: dict[str, dict[float, float]] = {}
+        self._probabilities: dict[str, dict[float, float]] = {}
         self._nudges: list[tuple[str, float]] = []
         for name, value in best.items():
             if belief := beliefs.get(name):
                 levels = levels_through(value, bounds[name])
-                self._chances[name] = dict(
+                self._probabilities[name] = dict(
                     zip(levels, chances(belief, levels, spreads[name]), strict=True)
                 )
-                at = levels.index(value)
+                index = levels.index(value)
                 self._nudges += [
-                    (name, levels[i]) for i in (at - 1, at + 1) if 0 <= i < len(levels)
+                    (name, levels[i]) for i in (index - 1, index + 1) if 0 <= i < len(levels)
                 ]
             else:
-                self._chances[name] = {value: 1.0}
+                self._probabilities[name] = {value: 1.0}
         unexplored = self._unnudged_probability(best)
         falls_short = self._nudges and unexplored > 1 - epsilon
         self._nudge_share = 1 - (1 - epsilon) / unexplored if falls_short else 0.0
@@ -50,15 +51,18 @@ class TraitDistribution:
             return dict(self.best)
         return {
             name: random.choices(list(shares), list(shares.values()))[0]
-            for name, shares in self._chances.items()
+            for name, shares in self._probabilities.items()
         }
 
     def probability(self, traits: Traits) -> float:
+        """Returns the probability that `sample` gives exactly these values."""
         moved = [(name, value) for name, value in traits.items() if value != self.best[name]]
         is_nudge = len(moved) == 1 and moved[0] in self._nudges
         as_nudge = self._nudge_share / len(self._nudges) if is_nudge else 0.0
         return (1 - self._nudge_share) * self._unnudged_probability(traits) + as_nudge
 
     def _unnudged_probability(self, traits: Traits) -> float:
-        sampled = math.prod(self._chances[name].get(value, 0.0) for name, value in traits.items())
+        sampled = math.prod(
+            self._probabilities[name].get(value, 0.0) for name, value in traits.items()
+        )
         return self._explored_share * sampled + (1 - self._explored_share) * (traits == self.best)

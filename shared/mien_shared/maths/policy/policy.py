@@ -1,4 +1,4 @@
-"""A policy version, with all that is needed to serve it."""
+"""Defines a policy version, with all that is needed to serve it."""
 
 import hashlib
 
@@ -9,6 +9,7 @@ from mien.models.base import AgentId, Id, Model, Name, Unit
 from mien_shared.maths.policy.thompson import Belief
 
 HOLDOUT = "holdout"
+"""The arm that is served the owner's settings, so that learning can be measured against it."""
 LEARNED = "learned"
 UNSTYLED = "unstyled"
 """The arm of a call that got no style, such as one whose answer a program reads."""
@@ -20,19 +21,24 @@ class Arm(Model):
     name: Id
     share: float = Field(gt=0, le=1)
     traits: dict[str, Unit] | None = None
-    """Its best guess. None serves the owner's settings."""
+    """The arm's best guess, or None to serve the owner's settings."""
     action_policy: ActionPolicy | None = None
     beliefs: dict[str, Belief] = Field(default_factory=dict)
-    """What it explores by."""
+    """The posterior for each trait, which exploration samples from."""
     spread: float = Field(default=1.0, ge=0.01, le=10)
+    """Scales the posterior's standard deviation when sampling."""
     explored_share: Unit = 0.0
-    """Of its episodes. The rest get the best guess."""
+    """The share of the arm's episodes that are sampled. The rest get the best guess."""
     asked: dict[str, int] = Field(default_factory=dict)
-    """The way that the owner's tags last moved a trait. Exploring never goes back on that."""
+    """The direction in which the owner's tags last moved each trait.
+
+    Exploration never reverses it.
+    """
     caution: float = Field(default=0.0, ge=0, le=10)
-    """How many standard deviations clear a user's ratings must be to move their own best guess."""
+    """How many standard deviations of evidence a user's ratings need to move their own best guess.
+    """
     is_personal: bool = False
-    """Whether a user's own taste applies."""
+    """Whether a user's own taste applies in this arm."""
 
 
 class Branch(Model):
@@ -42,11 +48,11 @@ class Branch(Model):
     share: Unit
     pins: Pins
     arm: Arm | None = None
-    """Takes the place of the policy's own arms."""
+    """An arm that takes the place of the policy's own arms on this side."""
 
 
 class Split(Model):
-    """An experiment's division of users."""
+    """How an experiment divides users among its sides."""
 
     experiment_id: Id
     stage: int = 0
@@ -54,6 +60,7 @@ class Split(Model):
     """The control is last, so that ramping up moves users out of it and never back."""
 
     def branch_of(self, unit: str) -> Branch:
+        """Returns the side for a user or conversation. It is the same on every replica."""
         digest = hashlib.blake2b(f"{self.experiment_id}\n{unit}".encode(), digest_size=8).digest()
         point = int.from_bytes(digest) / 2**64
         for branch in self.branches:
@@ -61,8 +68,8 @@ class Split(Model):
                 break
         return branch
 
-    def bears_on(self, choice: str | None) -> bool:
-        """Whether its sides differ in this choice or, given None, in how replies are made."""
+    def affects(self, choice: str | None) -> bool:
+        """Returns whether the sides differ in this choice or, given None, in their replies."""
         served = [
             each.pins.choice_models.get(choice)
             if choice
@@ -73,27 +80,31 @@ class Split(Model):
 
 
 class Policy(PolicyVersion):
+    """A policy version, with the arms and any experiment that serving it needs."""
+
     agent_id: AgentId
     generation: int = Field(ge=1)
     arms: list[Arm] = Field(min_length=1)
     split: Split | None = None
     past_day: dict[str, tuple[Unit, Unit]] = Field(default_factory=dict)
-    """Each trait's lowest and highest best guess, which a daily limit is measured from."""
+    """Each trait's lowest and highest best guess in the past day, for the daily limit."""
     episodes_since: int = 0
-    """Episodes drawn from a version before this one are over."""
+    """Episodes that were drawn from a version before this one have ended."""
     conversations_since: dict[str, int] = Field(default_factory=dict)
-    """The same, for each of the few conversations that the owner rated last."""
+    """Like `episodes_since`, for each of the few conversations that the owner rated last."""
 
     @property
     def every_sides_pins(self) -> list[Pins]:
+        """The policy's own pins, followed by those of each side of its experiment."""
         return [self.pins, *(each.pins for each in (self.split.branches if self.split else ()))]
 
     @property
     def adapters(self) -> list[tuple[AdapterPin, Route]]:
-        """Those that anyone may be served."""
+        """The adapters that any user may be served, each with its route."""
         sides = self.every_sides_pins
         return [(pins.adapter, pins.route) for pins in sides if pins.adapter and pins.route]
 
     def ends_episode(self, conversation_id: str, drawn_from_version: int) -> bool:
+        """Returns whether an episode that was drawn from that version must be drawn again."""
         since = max(self.episodes_since, self.conversations_since.get(conversation_id, 0))
         return drawn_from_version < since

@@ -1,4 +1,4 @@
-"""A policy as it is served: under the agent's settings as they are now, which always win."""
+"""Samples episodes from a policy, within the agent's current settings, which always win."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -25,26 +25,31 @@ from mien_shared.maths.policy.tastes import Taste, personal_belief, personal_bes
 from mien_shared.maths.policy.thompson import Belief
 
 Tastes = Sequence[tuple[Mapping[str, Taste], float]]
-"""What is known of a user, each with its weight."""
+"""A user's tastes, from this agent and any that share with it, each with its weight."""
 
-Notes = Mapping[str, int]
-"""By trait: tags that ask for more, less those that ask for less."""
+TagCounts = Mapping[str, int]
+"""For each trait, the number of tags that ask for more, minus those that ask for less."""
 
-_MOST_SPREAD_FROM_A_SETTING = 0.45
+_MAX_SPREAD_OF_SET_TRAIT = 0.45
 """An owner who has set a trait is often right, and would not want it varied much."""
-_NO_NOTES: Notes = MappingProxyType({})
+_NO_TAGS: TagCounts = MappingProxyType({})
 _SETTINGS_ONLY = [Arm(name=HOLDOUT, share=1)]
 
 
-class Drawn(NamedTuple):
+class TraitSample(NamedTuple):
+    """The traits that were sampled for an episode, and what to log about the sampling."""
+
     traits: Traits
     probability: float
-    """Of these traits, given the arm."""
+    """The probability of these traits, given the arm."""
     holdout_share: float
     best_guess: Traits
+    """The best guess for each trait that was sampled at another value."""
 
 
 class ServedArm:
+    """One arm of a policy, with the agent's current bounds and settings applied."""
+
     def __init__(self, agent: GovernedSettings, policy: Policy | None, arm: Arm) -> None:
         self.name, self.share = arm.name, arm.share
         self.is_personal = arm.is_personal and agent.autonomy == "auto"
@@ -59,15 +64,16 @@ class ServedArm:
         self._spreads = {
             name: arm.spread
             if setting == DEFAULT_TRAIT_VALUE
-            else min(arm.spread, _MOST_SPREAD_FROM_A_SETTING)
+            else min(arm.spread, _MAX_SPREAD_OF_SET_TRAIT)
             for name, setting in agent.traits.items()
         }
         self._explores = agent.exploration.enabled and arm.explored_share > 0
         self._epsilon = policy.exploration.epsilon if policy else 0.0
 
-    def distribution(self, tastes: Tastes = (), notes: Notes = _NO_NOTES) -> TraitDistribution:
+    def distribution(self, tastes: Tastes = (), notes: TagCounts = _NO_TAGS) -> TraitDistribution:
+        """Returns the distribution of traits, adjusted to a user's taste if the arm allows."""
         if not (tastes and self.is_personal):
-            return self._for_strangers
+            return self._without_taste
         beliefs, best = {}, dict(self.best)
         for name in best.keys() & self._arm.beliefs.keys():
             known = [(taste[name], weight) for taste, weight in tastes if name in taste]
@@ -80,10 +86,12 @@ class ServedArm:
         return self._around(best, beliefs, self._arm.asked | dict(notes))
 
     @cached_property
-    def _for_strangers(self) -> TraitDistribution:
+    def _without_taste(self) -> TraitDistribution:
         return self._around(self.best, self._arm.beliefs, self._arm.asked)
 
-    def _around(self, best: Traits, beliefs: dict[str, Belief], asked: Notes) -> TraitDistribution:
+    def _around(
+        self, best: Traits, beliefs: dict[str, Belief], asked: TagCounts
+    ) -> TraitDistribution:
         arm, explored = self._arm, beliefs if self._explores else {}
         bounds = {
             name: around(best[name], self.bounds[name], direction=asked.get(name, 0))
@@ -93,6 +101,7 @@ class ServedArm:
         return TraitDistribution(best, bounds, explored, self._spreads, self._epsilon, share)
 
     def allows(self, draw: Draw) -> bool:
+        """Returns whether the current settings still allow a running episode's traits."""
         traits = draw.traits
         is_users_best_guess = self.is_personal and draw.probability == 1
         if not self._arm.beliefs or not (self._explores or is_users_best_guess):
@@ -101,7 +110,7 @@ class ServedArm:
 
 
 class Treatment(NamedTuple):
-    """What one user is served."""
+    """The pins, and any side of an experiment, that one user is served."""
 
     pins: Pins
     assignment: Assignment | None = None
@@ -109,17 +118,18 @@ class Treatment(NamedTuple):
 
 
 def unit_of(user_id: str | None, conversation_id: str) -> str:
+    """Returns the unit that an experiment randomizes: the user, or else the conversation."""
     return f"user:{user_id}" if user_id else f"conversation:{conversation_id}"
 
 
 class PolicySampler:
-    """Draws episodes for one agent."""
+    """Assigns one agent's users to experiments, and samples an arm and traits for each episode."""
 
     def __init__(self, agent: GovernedSettings, policy: Policy | None) -> None:
-        heeded = policy if agent.autonomy != "off" else None
-        arms = heeded.arms if heeded else _SETTINGS_ONLY
-        self.pins = heeded.pins if heeded else Pins()
-        self.split = heeded.split if heeded else None
+        active = policy if agent.autonomy != "off" else None
+        arms = active.arms if active else _SETTINGS_ONLY
+        self.pins = active.pins if active else Pins()
+        self.split = active.split if active else None
         self._branch_arms = {
             each.name: ServedArm(agent, None, each.arm)
             for each in (self.split.branches if self.split else ())
@@ -131,8 +141,8 @@ class PolicySampler:
         self._settings = ServedArm(agent, None, _SETTINGS_ONLY[0])
 
     def treat(self, unit: str, choice: str | None = None) -> Treatment:
-        """For a reply, or for the choice of this name."""
-        if not (self.split and self.split.bears_on(choice)):
+        """Returns what this unit is served for a reply, or for the choice with this name."""
+        if not (self.split and self.split.affects(choice)):
             return Treatment(self.pins)
         split, branch = self.split, self.split.branch_of(unit)
         assignment = Assignment(
@@ -144,12 +154,15 @@ class PolicySampler:
         self,
         random: Random,
         tastes: Tastes = (),
-        notes: Notes = _NO_NOTES,
+        notes: TagCounts = _NO_TAGS,
         *,
         is_owner: bool = False,
         only: ServedArm | None = None,
-    ) -> tuple[ServedArm, Drawn]:
-        """The owner is never in the holdout, or their notes might seem to do nothing."""
+    ) -> tuple[ServedArm, TraitSample]:
+        """Samples an arm and traits for a new episode.
+
+        The owner is never in the holdout, or their tags might seem to do nothing.
+        """
         arms = [only or self.main] if only or is_owner else list(self._arms.values())
         (arm,) = random.choices(arms, [each.share for each in arms])
         distribution = arm.distribution(tastes, notes)
@@ -157,11 +170,15 @@ class PolicySampler:
         held_out = sum(each.share for each in arms if each.name == HOLDOUT)
         holdout_share = held_out / sum(each.share for each in arms)
         probability = min(distribution.probability(traits), 1.0)
-        departed = {name: best for name, best in distribution.best.items() if best != traits[name]}
-        return arm, Drawn(traits, probability, holdout_share, departed)
+        explored_from = {
+            name: best for name, best in distribution.best.items() if best != traits[name]
+        }
+        return arm, TraitSample(traits, probability, holdout_share, explored_from)
 
     def arm_of(self, draw: Draw) -> ServedArm | None:
-        """The arm that goes on serving a running episode, if its traits are still allowed."""
+        """Returns the arm that continues a running episode, or None if its traits are no longer
+        allowed.
+        """
 
         arm = self._settings if draw.arm == HOLDOUT else self._arms.get(draw.arm)
         if draw.assignment:

@@ -1,7 +1,7 @@
-"""A user's own taste, laid over what the agent believes of everyone.
+"""Combines one user's own taste with what the agent has learned from everyone.
 
-A taste travels as evidence rather than as values. So it stays right while the agent's policy
-moves, and evidence from an owner's other agents can simply be added to it.
+A taste is published as evidence rather than as trait values. So it stays right while the agent's
+policy moves, and evidence from an owner's other agents can simply be added to it.
 """
 
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ class Taste(NamedTuple):
     """One user's evidence on one trait's slope and curvature, in information form."""
 
     slope_leeway: _Variance
-    """How far a user may differ from the agent's audience, as a variance."""
+    """The prior variance of a user's slope around that of the agent's audience."""
     curvature_leeway: _Variance
     slope_shift: Coefficient
     curvature_shift: Coefficient
@@ -30,7 +30,7 @@ class Taste(NamedTuple):
 
 
 def _inverse(a: float, b: float, d: float) -> tuple[float, float, float]:
-    """Of the symmetric matrix [[a, b], [b, d]]."""
+    """Inverts the symmetric matrix [[a, b], [b, d]]. Raises unless it is positive definite."""
     determinant = a * d - b * b
     if a <= 0 or determinant < 1e-12:
         raise ArithmeticError
@@ -38,7 +38,10 @@ def _inverse(a: float, b: float, d: float) -> tuple[float, float, float]:
 
 
 def personal_best(belief: Belief, best: float, bounds: Bounds, notes: int, caution: float) -> float:
-    """A user's own value of a trait. `notes` is their tags for more, less those for less."""
+    """Returns a user's own best value of a trait.
+
+    `notes` is the number of their tags that ask for more, minus those that ask for less.
+    """
     levels = levels_through(best, bounds)
     rated = belief.clearly_best(best, levels, caution)
     if not notes:
@@ -49,6 +52,7 @@ def personal_best(belief: Belief, best: float, bounds: Bounds, notes: int, cauti
 
 
 def personal_belief(belief: Belief, weighted: Iterable[tuple[Taste, float]]) -> Belief:
+    """Returns the posterior for one user, taking the agent's belief as the prior."""
     tastes = list(weighted)
     if not tastes:
         return belief

@@ -1,4 +1,4 @@
-"""Thompson sampling over a trait's levels, in closed form.
+"""Computes Thompson sampling over a trait's levels, in closed form.
 
 Thompson (1933) serves each option as often as it is likely to be the best. Here reward is a
 parabola in the trait, so its top lies below a point exactly when it slopes down at that point.
@@ -32,15 +32,17 @@ class Belief(Model):
 
     @property
     def peak(self) -> float:
-        """Where reward is expected to be highest. It may lie outside [0, 1]."""
+        """The trait value at which the expected reward is highest. It may lie outside [0, 1]."""
         return CENTRE - self.slope / (2 * self.curvature)
 
     def peaking_at(self, value: float) -> "Belief":
-        """As unsure as before, about another top."""
+        """Returns a belief with the same curvature and uncertainty, but with its peak at this
+        value.
+        """
         return self.model_copy(update={"slope": -2 * self.curvature * (value - CENTRE)})
 
     def gain(self, start: float, end: float) -> tuple[float, float]:
-        """The reward expected from moving the trait, and the standard deviation of that."""
+        """Returns the expected gain in reward from moving the trait, and its standard deviation."""
         linear, square = end - start, (end - CENTRE) ** 2 - (start - CENTRE) ** 2
         variance = linear**2 * self.slope_variance + square * (
             2 * linear * self.covariance + square * self.curvature_variance
@@ -48,19 +50,22 @@ class Belief(Model):
         return linear * self.slope + square * self.curvature, math.sqrt(max(variance, 1e-12))
 
     def clearly_best(self, held: float, levels: Iterable[float], caution: float) -> float:
-        """The level that gains most, less `caution` standard deviations. If none does, `held`."""
-        best, most = held, 0.0
+        """Returns the level with the highest gain after subtracting `caution` standard deviations.
+
+        If no such gain is positive, it returns `held`.
+        """
+        best, best_gain = held, 0.0
         for level in levels:
-            gain, doubt = self.gain(held, level)
-            if gain - caution * doubt > most:
-                best, most = level, gain - caution * doubt
+            gain, deviation = self.gain(held, level)
+            if gain - caution * deviation > best_gain:
+                best, best_gain = level, gain - caution * deviation
         return best
 
     def chance_peak_is_below(self, value: float, spread: float) -> float:
-        lever = 2 * (value - CENTRE)
-        mean = self.slope + lever * self.curvature
-        variance = self.slope_variance + lever * (
-            2 * self.covariance + lever * self.curvature_variance
+        factor = 2 * (value - CENTRE)
+        mean = self.slope + factor * self.curvature
+        variance = self.slope_variance + factor * (
+            2 * self.covariance + factor * self.curvature_variance
         )
         return 0.5 * math.erfc(mean / (spread * math.sqrt(2 * max(variance, 1e-12))))
 
@@ -72,7 +77,11 @@ def concave_belief(
     covariance: float,
     curvature_variance: float,
 ) -> Belief:
-    """A valley has no best value, so a flatter curve is conditioned on being a gentle hill."""
+    """Builds a belief whose curve has a peak.
+
+    A convex curve has no best value, so one that is too flat is conditioned on being slightly
+    concave.
+    """
     excess = max(0.0, curvature - _FLATTEST_CURVATURE)
     return Belief(
         slope=slope - excess * covariance / curvature_variance,
@@ -84,9 +93,9 @@ def concave_belief(
 
 
 def chances(belief: Belief, levels: Sequence[float], spread: float) -> list[float]:
-    """Each level's chance of being the best, with the posterior's spread scaled by `spread`."""
+    """Returns each level's probability of being the best, with the posterior scaled by `spread`."""
     below = [0.0]
     for lower, upper in pairwise(levels):
-        # Far from the peak, doubt about the curvature can make this dip. A total can't.
+        # Far from the peak, an uncertain curvature can make this dip. A CDF must not fall.
         below.append(max(below[-1], belief.chance_peak_is_below((lower + upper) / 2, spread)))
     return [upper - lower for lower, upper in pairwise([*below, 1.0])]

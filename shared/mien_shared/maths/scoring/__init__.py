@@ -1,1 +1,1 @@
-"""The scorer of choices: the pure maths and the file formats that agent and learning share."""
+"""The maths of scoring and picking candidates, which the agent and learning services share."""

@@ -1,4 +1,4 @@
-"""A context or a candidate as a bag of hashed terms, so that a model holds nobody's words."""
+"""Turns a context or a candidate into a bag of hashed terms, so a model holds nobody's words."""
 
 import math
 import re
@@ -18,31 +18,36 @@ Array = NDArray[np.float64]
 Keys = NDArray[np.int64]
 
 _HASH_BITS = 28
-_LONGEST_TEXT = 4000
-_STEM = 5
-_LARGEST_NUMBER = 1e15
+_MAX_TEXT_LENGTH = 4000
+_STEM_LENGTH = 5
+_MAX_NUMBER = 1e15
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[^\W_{_UNSPACED}]+")
 _UNSPACED_PAIR = re.compile(rf"(?=([{_UNSPACED}]{{1,2}}))")
 
 
 class Kind(IntEnum):
-    """The top bits of a term's key. Each kind gets the same say, however many terms it has."""
+    """The kind of a term, stored in the top bits of its key.
+
+    Each kind has the same influence, however many terms it has.
+    """
 
     WORD = 0
-    MEANING = 1
+    EMBEDDING = 1
     CATEGORY = 2
     NUMBER = 3
     ID = 4
 
 
 class Bag(NamedTuple):
+    """A sparse vector: the hashed keys of some terms, and their values."""
+
     keys: Keys
     values: Array
 
 
 class Terms(NamedTuple):
-    """Several bags, end to end."""
+    """Several bags concatenated, with the index of each term's bag in `rows`."""
 
     rows: Keys
     keys: Keys
@@ -58,25 +63,33 @@ def kinds_of(keys: Keys) -> Keys:
     return keys >> _HASH_BITS
 
 
-def bag_of(thing: Context, meaning: Array | None) -> Bag:
-    """`meaning` is its text's embedding, where there is a sentence encoder."""
-    words = {term: 1 + math.log(n) for term, n in Counter(_stems(thing.text or "")).items()}
+def bag_of(item: Context, embedding: Array | None) -> Bag:
+    """Returns the bag of a context or candidate.
+
+    `embedding` is that of its text, if there is an encoder.
+    """
+    words = {term: 1 + math.log(n) for term, n in Counter(_stems(item.text or "")).items()}
     length = math.hypot(*words.values())
     terms = {_key(Kind.WORD, term): weight / length for term, weight in words.items()}
-    terms |= _features("", thing.features)
-    if isinstance(thing, Candidate):
-        terms[_key(Kind.ID, thing.id)] = 1.0
-    if meaning is not None:
-        terms |= enumerate(meaning.tolist(), start=Kind.MEANING << _HASH_BITS)
+    terms |= _features("", item.features)
+    if isinstance(item, Candidate):
+        terms[_key(Kind.ID, item.id)] = 1.0
+    if embedding is not None:
+        terms |= enumerate(embedding.tolist(), start=Kind.EMBEDDING << _HASH_BITS)
     return Bag(np.fromiter(terms, np.int64), np.fromiter(terms.values(), np.float64))
 
 
 def _stems(text: str) -> list[str]:
-    """Cutting words short stems any language. Scripts with no spaces give pairs of characters."""
-    text = unicodedata.normalize("NFKC", text[:_LONGEST_TEXT]).casefold()
+    """Splits text into terms.
+
+    Truncating words stems any language, and scripts with no spaces give pairs of characters.
+    """
+    text = unicodedata.normalize("NFKC", text[:_MAX_TEXT_LENGTH]).casefold()
     words = _WORD.findall(text)
     return (
-        words + [word[:_STEM] for word in words if len(word) > _STEM] + _UNSPACED_PAIR.findall(text)
+        words
+        + [word[:_STEM_LENGTH] for word in words if len(word) > _STEM_LENGTH]
+        + _UNSPACED_PAIR.findall(text)
     )
 
 
@@ -85,12 +98,12 @@ def _features(name: str, value: Any) -> Iterator[tuple[int, float]]:
         for field, child in value.items():
             yield from _features(f"{name}.{field}", child)
     elif isinstance(value, list):
-        for place, child in enumerate(value):  # strings are tags, whose order means nothing
-            yield from _features(name if isinstance(child, str) else f"{name}.{place}", child)
+        for index, child in enumerate(value):  # strings are tags, whose order means nothing
+            yield from _features(name if isinstance(child, str) else f"{name}.{index}", child)
     elif isinstance(value, str | bool):
         yield _key(Kind.CATEGORY, f"{name}={value}"), 1.0
     elif value is not None:
-        yield _key(Kind.NUMBER, name), max(-_LARGEST_NUMBER, min(value, _LARGEST_NUMBER))
+        yield _key(Kind.NUMBER, name), max(-_MAX_NUMBER, min(value, _MAX_NUMBER))
 
 
 def _key(kind: Kind, term: str) -> int:

@@ -1,4 +1,4 @@
-"""One choice made ready for scoring: its bags, and how alike its parts are."""
+"""Prepares one choice for scoring: its bags of terms, and the similarities between them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
@@ -9,8 +9,11 @@ from scipy.sparse import csr_array
 from mien.models import Question
 from mien_shared.maths.scoring.bag_of_words import Array, Bag, Kind, Terms, bag_of, kinds_of
 
-LIKENESSES = (Kind.WORD, Kind.MEANING, Kind.CATEGORY)
-"""Likeness is what carries over to candidates that have never been seen before."""
+SIMILARITY_KINDS = (Kind.WORD, Kind.EMBEDDING, Kind.CATEGORY)
+"""The kinds of term that similarity is measured on.
+
+Similarity is what carries over to candidates that have never been seen before.
+"""
 
 
 class TextEncoder(Protocol):
@@ -23,34 +26,38 @@ class Slate(NamedTuple):
     context: Bag
     members: list[Bag]
     matches: Array
-    """Each likeness to the context, summed over the members."""
+    """Each kind of similarity to the context, summed over the members."""
     overlaps: Array
-    """Each likeness, summed over the pairs of members."""
+    """Each kind of similarity, summed over the pairs of members."""
 
 
 class ChoiceFeatures:
+    """The features of one choice's context and candidates."""
+
     def __init__(self, question: Question, encoder: TextEncoder | None) -> None:
-        things = [question.context, *question.candidates]
-        texts = [thing.text or "" for thing in things]
-        meanings = encoder.encode(texts) if encoder else [None] * len(things)
-        bags = [bag_of(thing, meaning) for thing, meaning in zip(things, meanings, strict=True)]
+        items = [question.context, *question.candidates]
+        texts = [item.text or "" for item in items]
+        embeddings = encoder.encode(texts) if encoder else [None] * len(items)
+        bags = [bag_of(item, embedding) for item, embedding in zip(items, embeddings, strict=True)]
         self.context, *self.candidates = bags
         self._unit_rows, self._is_of_kind = _unit_rows(bags)
-        matches = self._likeness_to(0)
+        matches = self._similarity_to(0)
         self.matches: Array = matches - matches.mean(axis=0)
-        """A row for each candidate. Only how it compares with its rivals matters."""
+        """A row for each candidate. It is centered, since only differences between them matter."""
 
-    def overlaps_with(self, place: int) -> Array:
-        return self._likeness_to(place + 1)
+    def overlaps_with(self, index: int) -> Array:
+        """Returns each candidate's cosine similarities to the candidate at this index."""
+        return self._similarity_to(index + 1)
 
-    def slate(self, places: Sequence[int]) -> Slate:
-        overlaps = np.zeros(len(LIKENESSES))
-        for count, place in enumerate(places[1:], start=1):
-            overlaps += self.overlaps_with(place)[list(places[:count])].sum(axis=0)
-        members = [self.candidates[place] for place in places]
-        return Slate(self.context, members, self.matches[list(places)].sum(axis=0), overlaps)
+    def slate(self, indices: Sequence[int]) -> Slate:
+        """Returns the features of the set of candidates at these indices."""
+        overlaps = np.zeros(len(SIMILARITY_KINDS))
+        for count, index in enumerate(indices[1:], start=1):
+            overlaps += self.overlaps_with(index)[list(indices[:count])].sum(axis=0)
+        members = [self.candidates[index] for index in indices]
+        return Slate(self.context, members, self.matches[list(indices)].sum(axis=0), overlaps)
 
-    def _likeness_to(self, row: int) -> Array:
+    def _similarity_to(self, row: int) -> Array:
         rows = self._unit_rows
         own = slice(rows.indptr[row], rows.indptr[row + 1])
         by_kind = np.zeros(self._is_of_kind.shape)
@@ -60,15 +67,18 @@ class ChoiceFeatures:
 
 
 def _unit_rows(bags: Sequence[Bag]) -> tuple[csr_array, Array]:
-    """Rows in which each kind has length 1. Words count for more the fewer rivals have them."""
+    """Returns rows in which each kind has length 1, and a mask of each column's kind.
+
+    A word counts for more the fewer bags have it.
+    """
     rows, keys, values = Terms.of(bags)
     distinct, columns, counts = np.unique(keys, return_inverse=True, return_counts=True)
     kinds = kinds_of(keys)
-    rarity = np.log1p((len(bags) - counts + 0.5) / (counts + 0.5))
-    values = np.where(kinds == Kind.WORD, values * rarity[columns], values)
+    idf = np.log1p((len(bags) - counts + 0.5) / (counts + 0.5))
+    values = np.where(kinds == Kind.WORD, values * idf[columns], values)
     blocks = rows * len(Kind) + kinds
     lengths = np.sqrt(np.bincount(blocks, values**2))[blocks]
     unit = csr_array(
         (values / np.maximum(lengths, 1e-12), (rows, columns)), shape=(len(bags), len(distinct))
     )
-    return unit, (kinds_of(distinct)[:, None] == np.array(LIKENESSES)).astype(float)
+    return unit, (kinds_of(distinct)[:, None] == np.array(SIMILARITY_KINDS)).astype(float)

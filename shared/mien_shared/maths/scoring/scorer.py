@@ -1,7 +1,9 @@
-"""A low-rank scorer. For a context x and candidates y, each a row of scaled terms:
+"""Scores candidates with a low-rank model.
 
-member(y) = bias + x·a + y·b + (x U)·(y V) + (likeness of y to x)·m
-pair(y, y') = (y V) P (y' V) + (likeness of y to y')·o
+For a context x and candidates y, each a row of scaled terms:
+
+member(y) = bias + x·a + y·b + (x U)·(y V) + (similarity of y to x)·m
+pair(y, y') = (y V) P (y' V) + (similarity of y to y')·o
 a set's value = (its members + its pairs) / its size
 """
 
@@ -13,26 +15,31 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mien_shared.maths.scoring.bag_of_words import Array
-from mien_shared.maths.scoring.features import LIKENESSES, ChoiceFeatures
+from mien_shared.maths.scoring.features import SIMILARITY_KINDS, ChoiceFeatures
 from mien_shared.maths.scoring.vocabulary import Vocabulary
 
 
 class Output(NamedTuple):
+    """The network's output for every candidate, from which any set's value can be computed."""
+
     members: Array
+    """member(y), for each candidate."""
     embedded: Array
-    """y V, a row for each candidate."""
+    """The product y V, with a row for each candidate."""
     paired: Array
-    """y V P."""
+    """The product y V P, with a row for each candidate."""
     overlap: Array
-    """o."""
+    """The weights o."""
 
 
 class Network(Protocol):
     def run(self, context: csr_array, candidates: csr_array, matches: Array) -> Output:
-        """From the context's row, the candidates' rows and their likenesses to the context."""
+        """Scores the candidates' rows, given the context's row and their similarities to it."""
 
 
 class Weights(NamedTuple):
+    """The parameters of the formula above, and a `Network` that computes it with NumPy."""
+
     bias: Array
     context_linear: Array
     candidate_linear: Array
@@ -44,16 +51,16 @@ class Weights(NamedTuple):
 
     @classmethod
     def zeros(cls, context_terms: int, candidate_terms: int, rank: int) -> "Weights":
-        likenesses = len(LIKENESSES)
+        similarities = len(SIMILARITY_KINDS)
         return cls(
             bias=np.zeros(1),
             context_linear=np.zeros(context_terms),
             candidate_linear=np.zeros(candidate_terms),
             context_factors=np.zeros((context_terms, rank)),
             candidate_factors=np.zeros((candidate_terms, rank)),
-            match=np.zeros(likenesses),
+            match=np.zeros(similarities),
             pair=np.zeros((rank, rank)),
-            overlap=np.zeros(likenesses),
+            overlap=np.zeros(similarities),
         )
 
     @property
@@ -74,6 +81,8 @@ class Weights(NamedTuple):
 
 @dataclass(frozen=True)
 class Scorer:
+    """A trained model of one choice: its vocabularies, its network, and how it explores."""
+
     contexts: Vocabulary
     candidates: Vocabulary
     network: Network
@@ -82,11 +91,12 @@ class Scorer:
     experience: float
     """About how many of its own picks it has seen rated. It explores less as this grows."""
     temperature: float | None = None
-    """Set where its scores are DPO's implicit rewards, and its policy is their softmax."""
+    """The softmax temperature, which is set only if the scores are DPO's implicit rewards."""
     spread: float = 1.0
     """How much the best candidate is believed to depend on the context."""
 
     def appraise(self, scene: ChoiceFeatures) -> "ScoredChoice":
+        """Runs the network on one choice's candidates."""
         context = self.contexts.matrix([scene.context])
         output = self.network.run(context, self.candidates.matrix(scene.candidates), scene.matches)
         return ScoredChoice(self, scene, output)
@@ -94,20 +104,22 @@ class Scorer:
 
 @dataclass(frozen=True)
 class ScoredChoice:
+    """One choice's features, with a scorer's output for them."""
+
     scorer: Scorer
     scene: ChoiceFeatures
     output: Output
 
     def gains(self, picked: Sequence[int]) -> Array:
-        """What each candidate would add to these picks."""
+        """Returns what each candidate would add to these picks."""
         members, embedded, paired, overlap = self.output
         gains = members.astype(float)
-        for place in picked:
-            gains += embedded @ paired[place] + self.scene.overlaps_with(place) @ overlap
+        for index in picked:
+            gains += embedded @ paired[index] + self.scene.overlaps_with(index) @ overlap
         return gains
 
     def values_after(self, picked: Sequence[int]) -> Array:
-        """The reward to expect of the set that each candidate would make with these picks."""
-        so_far = sum(self.gains(picked[:count])[place] for count, place in enumerate(picked))
+        """Returns the expected reward of these picks with each candidate added to them."""
+        so_far = sum(self.gains(picked[:count])[index] for count, index in enumerate(picked))
         values: Array = np.clip((so_far + self.gains(picked)) / (len(picked) + 1), -1, 1)
         return values

@@ -1,6 +1,7 @@
-"""/docs: Swagger UI on the OpenAPI document. It ships with Mien, and may call no other host.
+"""Serves /docs, which is Swagger UI on the OpenAPI document.
 
-The console keeps a key in this origin, so no script from elsewhere may run in it.
+It ships with Mien and may call no other host. The console keeps a key in this origin, so no script
+from elsewhere may run in it.
 """
 
 from pathlib import Path
