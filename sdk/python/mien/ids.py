@@ -20,8 +20,9 @@ _last_microsecond = 0
 
 
 def rising_microsecond() -> int:
-    """Return microseconds since 1970, greater on each call in this process even if the clock steps
-    back.
+    """Return microseconds since 1970.
+
+    The result is greater on each call in this process, even if the clock steps back.
     """
     global _last_microsecond
     with _lock:

@@ -96,9 +96,7 @@ class FeedbackState(FeedbackRecord, State):
     """
 
     visitor: Id | None = None
-    """Identifies the rater in place of `userId`, when a token for an anonymous user sent the
-    record.
-    """
+    """Identifies the rater when a token for an anonymous user sent the record."""
     worth: Signed | None = None
     """The value of its signal under the agent's weights when the record arrived."""
     trust: float = Field(default=1.0, ge=0, le=2)

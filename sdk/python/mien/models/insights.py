@@ -73,8 +73,9 @@ class TraitEstimate(Model):
     """The best guess, as served."""
     low: float | None
     high: float | None
-    """`low` and `high` are an 80% interval for the best value, or None while it is not being
-    learned.
+    """`low` and `high` are an 80% interval for the best value.
+
+    They are None while the trait is not being learned.
     """
 
 
@@ -105,8 +106,7 @@ class Fate(Model):
     weight: float = 0
     """This record's part of the reward's weight."""
     reward: Reward | None = None
-    """The reward of the reply, episode or conversation that it judges, from all feedback on that.
-    """
+    """The reward of the reply, episode or conversation that it judges, from all feedback."""
     version: int | None = None
     """The first policy version made after the record was taken in, among those still kept."""
 

@@ -40,7 +40,9 @@ class Erasure(Model):
     failure: str | None = None
     """Why the erasure is stuck, if it is. It is retried every 30 seconds."""
     rows: dict[str, int] = Field(default_factory=dict)
-    """How many rows of each collection it deleted or redacted, with any erasures that ran with it.
+    """How many rows of each collection were deleted or redacted.
+
+    Erasures that ran together each show the rows of them all.
     """
     retired_models: list[str] = Field(default_factory=list)
     serving_models: list[str] = Field(default_factory=list)

@@ -78,9 +78,7 @@ class Exploration(Model):
     """How much a policy explores."""
 
     epsilon: Unit
-    """The least share of episodes, outside the holdout, that try something other than the best
-    guess.
-    """
+    """The least share of episodes, outside the holdout, that depart from the best guess."""
 
 
 class ExplorationSettings(Model):
@@ -88,9 +86,7 @@ class ExplorationSettings(Model):
 
     enabled: bool = True
     epsilon: Unit = 0.1
-    """The least share of episodes, outside the holdout, that try something other than the best
-    guess.
-    """
+    """The least share of episodes, outside the holdout, that depart from the best guess."""
     min_epsilon: Unit = 0.05
     """Takes the place of `epsilon` once the agent has had `afterInteractions` interactions."""
     after_interactions: Whole = 100
@@ -123,7 +119,10 @@ class Steering(Model):
     action_policy: ActionPolicy = Field(default_factory=ActionPolicy)
     action_bounds: dict[Occasion, Bounds] = Field(default_factory=dict)
     autonomy: Autonomy = "auto"
-    """`auto` serves what is learned, `suggest` waits for approval, and `off` serves the settings.
+    """Whether to serve what is learned.
+
+    `auto` serves it, `suggest` waits for the owner's approval, and `off` serves the owner's
+    settings.
     """
     exploration: ExplorationSettings = Field(default_factory=ExplorationSettings)
     goal: Annotated[Id, AfterValidator(signal_name)] = RATINGS

@@ -50,8 +50,7 @@ async def end_grants(
     *,
     made_before: datetime | None = None,
 ) -> None:
-    """Ends the agent's tokens and its former owner's rights, and takes it off the keys that list
-    it.
+    """Ends the agent's tokens and its former owner's rights, and takes it off keys.
 
     With `made_before`, keys created after that time are left alone.
     """

@@ -29,10 +29,10 @@ log = logging.getLogger(__name__)
 _HEADERS = {"content-type": "application/cloudevents+json"}
 _REQUEST_SECONDS = 10
 _FETCH_MILLISECONDS = 100
-"""The longest that a fetch waits for records. aiokafka leaves a partition with unread records out
-of a fetch, and runs one fetch at a time.
+"""The longest that a fetch waits for records.
 
-So a busy partition waits as long as the quiet ones do, which is half a second by default.
+A partition with unread records is left out of aiokafka's fetches, which run one at a time. So a
+busy partition waits as long as the quiet ones do, which is half a second by default.
 """
 
 

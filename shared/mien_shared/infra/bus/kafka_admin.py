@@ -115,9 +115,7 @@ class KafkaAdmin:
 
     @asynccontextmanager
     async def _lag_clients(self) -> AsyncIterator[tuple[AIOKafkaAdminClient, AIOKafkaConsumer]]:
-        """Yields clients that stay open until a fault, since connecting costs far more than
-        measuring.
-        """
+        """Yields clients that stay open until a fault, since connecting costs far more than use."""
         async with self._lock:
             try:
                 if self._clients is None:

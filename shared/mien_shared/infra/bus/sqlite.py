@@ -59,9 +59,7 @@ class SqliteBus:
         )
 
     def announce(self, messages: Sequence[Message]) -> None:
-        """Wakes this process's readers of these events, so that they don't wait for their next
-        poll.
-        """
+        """Wakes this process's readers of these events ahead of their next poll."""
         for topic in {message.topic for message in messages}:
             for service in _READERS[topic]:
                 self._wakeups[service].notify()

@@ -29,8 +29,7 @@ drop.
 """
 POLL_SECONDS = 0.25
 _NOT_AWAITED = "trainer"
-"""An erasure does not wait for the trainer: an install may have none, and it stores no user data.
-"""
+"""No erasure waits for the trainer: an install may have none, and it stores no user data."""
 _ERASURES_PER_SWEEP = 1000
 _IN_FLIGHT_GRACE = timedelta(seconds=1)
 """A write that was checked just before the tombstone was stored can land this much later."""

@@ -35,9 +35,7 @@ class Endpoint:
     timeout: float
 
     def without_key(self, text: str) -> str:
-        """Masks the key in text, since providers' errors sometimes quote the key that they were
-        sent.
-        """
+        """Masks the key in text, since providers' errors sometimes quote it."""
         is_secret = self.key and len(self.key) >= _MIN_SECRET_LENGTH
         return text.replace(self.key, "[key]") if self.key and is_secret else text
 

@@ -136,8 +136,9 @@ async def read_chunk(response: aiohttp.ClientResponse) -> bytes:
 
 
 def describe_error(error: Exception) -> str:
-    """Words a connect or transfer error to follow "The provider". aiohttp's own message would hold
-    the URL.
+    """Words a connect or transfer error so that it can follow "The provider".
+
+    The message from aiohttp is not used, since it would hold the URL.
     """
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         return (

@@ -59,8 +59,10 @@ class Collection(Generic[M]):
     key: tuple[str, ...]
     """The attributes that identify a row."""
     holds: Literal["records", "projection", "plumbing"]
-    """Records are the source of truth, a projection can be rebuilt from them, and plumbing is
-    internal.
+    """What kind of data this is.
+
+    Records are the source of truth, a projection can be rebuilt from them, and plumbing is Mien's
+    own bookkeeping, such as leases.
     """
     indexes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Each index's attributes. A row is left out of an index where one of them is None."""

@@ -30,9 +30,7 @@ def _faults_as_unavailable(subject: str = "SQLite") -> Iterator[None]:
 
 
 async def _execute_when_unlocked(connection: sqlite3.Connection, statement: str) -> None:
-    """Waits asynchronously for another process's lock, since SQLite's own wait would block the
-    loop.
-    """
+    """Waits here for another process's lock, since SQLite's own wait would block the loop."""
     deadline = time.monotonic() + _LOCK_SECONDS
     while True:
         try:
@@ -151,9 +149,7 @@ class SqliteFile:
             yield connection
 
     async def write(self, statements: Callable[[sqlite3.Connection], object]) -> None:
-        """Runs the statements as one durable transaction, which finishes even if the caller is
-        cancelled.
-        """
+        """Runs the statements as one durable transaction, which finishes even if cancelled."""
         await asyncio.shield(self._write(statements))
 
     async def _write(self, statements: Callable[[sqlite3.Connection], object]) -> None:

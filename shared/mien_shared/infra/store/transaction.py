@@ -89,9 +89,7 @@ class Transaction:
     async def find(
         self, collection: Collection[M], index: str, *prefix: Part, since: Part | None = None
     ) -> list[M]:
-        """Returns the rows that were under a prefix before this transaction, with its changes
-        applied.
-        """
+        """Returns the rows under a prefix before this transaction, with its changes applied."""
         entries = self._entries[collection]
         found = [
             entries.setdefault(row.key, _Entry(row.revision, collection.read(row.text)))
@@ -136,9 +134,7 @@ class Transaction:
         self._events.append(Message(topic, key, body, self._service))
 
     def on_commit(self, callback: Callable[[], object]) -> None:
-        """Runs a callback after the commit, so that metrics and spans don't count a retried
-        attempt.
-        """
+        """Runs a callback after the commit, so metrics and spans don't count a retried attempt."""
         self._on_commit.append(callback)
 
     async def commit(self) -> None:

@@ -104,8 +104,9 @@ class Paging(Parameters):
         keep: Callable[[M], bool] = bool,
         containing: str | None = None,
     ) -> tuple[list[M], str | None]:
-        """Returns a page of the caller's agents, from a collection keyed by agent and indexed by
-        owner.
+        """Returns a page of the caller's agents.
+
+        The collection must be keyed by agent and have an `owner` index.
         """
         if caller.owner_id:
 

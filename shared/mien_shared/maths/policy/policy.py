@@ -35,8 +35,7 @@ class Arm(Model):
     Exploration never reverses it.
     """
     caution: float = Field(default=0.0, ge=0, le=10)
-    """How many standard deviations of evidence a user's ratings need to move their own best guess.
-    """
+    """The standard deviations of evidence that a user's ratings need to move their best guess."""
     is_personal: bool = False
     """Whether a user's own taste applies in this arm."""
 

@@ -176,9 +176,7 @@ class PolicySampler:
         return arm, TraitSample(traits, probability, holdout_share, explored_from)
 
     def arm_of(self, draw: Draw) -> ServedArm | None:
-        """Returns the arm that continues a running episode, or None if its traits are no longer
-        allowed.
-        """
+        """Returns the arm that continues a running episode, or None if that must now end."""
 
         arm = self._settings if draw.arm == HOLDOUT else self._arms.get(draw.arm)
         if draw.assignment:

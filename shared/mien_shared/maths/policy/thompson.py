@@ -36,9 +36,7 @@ class Belief(Model):
         return CENTRE - self.slope / (2 * self.curvature)
 
     def peaking_at(self, value: float) -> "Belief":
-        """Returns a belief with the same curvature and uncertainty, but with its peak at this
-        value.
-        """
+        """Returns a belief with the same curvature and uncertainty, and its peak at this value."""
         return self.model_copy(update={"slope": -2 * self.curvature * (value - CENTRE)})
 
     def gain(self, start: float, end: float) -> tuple[float, float]:
