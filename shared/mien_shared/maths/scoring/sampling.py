@@ -39,7 +39,7 @@ def exploring(scored: ScoredChoice) -> Picker:
     if temperature := scorer.temperature:
         return lambda picked: _softmax(_remaining_gains(scored, picked) / temperature)
     # Without this, a candidate whose first few tries went badly could be written off for long.
-    optimism = _OPTIMISM / np.sqrt(1 + scorer.candidates.times_seen(scored.scene.candidates))
+    optimism = _OPTIMISM / np.sqrt(1 + scorer.candidates.times_seen(scored.features.candidates))
     return lambda picked: _inverse_gaps(
         _remaining_gains(scored, picked) + optimism, scorer.experience
     )

@@ -95,11 +95,13 @@ class Scorer:
     spread: float = 1.0
     """How much the best candidate is believed to depend on the context."""
 
-    def appraise(self, scene: ChoiceFeatures) -> "ScoredChoice":
+    def appraise(self, features: ChoiceFeatures) -> "ScoredChoice":
         """Runs the network on one choice's candidates."""
-        context = self.contexts.matrix([scene.context])
-        output = self.network.run(context, self.candidates.matrix(scene.candidates), scene.matches)
-        return ScoredChoice(self, scene, output)
+        context = self.contexts.matrix([features.context])
+        output = self.network.run(
+            context, self.candidates.matrix(features.candidates), features.matches
+        )
+        return ScoredChoice(self, features, output)
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,7 @@ class ScoredChoice:
     """One choice's features, with a scorer's output for them."""
 
     scorer: Scorer
-    scene: ChoiceFeatures
+    features: ChoiceFeatures
     output: Output
 
     def gains(self, picked: Sequence[int]) -> Array:
@@ -115,7 +117,7 @@ class ScoredChoice:
         members, embedded, paired, overlap = self.output
         gains = members.astype(float)
         for index in picked:
-            gains += embedded @ paired[index] + self.scene.overlaps_with(index) @ overlap
+            gains += embedded @ paired[index] + self.features.overlaps_with(index) @ overlap
         return gains
 
     def values_after(self, picked: Sequence[int]) -> Array:
