@@ -15,7 +15,7 @@ _AGENTS_SHOWN = 10
 
 def audit(as_json: AsJson = False) -> None:
     """Find what has gone wrong quietly. Exits with 1 if any finding is serious."""
-    with connect(retries=1)[0] as client:
+    with connect(retries=1) as client:
         findings, agents = _gather(client)
     findings.sort(key=lambda each: (each.severity, each.check, -each.count))
     serious = sum(each.severity == "serious" for each in findings)

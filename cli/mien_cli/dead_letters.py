@@ -19,7 +19,7 @@ All = Annotated[bool, typer.Option("--all", help="Every one that is listed.")]
 @app.command("list")
 def list_letters(as_json: AsJson = False) -> None:
     """Newest first. --json has their bodies too."""
-    with connect()[0] as client:
+    with connect() as client:
         letters = list(every_item(client.list_dead_letters))
     if as_json:
         print_json(letters)
@@ -50,7 +50,7 @@ def discard(ids: Ids = None, all_: All = False) -> None:
 def _for_each(act: Callable[[Client, str], None], ids: list[str] | None, all_: bool) -> str:
     if bool(ids) == all_:
         raise CommandError("Give either ids or --all.")
-    with connect()[0] as client:
+    with connect() as client:
         ids = ids or [letter.id for letter in every_item(client.list_dead_letters)]
         for id_ in ids:
             act(client, id_)

@@ -16,6 +16,8 @@ from mien.client import DEFAULT_URL
 from mien_cli.output import CommandError
 from mien_shared.infra.files import written_whole
 
+DEFAULT_RETRIES = 4
+
 
 @dataclass(frozen=True)
 class ServerInfo:
@@ -64,8 +66,12 @@ def _running() -> list[ServerInfo]:
     return [note for *_, note in sorted(notes, key=lambda each: each[:2]) if note.is_listening()]
 
 
-def connect(*, retries: int = 4) -> tuple[Client, str]:
-    """A client and its URL, by MIEN_URL and MIEN_KEY or else by a local note."""
+def connect(*, retries: int = DEFAULT_RETRIES) -> Client:
+    return Client(*find_server(), retries=retries)
+
+
+def find_server() -> tuple[str, str]:
+    """Returns a URL and a key, from MIEN_URL and MIEN_KEY or else from a local `mien up`."""
     url = os.environ.get("MIEN_URL", "").rstrip("/")
     wanted = url.replace("//localhost:", "//127.0.0.1:")
     note = next((each for each in _running() if wanted in ("", each.url)), None)
@@ -76,5 +82,4 @@ def connect(*, retries: int = 4) -> tuple[Client, str]:
             if url
             else "No Mien is running here. Start one with `mien up`, or set MIEN_URL and MIEN_KEY."
         )
-    url = url or (note.url if note else DEFAULT_URL)
-    return Client(url, key, retries=retries), url
+    return url or (note.url if note else DEFAULT_URL), key

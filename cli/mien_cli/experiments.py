@@ -55,7 +55,7 @@ def start(
         share=share,
     )
     plan = flags.given(id=id_, tolerance=tolerance, kind="canary" if canary else None)
-    with connect()[0] as client:
+    with connect() as client:
         _note_unknown_choices(client, agent, variant["choice_models"])
         _print(client.start_experiment(agent, [variant], **plan), as_json)
 
@@ -69,7 +69,7 @@ def _note_unknown_choices(client: Client, agent: str, choices: Iterable[str]) ->
 @app.command("list")
 def list_experiments(agent: Agent, as_json: AsJson = False) -> None:
     """List an agent's, newest first."""
-    with connect()[0] as client:
+    with connect() as client:
         found = list(every_item(client.list_experiments, agent))
     if as_json:
         print_json({"items": found})
@@ -92,7 +92,7 @@ def list_experiments(agent: Agent, as_json: AsJson = False) -> None:
 @app.command()
 def show(id_: ExperimentId, agent: Agent, as_json: AsJson = False) -> None:
     """Show the results so far. Look as often as you like."""
-    with connect()[0] as client:
+    with connect() as client:
         _print(client.get_experiment(agent, id_), as_json)
 
 
@@ -104,21 +104,21 @@ def promote(
     as_json: AsJson = False,
 ) -> None:
     """End it, and serve a variant to everyone."""
-    with connect()[0] as client:
+    with connect() as client:
         _print(client.promote_experiment(agent, id_, variant), as_json)
 
 
 @app.command()
 def stop(id_: ExperimentId, agent: Agent, as_json: AsJson = False) -> None:
     """End it, and serve what was served before."""
-    with connect()[0] as client:
+    with connect() as client:
         _print(client.stop_experiment(agent, id_), as_json)
 
 
 @app.command()
 def unpin(agent: Agent, as_json: AsJson = False) -> None:
     """Stop serving the rule set, route and models that were promoted."""
-    with connect()[0] as client:
+    with connect() as client:
         policy = client.set_pins(agent)
     print_json(policy) if as_json else print(f"Version {policy.version} pins nothing.")
 

@@ -79,7 +79,7 @@ def export(
         raise CommandError("--json and --out - would both print. Give a folder or a file.")
     if out and out.suffix.lower() in (".csv", ".json", ".parquet", ".txt"):
         raise CommandError("--out: a dataset is JSON Lines, so name a .jsonl file or a folder.")
-    with connect()[0] as client:
+    with connect() as client:
         built = client.create_dataset(kind, **recipe) if kind else client.get_dataset(dataset or "")
         reference, out = (
             f"{built.name}@{built.version}",

@@ -11,14 +11,14 @@ Agent = Annotated[str | None, typer.Option(metavar="ID", help="Whose feedback to
 Choice = Annotated[str | None, typer.Option(metavar="NAME", help="One of the agent's choices.")]
 Since = Annotated[
     str | None,
-    typer.Option(metavar="TIME", help="From then, as in 2026-03-31. UTC unless it says."),
+    typer.Option(metavar="TIME", help="Start here, as in 2026-03-31. UTC by default."),
 ]
-Until = Annotated[str | None, typer.Option(metavar="TIME", help="Up to, and not including, then.")]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Stop just before this time.")]
 Data = Annotated[Path | None, typer.Option(metavar="DIR", help="Overrides MIEN_DATA_DIR.")]
 Dataset = Annotated[str | None, typer.Option(metavar="NAME[@N]", help="A dataset of choices.")]
-Seed = Annotated[int | None, typer.Option(min=0, help="Another seed deals differently.")]
+Seed = Annotated[int | None, typer.Option(min=0, help="The seed of the random split.")]
 
-_COMMANDS = {"/api/learning/models": "models list", "/api/agents": "status"}
+_COMMANDS = {"/api/learning/models": "models list", "/api/agents": "agents list"}
 
 
 def given(**flags: Any) -> dict[str, Any]:
@@ -28,6 +28,8 @@ def given(**flags: Any) -> dict[str, Any]:
 
 def in_its_own_terms(error: str, arguments: Sequence[str]) -> str:
     """The API's errors name fields and routes, where the user gave flags and commands."""
+    if any(argument.split("=")[0] == "--trait" for argument in arguments):
+        error = re.sub(r"^traits\.", "--trait ", error)
     if field := re.match(r"(?:[\w.]+\.)?(\w+): ", error):
         words = re.sub(r"[A-Z]", r"_\g<0>", field[1]).lower().removesuffix("_id").split("_")
         flag = "--" + "-".join(words)

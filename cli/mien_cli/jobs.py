@@ -27,7 +27,7 @@ _PATIENCE_SECONDS = 15
 @app.command("list")
 def list_jobs(agent: Agent, as_json: AsJson = False) -> None:
     """List an agent's, newest first."""
-    with connect()[0] as client:
+    with connect() as client:
         jobs = list(every_item(client.list_jobs, agent))
     if as_json:
         print_json({"items": jobs})
@@ -51,7 +51,7 @@ def list_jobs(agent: Agent, as_json: AsJson = False) -> None:
 @app.command()
 def show(id_: JobId, agent: Agent, wait: Wait = False, as_json: AsJson = False) -> None:
     """Show its progress, its gates, and sample replies side by side."""
-    with connect()[0] as client:
+    with connect() as client:
         job = client.get_job(agent, id_)
         job = follow(client, job) if wait else job
         print_json(job) if as_json else print_job(job)
@@ -64,7 +64,7 @@ def show(id_: JobId, agent: Agent, wait: Wait = False, as_json: AsJson = False) 
 @app.command()
 def cancel(id_: JobId, agent: Agent, as_json: AsJson = False) -> None:
     """Stop it, and register nothing."""
-    with connect()[0] as client:
+    with connect() as client:
         job = client.cancel_job(agent, id_)
     print_json(job) if as_json else print_job(job)
 

@@ -36,7 +36,7 @@ def create(
         raise CommandError("--owner and --role owner go together.")
     if (role == "reviewer") != (reviewer is not None):
         raise CommandError("--reviewer and --role reviewer go together.")
-    with connect()[0] as client:
+    with connect() as client:
         key = client.create_key(
             role,
             name=name,
@@ -56,7 +56,7 @@ def create(
 @app.command("list")
 def list_keys(as_json: AsJson = False) -> None:
     """List keys, without their secrets."""
-    with connect()[0] as client:
+    with connect() as client:
         keys = list(every_item(client.list_keys))
     if as_json:
         print_json({"items": keys})
@@ -69,7 +69,7 @@ def list_keys(as_json: AsJson = False) -> None:
 @app.command()
 def revoke(key_id: Annotated[str, typer.Argument(metavar="ID")], as_json: AsJson = False) -> None:
     """Revoke a key by its id. Every service refuses it within two seconds."""
-    with connect()[0] as client:
+    with connect() as client:
         client.revoke_key(key_id)
     if as_json:
         print_json({"id": key_id, "revoked": True})

@@ -10,6 +10,7 @@ import typer
 
 from mien import MienError
 from mien_cli import (
+    agents,
     audit,
     dead_letters,
     experiments,
@@ -20,21 +21,24 @@ from mien_cli import (
     models,
     training,
 )
-from mien_cli.evaluation import commands as evaluating
+from mien_cli.evaluation import commands as evaluation
 from mien_cli.flags import Data, in_its_own_terms
+from mien_cli.help_pages import RootGroup
 from mien_cli.output import AsJson, CommandError, complain
 
 app = typer.Typer(
+    cls=RootGroup,
     help="Mien makes LLM agents learn from their users.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(agents.app, name="agents")
 app.add_typer(keys.app, name="keys")
 app.add_typer(models.app, name="models")
 app.add_typer(training.app, name="train")
 app.add_typer(jobs.app, name="jobs")
-app.add_typer(evaluating.app, name="eval")
+app.add_typer(evaluation.app, name="eval")
 app.add_typer(experiments.app, name="experiments")
 app.add_typer(dead_letters.app, name="dead-letters")
 app.add_typer(maintenance.erasures, name="erasures")
@@ -143,7 +147,9 @@ def import_(
     choice: Annotated[
         str | None, typer.Option(metavar="NAME", help="The choice of logs that name none.")
     ] = None,
-    encoding: Annotated[str, typer.Option(help="Such as utf-16 or cp1252.")] = "utf-8",
+    encoding: Annotated[
+        str, typer.Option(metavar="NAME", help="Such as cp1252. UTF-16 is recognized without it.")
+    ] = "utf-8",
     keep_unknown: Annotated[
         bool, typer.Option("--keep-unknown", help="Put unknown columns in metadata.")
     ] = False,

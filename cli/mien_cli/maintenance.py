@@ -30,7 +30,7 @@ def erase(
     """Remove a user or an agent for good, with all that was learned from them."""
     if (user is None) == (agent is None):
         raise CommandError("Give either --user or --agent.")
-    with connect()[0] as client:
+    with connect() as client:
         if not (yes or sys.stdin.isatty()):
             raise CommandError("This can't be undone. Add --yes to go on.")
         if not yes:
@@ -49,14 +49,14 @@ def show_erasure(
     id_: Annotated[str, typer.Argument(metavar="ID")], as_json: AsJson = False
 ) -> None:
     """What one has removed, and what it waits for."""
-    with connect()[0] as client:
+    with connect() as client:
         _print_erasure(client.get_erasure(id_), as_json=as_json)
 
 
 @erasures.command("list")
 def list_erasures(as_json: AsJson = False) -> None:
     """Newest first. `mien restore --erasures` takes what --json prints."""
-    with connect()[0] as client:
+    with connect() as client:
         found = list(every_item(client.list_erasures))
     if as_json:
         print_json(found)
@@ -104,7 +104,7 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Rebuild projections from the records, report any difference, and swap them in."""
-    with connect()[0] as client:
+    with connect() as client:
         found = client.replay(agent, check_only=check)
         while wait and not found.ended_at:
             time.sleep(_POLL_SECONDS)

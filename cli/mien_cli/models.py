@@ -27,7 +27,7 @@ _REFERENCE = "NAME for its latest version, NAME@3 or NAME@LABEL."
 @app.command("list")
 def list_models(as_json: AsJson = False) -> None:
     """List every version."""
-    with connect()[0] as client:
+    with connect() as client:
         models = list(every_item(client.list_models))
     if as_json:
         print_json({"items": models})
@@ -40,7 +40,7 @@ def list_models(as_json: AsJson = False) -> None:
 @app.command()
 def show(model: Annotated[str, typer.Argument(help=_REFERENCE)], as_json: AsJson = False) -> None:
     """Say when a model was trained, on what, with which settings and with what results."""
-    with connect()[0] as client:
+    with connect() as client:
         print_model(client.get_model(model), as_json=as_json)
 
 
@@ -51,7 +51,7 @@ def label(
     as_json: AsJson = False,
 ) -> None:
     """Give a version a name to go by, such as stable."""
-    with connect()[0] as client:
+    with connect() as client:
         print_model(client.update_model(model, label=label), as_json=as_json)
 
 
@@ -61,7 +61,7 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check each file against its checksum, and load it. Exits with 1 if any fails."""
-    with connect()[0] as client:
+    with connect() as client:
         references = [model] if model else map(_reference, every_item(client.list_models))
         results = [client.verify_model(reference) for reference in references]
     if as_json:
@@ -83,7 +83,7 @@ def download(
 ) -> None:
     """Save a model's files. A merged GGUF is large, so it comes only when it is asked for."""
     reference, _, wanted = model.partition(":")
-    with connect()[0] as client:
+    with connect() as client:
         found = client.get_model(reference)
         paths = {str(file.format): folder / Path(file.path).name for file in found.files}
         formats = [wanted] if wanted else [each for each in paths if each != "gguf"]
@@ -117,7 +117,7 @@ def import_models(
 
     if path is None and (name or agent):
         raise CommandError("--name and --agent need a file or a folder.")
-    with connect()[0] as client:
+    with connect() as client:
         if path is None:
             found = client.discover_models().items
         else:

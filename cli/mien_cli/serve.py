@@ -26,7 +26,7 @@ def up(host: str, port: int, data: Path | None) -> None:
     settings, key_line = with_kept_keys(settings)
 
     async def main() -> None:
-        async with everything(settings, listener, is_demo=False) as note:
+        async with serving_all(settings, listener, is_demo=False) as note:
             announce(settings, f"Mien is up at {note.url} ({describe_backend(settings)})")
             announce(settings, f"{key_line}\nConsole: {note.url}/\nAPI reference: {note.url}/docs")
             await server.forever()
@@ -52,7 +52,7 @@ def serve(service: str, host: str, port: int, data: Path | None) -> None:
 
 
 @asynccontextmanager
-async def everything(
+async def serving_all(
     settings: Settings, listener: socket.socket, *, is_demo: bool
 ) -> AsyncIterator[ServerInfo]:
     note = ServerInfo(server.url_of(listener), new_secret(), is_demo)

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from mien import ApiError, every_item
+from mien import ApiError, Client, every_item
 from mien.models import AgentSummary, Backlog, JudgeStatus, Status, TrainingStatus
 from mien.models.learning import Lift
 from mien.models.signals import RATINGS
-from mien_cli.discovery import connect
+from mien_cli.discovery import find_server
 from mien_cli.output import plain, print_json, print_table
 from mien_shared.wording import counted
 
@@ -30,8 +30,8 @@ def show_status(*, as_json: bool) -> bool:
             services[service] = "not here" if error.status == 404 else f"down ({error})"
             return None
 
-    client, url = connect(retries=0)
-    with client:
+    url, key = find_server()
+    with Client(url, key, retries=0) as client:
         judge = ask("feedback", client.judge_status)
         ask("agent", lambda: client.list_agents(limit=1))
         status = ask("learning", client.status)
@@ -66,7 +66,7 @@ def _print_learning(status: Status, judge: JudgeStatus | None, agents: list[Agen
         )
     print(f"\nBacklog: {_describe(status.backlog)}\n")
     if not agents:
-        print("No agents yet. Create one with POST /api/agents, or run `mien import FILE`.")
+        print("No agents yet. Run `mien agents create ID`, or `mien import FILE`.")
         return
     headings = (
         "Agent,Policy,Replies,Feedback,Up,Down,Neutral,Score,Unmatched,Derived,Learned from,Lift"

@@ -39,7 +39,7 @@ def _add_command(method: Method | Literal["all"], help_: str) -> None:
         wait: jobs.Wait = False,
         as_json: AsJson = False,
     ) -> None:
-        with connect()[0] as client:
+        with connect() as client:
             submitted = client.train(
                 agent, method, base_model=base_model, epochs=epochs, max_steps=max_steps
             )
@@ -102,7 +102,7 @@ def train_choice(
         preferred_format=format_,
         seed=seed,
     )
-    with connect()[0] as client:
+    with connect() as client:
         model = client.train_choice(agent, choice, **settings)
     print_model(model, as_json=as_json)
     if not as_json:

@@ -8,6 +8,7 @@ from random import Random
 import pytest
 
 from mien import Client
+from tests.cli.running import invoke
 from tests.support.harness import ADMIN_KEY
 from tests.support.processes import run_mien
 from tests.support.stack import ROOT
@@ -25,18 +26,17 @@ def chats():
 
 
 def status():
-    return json.loads(run_mien("status", "--json").stdout)
+    return json.loads(invoke("status", "--json").stdout)
 
 
 @pytest.mark.both_modes
-async def test_an_import_gives_the_same_counts_shuffled_and_twice(processes, variables, tmp_path):
-    await processes.mien("up", variables=variables).ready()
+async def test_an_import_gives_the_same_counts_shuffled_and_twice(up, tmp_path):
     rows = list(chats())
     Random(1).shuffle(rows)
     path = tmp_path / "chats.jsonl"
     path.write_text("\n".join(map(json.dumps, rows)))
-    assert "Would import 160 of 160" in run_mien("import", path, "--dry-run").stdout
-    first = run_mien("import", path, "--json")
+    assert "Would import 160 of 160" in invoke("import", path, "--dry-run").stdout
+    first = invoke("import", path, "--json")
     assert (first.returncode, sorted(json.loads(first.stdout)["agentsCreated"])) == (0, ["a", "b"])
     again = run_mien("import", "-", stdin=json.dumps([*chats(), {"agentId": "new", "score": 6}]))
     assert (again.returncode, "line 1: score" in again.stderr) == (1, True)
@@ -53,24 +53,24 @@ async def test_an_import_gives_the_same_counts_shuffled_and_twice(processes, var
     assert [(one["interactions"], one["feedback"]) for one in agents] == [(60, expected)] * 2
     assert re.search(
         r"^a +v\d+, no preference found yet +60 +50 +23 +23 +4 +3\.00",
-        run_mien("status").stdout,
+        invoke("status").stdout,
         re.M,
     )
 
 
 async def test_up_makes_a_key_once_and_commands_find_it(processes, tmp_path):
-    assert "mien up" in run_mien("status").stderr
+    assert "mien up" in invoke("status").stderr
     up = await processes.mien("up", "--data", tmp_path / "data").ready()
     key_file = tmp_path / "data" / "admin.key"
     admin_key = key_file.read_text().strip()
     assert key_file.stat().st_mode & 0o077 == 0
 
-    secret = run_mien("keys", "create", "--name", "[red]shop", "--agent", "tutor").stdout.strip()
+    secret = invoke("keys", "create", "--name", "[red]shop", "--agent", "tutor").stdout.strip()
     assert Client(up.url, secret).list_agents().items == []
-    (key,) = json.loads(run_mien("keys", "list", "--json").stdout)["items"]
-    assert run_mien("keys", "revoke", key["id"]).returncode == 0
-    assert re.search(r"\[red]shop +tutor .* revoked", run_mien("keys", "list").stdout)
-    taken = run_mien("up", "--port", up.port, "--data", tmp_path / "other")
+    (key,) = json.loads(invoke("keys", "list", "--json").stdout)["items"]
+    assert invoke("keys", "revoke", key["id"]).returncode == 0
+    assert re.search(r"\[red]shop +tutor .* revoked", invoke("keys", "list").stdout)
+    taken = invoke("up", "--port", up.port, "--data", tmp_path / "other")
     assert (taken.returncode, "--port" in taken.stderr) == (1, True)
 
     up.popen.terminate()
@@ -89,8 +89,12 @@ async def test_up_makes_a_key_once_and_commands_find_it(processes, tmp_path):
         ("up", {"SSL_CERT_FILE": "missing.pem"}, "SSL_CERT_FILE: can't read missing.pem"),
     ],
 )
-def test_a_missing_setting_is_named(tmp_path, command, variables, named):
-    done = run_mien(*command.split(), "--port", 0, "--data", tmp_path, variables=variables)
+def test_a_missing_setting_is_named(tmp_path, monkeypatch, command, variables, named):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    # `serve` gets as far as taking over the logging and the signals of its process.
+    run = invoke if command == "up" else run_mien
+    done = run(*command.split(), "--port", 0, "--data", tmp_path)
     assert (done.returncode, named in done.stderr, "Traceback" in done.stderr) == (1, True, False)
 
 

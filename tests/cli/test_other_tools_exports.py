@@ -12,10 +12,10 @@ from mien_cli.importing.command import run_import
 from mien_cli.importing.options import Options
 from mien_cli.output import CommandError
 from mien_shared.maths.policy.tags import notes_in
+from tests.cli.running import invoke
 from tests.cli.test_reading_files import read
 from tests.support.harness import ADMIN_KEY
 from tests.support.maintenance import erased
-from tests.support.processes import run_mien
 from tests.support.waiting import eventually
 
 TIME = "2025-03-14T09:30:00.000Z"
@@ -356,14 +356,11 @@ def test_scores_left_out_need_no_range_and_are_counted(flags, tmp_path, capsys):
 
 
 @pytest.mark.both_modes
-async def test_importing_again_changes_nothing_but_what_changed_at_the_source(
-    processes, variables, tmp_path
-):
-    up = await processes.mien("up", variables=variables).ready()
+async def test_importing_again_changes_nothing_but_what_changed_at_the_source(up):
     client = Client(up.url, ADMIN_KEY)
 
     def imported(text, *flags):
-        done = run_mien("import", "-", *flags, stdin=text)
+        done = invoke("import", "-", *flags, stdin=text)
         assert done.returncode == 0, done.stderr
         return done.stderr
 
@@ -402,10 +399,7 @@ async def test_importing_again_changes_nothing_but_what_changed_at_the_source(
     await expect("tutor", 6, positive=2, negative=2)
 
 
-async def test_rows_of_an_erased_user_or_agent_are_refused_alone_and_not_counted(
-    processes, variables
-):
-    up = await processes.mien("up", variables=variables).ready()
+async def test_rows_of_an_erased_user_or_agent_are_refused_alone_and_not_counted(up):
     client = Client(up.url, ADMIN_KEY)
     client.create_agent("doomed")
     async with AsyncClient(up.url, ADMIN_KEY) as api:
@@ -414,7 +408,7 @@ async def test_rows_of_an_erased_user_or_agent_are_refused_alone_and_not_counted
 
     stranger = {"id": "f2", "user_id": "u2", "meta": {"message_id": "a1", "chat_id": "c2"}}
     votes = json.dumps([vote(), vote(record=stranger), vote(record=stranger, model_id="doomed")])
-    done = run_mien("import", "-", stdin=votes)
+    done = invoke("import", "-", stdin=votes)
     assert (done.returncode, done.stderr.count("it was erased")) == (1, 2)
     assert "1 of 3 rows" in done.stdout
     assert "1 interaction and 1 feedback record" in done.stdout

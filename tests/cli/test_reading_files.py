@@ -53,6 +53,8 @@ def column(name, *cells, **options):
     ("text", "suffix"),
     [
         ("\ufeff" + CLEAN, ".csv"),
+        (CLEAN.encode("utf-16"), ".csv"),
+        (json.dumps(ROWS).encode("utf-16-be"), ".json"),
         (CLEAN.replace(",", ";").replace("Hi;", "Hi,"), ".csv"),
         (CLEAN.replace(",", "\t").replace("Hi\t", "Hi,"), ".txt"),
         ("sep=,\nFeedback, March\n,,,,,\n\n" + CLEAN + "\n,,,,,\n", ".csv"),
@@ -185,7 +187,13 @@ def test_a_bad_line_is_refused_alone_with_its_number():
         (CLEAN.replace("rating", "ratting"), ".csv", "line 1: 'ratting'"),
         (CLEAN.replace("Why?", '"Why?'), ".csv", "line 4: a quote"),
         (CLEAN.replace("Why?", "Qué?").encode("cp1252"), ".csv", "line 4: not utf-8"),
-        (CLEAN.encode("utf-16"), ".csv", "--encoding"),
+        (CLEAN.replace("Why?", "Qué?").encode("cp1252"), ".csv", "--encoding"),
+        (CLEAN.encode("utf-16")[:-1], ".csv", "not utf-16"),
+        ('[\n{"a": 1}\n{"a": 2}]', ".json", "line 3: not JSON: Unexpected symbol '{'$"),
+        ('[\n{"a": "b},\n\n{"a": 2}]', ".json", "line 2: not JSON: Invalid control"),
+        ('[\n{"a": NaN}]', ".json", "line 2: not JSON: .* write null"),
+        ('[\n{"a": 1},\n\n', ".json", "line 2: not JSON: the file ends"),
+        ("[\n" + "[" * 2000, ".json", "line 2: nested too deeply"),
         ("a,b\n1,2", ".csv", "no header"),
         (json.dumps(ROWS, indent=1)[:-9], ".json", r"line \d\d: not JSON"),
     ],
@@ -193,3 +201,35 @@ def test_a_bad_line_is_refused_alone_with_its_number():
 def test_a_file_that_cannot_be_trusted_is_refused_whole(text, suffix, cause):
     with pytest.raises(CommandError, match=cause):
         read(text, suffix)
+
+
+@pytest.mark.parametrize("text", ["", " \n", "[]", "[]\n[]"])
+def test_empty_json_has_no_rows(text):
+    assert read(text, ".json") == []
+
+
+def test_an_array_gives_the_rows_and_refusals_of_json_lines():
+    cells = ('"\\ud800"', '"\\udc00"', '"\\ud83d\\ude00"', "1e2", "0.1", "1e999", "9" * 400)
+    lines = [json.dumps(ROWS[0])[:-1] + f', "metadata": {{"x": {cell}}}}}' for cell in cells]
+    lines += ["[1]", "null", "7"]
+    assert read("[" + ",\r\n".join(lines) + "]", ".json") == read("\n".join(lines), ".jsonl")
+
+
+def test_an_array_is_streamed_and_one_endless_value_is_refused(monkeypatch):
+    monkeypatch.setattr(json_rows, "_CHUNK", 100)
+    monkeypatch.setattr(json_rows, "_MAX_VALUE_LENGTH", 1000)
+    text = io.StringIO(json.dumps(ROWS * 50))
+    rows = json_rows.read_json(text)
+    next(rows)
+    assert text.tell() <= 200
+    assert len(list(rows)) == 99
+    with pytest.raises(CommandError, match="line 2: one JSON value is over"):
+        read('[\n{"reply": "' + "x" * 2000, ".json")
+
+
+def test_the_encoding_flag_is_for_files_that_do_not_show_their_own():
+    text = CLEAN.replace("Why?", "Qué?")
+    for saved_as in ("cp1252", "utf-8-sig", "utf-16"):
+        assert read(text.encode(saved_as), encoding="cp1252") == read(text)
+    with pytest.raises(CommandError, match="no encoding named klingon"):
+        read(text, encoding="klingon")

@@ -1,4 +1,3 @@
-import asyncio
 import csv
 import io
 import json
@@ -16,8 +15,8 @@ from mien_cli.importing.records import Interpreter
 from mien_cli.importing.rows import RowError
 from mien_cli.importing.sender import Sender
 from mien_cli.output import CommandError
+from tests.cli.running import invoke
 from tests.support.harness import ADMIN_KEY
-from tests.support.processes import run_mien
 from tests.support.waiting import eventually
 
 
@@ -273,8 +272,7 @@ def outcomes():
     yield {"reward": -0.4, "itemRewards": {"a": -0.4}, "chosen": LOG["chosen"][:1]}
 
 
-async def test_what_is_imported_twice_is_exported_once(processes, variables):
-    up = await processes.mien("up", variables=variables).ready()
+async def test_what_is_imported_twice_is_exported_once(up):
     asked = [user("What colour is the sky?"), assistant("When?"), user("At noon, in summer.")]
     replies = [[assistant(colour)] for colour in ("Blue.", "Green.", "Azure.", "Red.")]
     unnamed = {key: cell for key, cell in LOG.items() if key != "name"}
@@ -293,9 +291,7 @@ async def test_what_is_imported_twice_is_exported_once(processes, variables):
     }
     text = lines(row | {"agentId": kind} for kind, rows in files.items() for row in rows)
     for _ in range(2):
-        done = await asyncio.to_thread(
-            run_mien, "import", "-", "--json", "--choice", "widgets", stdin=text
-        )
+        done = invoke("import", "-", "--json", "--choice", "widgets", stdin=text)
         totals = json.loads(done.stdout)
         assert (totals["rows"], totals["interactions"], totals["refused"]) == (24, 27, 0)
 
@@ -303,7 +299,7 @@ async def test_what_is_imported_twice_is_exported_once(processes, variables):
         backlog = json.loads(status.stdout)["backlog"]
         return backlog["lag"] and not backlog["unsent"] + sum(x["events"] for x in backlog["lag"])
 
-    await eventually(lambda: run_mien("status", "--json"), is_settled)
+    await eventually(lambda: invoke("status", "--json"), is_settled)
     files["choices"] = [row | {"name": "widgets"} for row in files["choices"]]
     with Client(up.url, ADMIN_KEY) as client:
         for kind, rows in files.items():

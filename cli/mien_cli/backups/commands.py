@@ -15,6 +15,7 @@ from mien_cli.backups.save import save
 from mien_cli.compose import assemble
 from mien_cli.output import CommandError, complain, print_json
 from mien_cli.serve import SIGNING_KEY_FILE, describe_backend, read_settings
+from mien_cli.text_files import read_text
 from mien_shared.infra.artifacts import ArtifactError
 from mien_shared.infra.retries import UnavailableError
 from mien_shared.infra.settings import Settings, SettingsError
@@ -87,14 +88,9 @@ def _settings(data: Path | None) -> Settings:
 def _read_erasures(path: Path) -> list[Erasure]:
     remedy = "It takes what `mien erasures list --json` prints."
     try:
-        content = path.read_bytes()
-        is_utf_16 = content[:2] in (b"\xff\xfe", b"\xfe\xff")  # as PowerShell's > writes
-        text = content.decode("utf-16" if is_utf_16 else "utf-8-sig")
-        return TypeAdapter(list[Erasure]).validate_json(text, extra="ignore")
-    except OSError as error:
-        raise CommandError(f"--erasures: can't read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise CommandError(f"--erasures: {path} is not UTF-8 text. {remedy}") from None
+        return TypeAdapter(list[Erasure]).validate_json(read_text(path), extra="ignore")
+    except CommandError as error:
+        raise CommandError(f"--erasures: {error}") from None
     except ValidationError as error:
         raise CommandError(f"--erasures: {describe_errors(error.errors())}. {remedy}") from None
 

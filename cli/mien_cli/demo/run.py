@@ -16,7 +16,7 @@ from mien_cli import server
 from mien_cli.demo import audience
 from mien_cli.demo.audience import Taste
 from mien_cli.output import CommandError
-from mien_cli.serve import everything, with_kept_keys
+from mien_cli.serve import serving_all, with_kept_keys
 from mien_shared.infra.settings import Settings
 
 _PERSONA = "You are Ada, and you teach algebra."
@@ -38,7 +38,7 @@ def run_demo(host: str, port: int | None, data: Path | None, *, stay: bool) -> N
     async def main(folder: Path) -> None:
         # The environment is left out, so that a demo never writes to a real install.
         settings, key_line = with_kept_keys(Settings(data_dir=folder, policy_interval=0))
-        async with everything(settings, listener, is_demo=True) as note:
+        async with serving_all(settings, listener, is_demo=True) as note:
             agent_id = "ada" if data is None else new_id("ada")
             # A browser sends no fragment, so the key is in no log. It ends with this process.
             link = f"Watch it learn: {note.url}/#/agents/{agent_id}?key={note.key}"

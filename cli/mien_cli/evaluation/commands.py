@@ -137,7 +137,7 @@ def _report(
 ) -> None:
     if html and as_json:
         raise CommandError("Give --html or --json, and not both.")
-    with connect()[0] as client:
+    with connect() as client:
         report = client.render_evaluation(
             kind, "html" if html else "json" if as_json else "text", **query
         )

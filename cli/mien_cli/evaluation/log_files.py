@@ -1,6 +1,6 @@
 """`mien eval estimate`: the off-policy estimators, on a table of any bandit's logs."""
 
-import csv
+import io
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,10 +9,10 @@ import numpy as np
 
 from mien_cli.importing.columns import folded
 from mien_cli.output import CommandError, print_json, print_table
+from mien_cli.tables import NoHeaderError, read_table
+from mien_cli.text_files import read_text
 from mien_learning.offline.evaluation.off_policy import LoggedSamples, estimate
 
-_DELIMITERS = ",;\t|"
-_LINES_SEARCHED_FOR_HEADER = 50
 _LEAST_PROBABILITY = 1e-100
 _BOOLEANS = {"true": "1", "false": "0"}
 
@@ -60,48 +60,35 @@ def print_estimate(
 
 
 def _rows(path: Path, columns: dict[str, str]) -> Iterator[list[float]]:
-    """Each row's line, and then its numbers."""
+    """Yields each row's line number, followed by its numbers. `columns` maps flags to names."""
+
+    def is_header(cells: list[str]) -> bool:
+        return all(list(map(folded, cells)).count(folded(name)) == 1 for name in columns.values())
+
+    # Only numbers and headings are used, so other text may be in any encoding.
+    text = io.StringIO(read_text(path, errors="replace"), newline="")
     try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise CommandError(f"Can't read {path}: {error.strerror}") from None
-    # Only numbers and headings are read, so other text may be in any encoding.
-    is_wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
-    lines = content.decode("utf-16" if is_wide else "utf-8-sig", "replace").splitlines(
-        keepends=True
-    )
-    try:
-        above, delimiter, header = _header(lines, columns, path)
-        reader = csv.reader(
-            lines[above + 1 :], delimiter=delimiter, skipinitialspace=True, strict=True
-        )
-        for cells in reader:
-            if "".join(cells).strip() and list(map(folded, cells)) != header:
-                line, named = above + 1 + reader.line_num, dict(zip(header, cells, strict=False))
-                if "".join(cells[len(header) :]).strip():
-                    raise CommandError(f"{path}: line {line}: more cells than headings.")
-                yield [line, *(_cell(path, line, name, named) for name in columns.values())]
-    except csv.Error as error:
-        raise CommandError(f"{path}: not a table: {error}.") from None
+        table = read_table(text, is_header)
+        header = list(map(folded, table.header))
+        for line, cells in table.rows:
+            if "".join(cells[len(header) :]).strip():
+                raise CommandError(f"line {line}: more cells than headings")
+            if list(map(folded, cells)) != header:  # joined files may spell their headers apart
+                named = dict(zip(header, cells, strict=False))
+                yield [line, *(_cell(line, name, named) for name in columns.values())]
+    except NoHeaderError as error:
+        raise CommandError(
+            f"{path}: no header row has one column for each of {', '.join(columns.values())}. "
+            f"Name them with {', '.join(columns)}. {error}."
+        ) from None
+    except CommandError as error:
+        raise CommandError(f"{path}: {error}.") from None
 
 
-def _header(lines: list[str], columns: dict[str, str], path: Path) -> tuple[int, str, list[str]]:
-    for above, line in enumerate(lines[:_LINES_SEARCHED_FOR_HEADER]):
-        for delimiter in _DELIMITERS:
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            header = list(map(folded, cells))
-            if all(header.count(folded(name)) == 1 for name in columns.values()):
-                return above, delimiter, header
-    raise CommandError(
-        f"{path}: no header row has one column for each of {', '.join(columns.values())}. "
-        f"Name them with {', '.join(columns)}. It begins {''.join(lines[:1]).strip()[:200]!r}."
-    )
-
-
-def _cell(path: Path, line: int, name: str, named: dict[str, str]) -> float:
+def _cell(line: int, name: str, named: dict[str, str]) -> float:
     text = named.get(folded(name), "").strip()
     if (number := _number(_BOOLEANS.get(text.lower(), text))) is None:
-        raise CommandError(f"{path}: line {line}: {name} is {text[:40]!r}, and not a number.")
+        raise CommandError(f"line {line}: {name} is {text[:40]!r}, and not a number")
     return number
 
 

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, ValidationError
 from mien.models.base import Model
 from mien_cli.discovery import connect
 from mien_cli.output import CommandError, plain, print_json
+from mien_cli.text_files import read_text
 from mien_shared.maths.proportions import Proportion, leaning
 from mien_shared.validation import describe_errors
 from mien_trainer.examples import Chat
@@ -45,16 +46,15 @@ def evaluate(model: str, dataset: str | None, file: Path | None, *, as_json: boo
         raise CommandError("Give either --dataset or --pairs.")
     with ExitStack() as exits:
         if not (is_local and file):
-            client = exits.enter_context(connect()[0])
+            client = exits.enter_context(connect())
         if not is_local:
             found = client.get_model(model)
             if found.kind != "reward" or not found.dataset:
                 raise CommandError(f"{model} is no reward model. `mien train reward` makes one.")
             dataset = dataset or f"{found.dataset.name}@{found.dataset.version}"
         source = str(file or dataset)
-        pairs = list(
-            _pairs_in(_read(file) if file else client.download_dataset(source, "eval"), source)
-        )
+        content = read_text(file).encode() if file else client.download_dataset(source, "eval")
+        pairs = list(_pairs_in(content, source))
         if not pairs:
             raise CommandError(f"{source} has no pairs{'' if file else ' that are held out'}.")
         score: Score = (
@@ -78,13 +78,6 @@ def evaluate(model: str, dataset: str | None, file: Path | None, *, as_json: boo
         print(f'  "the longer reply wins" is right in {longer}')
 
 
-def _read(file: Path) -> bytes:
-    try:
-        return file.read_bytes().removeprefix(b"\xef\xbb\xbf")
-    except OSError as error:
-        raise CommandError(f"Can't read {file}: {error.strerror}") from None
-
-
 def _pairs_in(content: bytes, source: str) -> Iterator[tuple[Chat, list[str]]]:
     for number, line in enumerate(content.splitlines(), 1):
         if line.strip():
@@ -101,7 +94,7 @@ def _pairs_in(content: bytes, source: str) -> Iterator[tuple[Chat, list[str]]]:
 
 
 def _in_folder(folder: str) -> Score:
-    # Or it warns that the base model has no score head, just before the adapter brings one.
+    # Transformers would warn that the base model has no score head, which the adapter supplies.
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     try:
         from mien_trainer.worker.rewards import RewardModel

@@ -13,8 +13,8 @@ from typing import BinaryIO
 from rich.console import Console
 from rich.progress import track
 
-from mien import MienError
-from mien_cli.discovery import connect
+from mien import Client, MienError
+from mien_cli.discovery import DEFAULT_RETRIES, find_server
 from mien_cli.importing.files import read_rows
 from mien_cli.importing.options import Options
 from mien_cli.importing.records import Interpreter, Records
@@ -79,8 +79,8 @@ def _count(sound: Iterable[list[Records]]) -> Totals:
 
 
 def _send(sound: Iterable[list[Records]], refusals: _Refusals) -> tuple[Totals, str]:
-    client, url = connect()
-    with client:
+    url, key = find_server()
+    with Client(url, key, retries=DEFAULT_RETRIES) as client:
         sender = Sender(client, refusals.add)
         try:
             for parts in sound:

@@ -1,22 +1,19 @@
 """Rows from a table, as spreadsheets save them."""
 
-import csv
 import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, TextIO
 
-from mien.models.base import MAX_BODY_BYTES
 from mien_cli.importing.columns import field_named, unknown_columns
 from mien_cli.importing.exports.dataset_shapes import Shape, column_named, is_carried, shape_of
 from mien_cli.importing.exports.shapes import tool_that_writes
 from mien_cli.importing.rows import Row
 from mien_cli.output import CommandError
+from mien_cli.tables import NoHeaderError, read_table
 from mien_shared.validation import JSON_DECODER
 
-_DELIMITERS = ",;\t|"
-_LINES_SEARCHED_FOR_HEADER = 50
 _HOLD_JSON = ("messages", "steps", "items", "signal", "metadata")
 _JUDGEMENTS = {"rating", "score", "tags", "comment", "correction", "signal"}
 _HOLD_JSON_IN_CHOICES = ("context", "candidates", "fallback", "chosen", "itemRewards")
@@ -24,42 +21,17 @@ _OPENS_MESSAGES = re.compile(r"""\s*\[\s*\{\s*["'](role|content)["']\s*:""")
 
 
 def read_csv(text: TextIO, *, keep_unknown: bool) -> Iterator[Row]:
-    csv.field_size_limit(MAX_BODY_BYTES)
-    opening = list(itertools.islice(text, _LINES_SEARCHED_FOR_HEADER))
-    if not "".join(opening).strip():
-        return
-    above, delimiter, header = _find_header(opening)
-    _check_header(above + 1, header, keep_unknown)
-    # Strict, or one stray quote would swallow the rows below it into a single cell.
-    lines = itertools.chain(opening[above + 1 :], text)
-    is_spaced = f"{delimiter} " in opening[above]
-    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=is_spaced)
-    while True:
-        line = above + 2 + reader.line_num
-        try:
-            cells = next(reader, None)
-        except csv.Error as error:
-            raise CommandError(
-                f"line {line}: a quote is out of place or not closed ({error})"
-            ) from None
-        if cells is None:
-            return
-        stripped = [cell.strip() for cell in cells]
-        if any(stripped) and stripped != header:  # joined files repeat their header
-            yield _row(line, header, cells)
-
-
-def _find_header(opening: list[str]) -> tuple[int, str, list[str]]:
-    """The first line that names two known columns. Titles and notes may stand above it."""
-    for above, line in enumerate(opening):
-        for delimiter in _DELIMITERS:
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            if len(_known_among(cells)) >= 2:
-                return above, delimiter, [cell.strip() for cell in cells]
-    raise CommandError(
-        "line 1: not JSON, and no header row names two of Mien's fields, "
-        "as in: agentId,interactionId,userId,rating, or TRL's, as in: prompt,completion"
-    )
+    """Takes the first line that names two known columns as the header."""
+    try:
+        table = read_table(text, lambda cells: len(_known_among(cells)) >= 2)
+    except NoHeaderError:
+        raise CommandError(
+            "line 1: not JSON, and no header row names two of Mien's fields, "
+            "as in: agentId,interactionId,userId,rating, or TRL's, as in: prompt,completion"
+        ) from None
+    _check_header(table.header_line, table.header, keep_unknown)
+    for line, cells in table.rows:
+        yield _row(line, table.header, cells)
 
 
 def _known_among(names: list[str]) -> list[str]:
