@@ -1,1 +1,1 @@
-"""The `mien` command: the only package that puts the services together."""
+"""Implements the `mien` command. This is the only package that composes the services."""

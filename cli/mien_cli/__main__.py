@@ -1,3 +1,5 @@
+"""Runs the command line as `python -m mien_cli`."""
+
 from mien_cli.main import main
 
 main()

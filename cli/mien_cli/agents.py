@@ -10,7 +10,14 @@ from mien import ApiError, Client, every_item
 from mien.models import Agent, AgentSettings, Autonomy
 from mien_cli import flags
 from mien_cli.discovery import connect
-from mien_cli.output import AsJson, CommandError, complain, plain, print_json, print_table
+from mien_cli.output import (
+    AsJson,
+    CommandError,
+    escape_controls,
+    print_json,
+    print_stderr,
+    print_table,
+)
 from mien_cli.text_files import read_text
 
 app = typer.Typer(help="Create, list, show and edit agents.", no_args_is_help=True)
@@ -75,10 +82,10 @@ def create(
                 ) from None
             message = f"The agent {agent.id} already exists, with these settings."
     if as_json:
-        complain(message)
+        print_stderr(message)
         print_json(_as_json(agent))
     else:
-        print(plain(f"{message} `mien agents show {agent.id}` prints its prompt."))
+        print(escape_controls(f"{message} `mien agents show {agent.id}` prints its prompt."))
 
 
 @app.command("list")
@@ -246,7 +253,7 @@ def _print_agent(agent: Agent, *, as_json: bool) -> None:
         ],
     )
     if prompt := _system_prompt(agent):
-        print(plain(f"\nSystem prompt:\n\n{prompt}"))
+        print(escape_controls(f"\nSystem prompt:\n\n{prompt}"))
     else:
         print("\nMien adds nothing to the system prompt: no persona, and no style so far.")
     if agent.autonomy != "off" and policy.exploration.epsilon:

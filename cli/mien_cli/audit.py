@@ -1,4 +1,4 @@
-"""`mien audit`."""
+"""Defines `mien audit`, which prints the problems that the learning service finds."""
 
 from itertools import groupby
 
@@ -7,23 +7,23 @@ import typer
 from mien import ApiError, Client, UnreachableError
 from mien.models import Finding
 from mien_cli.discovery import connect
-from mien_cli.output import AsJson, plain, print_json
+from mien_cli.output import AsJson, escape_controls, print_json
 from mien_shared.wording import counted
 
-_AGENTS_SHOWN = 10
+_MAX_AGENTS_SHOWN = 10
 
 
 def audit(as_json: AsJson = False) -> None:
-    """Find what has gone wrong quietly. Exits with 1 if any finding is serious."""
+    """Look for silent problems. Exits with 1 if any finding is serious."""
     with connect(retries=1) as client:
-        findings, agents = _gather(client)
+        findings, agents = _fetch_findings(client)
     findings.sort(key=lambda each: (each.severity, each.check, -each.count))
     serious = sum(each.severity == "serious" for each in findings)
     if as_json:
         print_json({"agents": agents, "serious": serious, "findings": findings})
     else:
-        for _, alike in groupby(findings, lambda each: (each.severity, each.check)):
-            _print_alike(list(alike))
+        for _, group in groupby(findings, lambda each: (each.severity, each.check)):
+            _print_group(list(group))
         found = (
             f"{counted(len(findings), 'finding')}, {serious} serious" if findings else "no findings"
         )
@@ -31,7 +31,8 @@ def audit(as_json: AsJson = False) -> None:
     raise typer.Exit(int(bool(serious)))
 
 
-def _gather(client: Client) -> tuple[list[Finding], int]:
+def _fetch_findings(client: Client) -> tuple[list[Finding], int]:
+    """Returns the findings and the number of agents checked. An outage is itself a finding."""
     findings, agents, cursor = [], 0, None
     try:
         while True:
@@ -43,7 +44,7 @@ def _gather(client: Client) -> tuple[list[Finding], int]:
     except (ApiError, UnreachableError) as error:
         if isinstance(error, ApiError) and error.status in (401, 403, 429):
             raise
-        silence = Finding(
+        outage = Finding(
             check="stalled",
             severity="serious",
             count=1,
@@ -51,15 +52,15 @@ def _gather(client: Client) -> tuple[list[Finding], int]:
             examples=[str(error)],
             remedy="Start it, or read its log. Feedback waits for it, and none is lost",
         )
-        return [*findings, silence], agents
+        return [*findings, outage], agents
 
 
-def _print_alike(findings: list[Finding]) -> None:
+def _print_group(findings: list[Finding]) -> None:
     first = findings[0]
     lines = [f"{first.severity.upper()}  {first.check}"]
-    for each in findings[:_AGENTS_SHOWN]:
+    for each in findings[:_MAX_AGENTS_SHOWN]:
         lines.append(f"  {each.agent_id}: {each.summary}" if each.agent_id else f"  {each.summary}")
         lines += [f"      {' '.join(example.split())}" for example in each.examples]
-    if more := len(findings[_AGENTS_SHOWN:]):
+    if more := len(findings[_MAX_AGENTS_SHOWN:]):
         lines.append(f"  and {more:,} more, which --json lists")
-    print(plain("\n".join([*lines, f"  Remedy: {first.remedy}.", ""])))
+    print(escape_controls("\n".join([*lines, f"  Remedy: {first.remedy}.", ""])))

@@ -1,4 +1,4 @@
-"""`mien dead-letters`."""
+"""Defines `mien dead-letters`, which manages the events that a consumer could not process."""
 
 from collections.abc import Callable
 from typing import Annotated
@@ -10,7 +10,9 @@ from mien_cli.discovery import connect
 from mien_cli.output import AsJson, CommandError, print_json, print_table
 from mien_shared.wording import counted
 
-app = typer.Typer(help="Records that a consumer could not use.", no_args_is_help=True)
+app = typer.Typer(
+    help="List, retry or discard events that could not be processed.", no_args_is_help=True
+)
 
 Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...")]
 All = Annotated[bool, typer.Option("--all", help="Every one that is listed.")]
@@ -18,7 +20,7 @@ All = Annotated[bool, typer.Option("--all", help="Every one that is listed.")]
 
 @app.command("list")
 def list_letters(as_json: AsJson = False) -> None:
-    """Newest first. --json has their bodies too."""
+    """List dead letters, newest first. --json includes their bodies."""
     with connect() as client:
         letters = list(every_item(client.list_dead_letters))
     if as_json:
@@ -27,8 +29,14 @@ def list_letters(as_json: AsJson = False) -> None:
         print_table(
             ("Id", "Time", "Consumer", "Topic", "Reason"),
             (
-                (one.id, f"{one.created_at:%Y-%m-%d %H:%M}", one.consumer, one.topic, one.reason)
-                for one in letters
+                (
+                    letter.id,
+                    f"{letter.created_at:%Y-%m-%d %H:%M}",
+                    letter.consumer,
+                    letter.topic,
+                    letter.reason,
+                )
+                for letter in letters
             ),
         )
     else:
@@ -37,21 +45,21 @@ def list_letters(as_json: AsJson = False) -> None:
 
 @app.command()
 def retry(ids: Ids = None, all_: All = False) -> None:
-    """Put them back on their topics. Any that is refused again is listed again."""
+    """Publish dead letters to their topics again. Any that fails again is listed again."""
     print(f"Sent {_for_each(Client.retry_dead_letter, ids, all_)} again.")
 
 
 @app.command()
 def discard(ids: Ids = None, all_: All = False) -> None:
-    """Take them off the list."""
+    """Delete dead letters without retrying them."""
     print(f"Discarded {_for_each(Client.discard_dead_letter, ids, all_)}.")
 
 
-def _for_each(act: Callable[[Client, str], None], ids: list[str] | None, all_: bool) -> str:
+def _for_each(action: Callable[[Client, str], None], ids: list[str] | None, all_: bool) -> str:
     if bool(ids) == all_:
         raise CommandError("Give either ids or --all.")
     with connect() as client:
         ids = ids or [letter.id for letter in every_item(client.list_dead_letters)]
         for id_ in ids:
-            act(client, id_)
+            action(client, id_)
     return counted(len(ids), "dead letter")

@@ -1,4 +1,4 @@
-"""How commands find a `mien up` on this machine: each leaves a note while it runs."""
+"""Lets commands find a `mien up` on this machine, through a file that it keeps while it runs."""
 
 import json
 import os
@@ -21,9 +21,11 @@ DEFAULT_RETRIES = 4
 
 @dataclass(frozen=True)
 class ServerInfo:
+    """Says how to reach a server that is running on this machine."""
+
     url: str
     key: str
-    """An admin key that dies with its process, so the lasting one is never written here."""
+    """This admin key expires with its process. The permanent one is never written here."""
     is_demo: bool
 
     def is_listening(self) -> bool:
@@ -34,21 +36,22 @@ class ServerInfo:
 
 
 def write_private(path: Path, text: str) -> None:
-    """Readable by this user alone from its first moment, and never seen half written."""
+    """Writes a file atomically, and so that no other user can ever read it."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with written_whole(path, 0o600) as file:
         file.write(text.encode())
 
 
-def _notes_folder() -> Path:
+def _registry_folder() -> Path:
     return user_state_path("mien") / "running"
 
 
 @contextmanager
-def leave_note(note: ServerInfo) -> Iterator[None]:
-    path = _notes_folder() / f"{urlsplit(note.url).port}.json"
-    with suppress(OSError):  # a container may have no home to write in, and no use for a note
-        write_private(path, json.dumps(asdict(note)))
+def registered(server: ServerInfo) -> Iterator[None]:
+    """Makes the server discoverable by this user's commands while the block runs."""
+    path = _registry_folder() / f"{urlsplit(server.url).port}.json"
+    with suppress(OSError):  # a container may have no writable home, and needs no discovery
+        write_private(path, json.dumps(asdict(server)))
     try:
         yield
     finally:
@@ -56,14 +59,16 @@ def leave_note(note: ServerInfo) -> Iterator[None]:
             path.unlink()
 
 
-def _running() -> list[ServerInfo]:
-    """Newest first, but a demo last, since what is imported into one is thrown away."""
-    notes = []
-    for path in _notes_folder().glob("*.json"):
+def _running_servers() -> list[ServerInfo]:
+    """Lists live servers, newest first. Demos come last, since their data is thrown away."""
+    servers = []
+    for path in _registry_folder().glob("*.json"):
         with suppress(OSError, ValueError, TypeError):
-            note = ServerInfo(**json.loads(path.read_text()))
-            notes.append((note.is_demo, -path.stat().st_mtime, note))
-    return [note for *_, note in sorted(notes, key=lambda each: each[:2]) if note.is_listening()]
+            server = ServerInfo(**json.loads(path.read_text()))
+            servers.append((server.is_demo, -path.stat().st_mtime, server))
+    return [
+        server for *_, server in sorted(servers, key=lambda each: each[:2]) if server.is_listening()
+    ]
 
 
 def connect(*, retries: int = DEFAULT_RETRIES) -> Client:
@@ -74,12 +79,12 @@ def find_server() -> tuple[str, str]:
     """Returns a URL and a key, from MIEN_URL and MIEN_KEY or else from a local `mien up`."""
     url = os.environ.get("MIEN_URL", "").rstrip("/")
     wanted = url.replace("//localhost:", "//127.0.0.1:")
-    note = next((each for each in _running() if wanted in ("", each.url)), None)
-    key = os.environ.get("MIEN_KEY") or (note.key if note else os.environ.get("MIEN_ADMIN_KEY"))
+    server = next((each for each in _running_servers() if wanted in ("", each.url)), None)
+    key = os.environ.get("MIEN_KEY") or (server.key if server else os.environ.get("MIEN_ADMIN_KEY"))
     if not key:
         raise CommandError(
             f"Set MIEN_KEY to a key for {url}."
             if url
             else "No Mien is running here. Start one with `mien up`, or set MIEN_URL and MIEN_KEY."
         )
-    return url or (note.url if note else DEFAULT_URL), key
+    return url or (server.url if server else DEFAULT_URL), key

@@ -1,4 +1,4 @@
-"""`mien experiments`."""
+"""Defines `mien experiments`, which starts, shows and ends live experiments and canaries."""
 
 from collections.abc import Iterable
 from typing import Annotated
@@ -9,7 +9,14 @@ from mien import Client, every_item
 from mien.models import Experiment, Side
 from mien_cli import flags
 from mien_cli.discovery import connect
-from mien_cli.output import AsJson, CommandError, complain, plain, print_json, print_table
+from mien_cli.output import (
+    AsJson,
+    CommandError,
+    escape_controls,
+    print_json,
+    print_stderr,
+    print_table,
+)
 
 app = typer.Typer(help="Run live experiments and canaries.", no_args_is_help=True)
 
@@ -36,7 +43,7 @@ def start(
         list[str] | None,
         typer.Option(metavar="CHOICE=MODEL", help="Try a registered model. Repeatable."),
     ] = None,
-    share: Annotated[float | None, typer.Option(help="Of users. 0.5 by default.")] = None,
+    share: Annotated[float | None, typer.Option(help="Its share of users. 0.5 by default.")] = None,
     tolerance: Annotated[
         float | None, typer.Option(help="Satisfaction that it may lose, such as 0.02.")
     ] = None,
@@ -56,24 +63,24 @@ def start(
     )
     plan = flags.given(id=id_, tolerance=tolerance, kind="canary" if canary else None)
     with connect() as client:
-        _note_unknown_choices(client, agent, variant["choice_models"])
+        _warn_of_unknown_choices(client, agent, variant["choice_models"])
         _print(client.start_experiment(agent, [variant], **plan), as_json)
 
 
-def _note_unknown_choices(client: Client, agent: str, choices: Iterable[str]) -> None:
-    made = {one.name for one in every_item(client.list_choice_summaries, agent)}
-    for choice in set(choices) - made:
-        complain(f"Note: {agent} has made no choice {choice} yet.")
+def _warn_of_unknown_choices(client: Client, agent: str, choices: Iterable[str]) -> None:
+    known = {one.name for one in every_item(client.list_choice_summaries, agent)}
+    for choice in set(choices) - known:
+        print_stderr(f"Note: {agent} has made no choice {choice} yet.")
 
 
 @app.command("list")
 def list_experiments(agent: Agent, as_json: AsJson = False) -> None:
-    """List an agent's, newest first."""
+    """List an agent's experiments, newest first."""
     with connect() as client:
-        found = list(every_item(client.list_experiments, agent))
+        experiments = list(every_item(client.list_experiments, agent))
     if as_json:
-        print_json({"items": found})
-    elif found:
+        print_json({"items": experiments})
+    elif experiments:
         rows = [
             (
                 one.id,
@@ -82,7 +89,7 @@ def list_experiments(agent: Agent, as_json: AsJson = False) -> None:
                 one.state,
                 one.outcome or one.recommendation.reason,
             )
-            for one in found
+            for one in experiments
         ]
         print_table(("Id", "Kind", "Started", "State", "Result"), rows)
     else:
@@ -91,7 +98,7 @@ def list_experiments(agent: Agent, as_json: AsJson = False) -> None:
 
 @app.command()
 def show(id_: ExperimentId, agent: Agent, as_json: AsJson = False) -> None:
-    """Show the results so far. Look as often as you like."""
+    """Show the results so far. Looking often does not bias them."""
     with connect() as client:
         _print(client.get_experiment(agent, id_), as_json)
 
@@ -103,14 +110,14 @@ def promote(
     variant: Annotated[str | None, typer.Option(help="Needed where there are several.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """End it, and serve a variant to everyone."""
+    """End an experiment, and serve a variant to everyone."""
     with connect() as client:
         _print(client.promote_experiment(agent, id_, variant), as_json)
 
 
 @app.command()
 def stop(id_: ExperimentId, agent: Agent, as_json: AsJson = False) -> None:
-    """End it, and serve what was served before."""
+    """End an experiment, and serve what was served before it."""
     with connect() as client:
         _print(client.stop_experiment(agent, id_), as_json)
 
@@ -134,11 +141,12 @@ def _print(experiment: Experiment, as_json: bool) -> None:
     for check in experiment.checks:
         if not check.passed:
             print(f"Check {check.variant}: {check.detail}.")
-    advice = experiment.recommendation
-    words = (
-        experiment.outcome or f"Advice: {advice.action.replace('_', ' ')}. So far, {advice.reason}"
+    recommendation = experiment.recommendation
+    conclusion = (
+        experiment.outcome
+        or f"Advice: {recommendation.action.replace('_', ' ')}. So far, {recommendation.reason}"
     )
-    print(plain(f"{words}."))
+    print(escape_controls(f"{conclusion}."))
 
 
 def _row(side: Side) -> tuple[str | int, ...]:

@@ -1,4 +1,4 @@
-"""`mien export`."""
+"""Defines `mien export`, which builds a dataset and writes it as JSON Lines."""
 
 import sys
 from pathlib import Path
@@ -12,9 +12,9 @@ from mien_cli.discovery import connect
 from mien_cli.output import (
     AsJson,
     CommandError,
-    complain,
-    plain,
+    escape_controls,
     print_json,
+    print_stderr,
     write_files,
 )
 from mien_shared.wording import counted
@@ -100,16 +100,16 @@ def export(
     if as_json:
         print_json({**built.model_dump(mode="json"), "out": str(out)})
     elif str(out) == "-":
-        complain(_describe(built, "standard output"))
+        print_stderr(_describe(built, "standard output"))
     else:
-        print(plain(_describe(built, str(out))))
+        print(escape_controls(_describe(built, str(out))))
         if out.suffix == ".jsonl" and built.eval.examples:
             print("Both splits are in that one file. Give --out a folder to keep them apart.")
 
 
-def _describe(dataset: Dataset, where: str) -> str:
+def _describe(dataset: Dataset, destination: str) -> str:
     lines = [
-        f"Wrote {dataset.name}@{dataset.version} to {where}: "
+        f"Wrote {dataset.name}@{dataset.version} to {destination}: "
         f"{counted(dataset.train.examples, 'example')} for training "
         f"and {dataset.eval.examples:,} for evaluation.",
         f"Hash: {dataset.hash}",

@@ -1,4 +1,4 @@
-"""Flags that several commands share."""
+"""Defines the flags that several commands share, and maps them to and from the API's fields."""
 
 import re
 from collections.abc import Sequence
@@ -18,16 +18,16 @@ Data = Annotated[Path | None, typer.Option(metavar="DIR", help="Overrides MIEN_D
 Dataset = Annotated[str | None, typer.Option(metavar="NAME[@N]", help="A dataset of choices.")]
 Seed = Annotated[int | None, typer.Option(min=0, help="The seed of the random split.")]
 
-_COMMANDS = {"/api/learning/models": "models list", "/api/agents": "agents list"}
+_COMMANDS_BY_ROUTE = {"/api/learning/models": "models list", "/api/agents": "agents list"}
 
 
 def given(**flags: Any) -> dict[str, Any]:
-    """Those that are set, so that each default stands once, in the server."""
+    """Drops the flags that were not set, so that each default is defined only in the server."""
     return {name: value for name, value in flags.items() if value is not None}
 
 
-def in_its_own_terms(error: str, arguments: Sequence[str]) -> str:
-    """The API's errors name fields and routes, where the user gave flags and commands."""
+def reword_api_error(error: str, arguments: Sequence[str]) -> str:
+    """Replaces the fields and routes in an API error with the matching flags and commands."""
     if any(argument.split("=")[0] == "--trait" for argument in arguments):
         error = re.sub(r"^traits\.", "--trait ", error)
     if field := re.match(r"(?:[\w.]+\.)?(\w+): ", error):
@@ -35,6 +35,6 @@ def in_its_own_terms(error: str, arguments: Sequence[str]) -> str:
         flag = "--" + "-".join(words)
         if flag == "--agent" or any(each.split("=")[0] == flag for each in arguments):
             error = f"{flag}: {error[field.end() :]}"
-    for route, command in _COMMANDS.items():
+    for route, command in _COMMANDS_BY_ROUTE.items():
         error = error.replace(f"GET {route} lists", f"`mien {command}` lists")
     return error

@@ -1,4 +1,4 @@
-"""`mien jobs`, and the printing of a job."""
+"""Defines `mien jobs`, and follows and prints fine-tuning jobs for `mien train` too."""
 
 import sys
 import textwrap
@@ -11,7 +11,7 @@ import typer
 from mien import Client, every_item
 from mien.models import GateReport, Job
 from mien_cli.discovery import connect
-from mien_cli.output import AsJson, complain, plain, print_json, print_table
+from mien_cli.output import AsJson, escape_controls, print_json, print_stderr, print_table
 
 app = typer.Typer(help="Follow and cancel fine-tuning jobs.", no_args_is_help=True)
 
@@ -19,14 +19,14 @@ Agent = Annotated[str, typer.Option(metavar="ID")]
 JobId = Annotated[str, typer.Argument(metavar="ID")]
 Wait = Annotated[bool, typer.Option("--wait", help="Follow it to its end.")]
 
-_COLUMN = 48
+_COLUMN_WIDTH = 48
 _SAMPLES_PRINTED = 4
-_PATIENCE_SECONDS = 15
+_SECONDS_BEFORE_QUEUE_HINT = 15
 
 
 @app.command("list")
 def list_jobs(agent: Agent, as_json: AsJson = False) -> None:
-    """List an agent's, newest first."""
+    """List an agent's jobs, newest first."""
     with connect() as client:
         jobs = list(every_item(client.list_jobs, agent))
     if as_json:
@@ -37,7 +37,7 @@ def list_jobs(agent: Agent, as_json: AsJson = False) -> None:
                 job.id,
                 job.method,
                 f"{job.created_at:%Y-%m-%d %H:%M}",
-                _state_of(job),
+                _describe_state(job),
                 job.model or "",
                 job.release or job.reason or "",
             )
@@ -45,39 +45,42 @@ def list_jobs(agent: Agent, as_json: AsJson = False) -> None:
         ]
         print_table(("Id", "Method", "Made", "State", "Model", "Result"), rows)
     else:
-        print(plain(f"No jobs yet. `mien train all --agent {agent}` starts some."))
+        print(escape_controls(f"No jobs yet. `mien train all --agent {agent}` starts some."))
 
 
 @app.command()
 def show(id_: JobId, agent: Agent, wait: Wait = False, as_json: AsJson = False) -> None:
-    """Show its progress, its gates, and sample replies side by side."""
+    """Show a job's progress, its gates, and sample replies side by side."""
     with connect() as client:
         job = client.get_job(agent, id_)
         job = follow(client, job) if wait else job
         print_json(job) if as_json else print_job(job)
-        for hosting in every_item(client.list_adapters, agent):
-            if hosting.model == job.model and not hosting.is_loaded:
-                complain(f"No user gets {job.model} until it is loaded. {hosting.detail}")
+        for deployment in every_item(client.list_adapters, agent):
+            if deployment.model == job.model and not deployment.is_loaded:
+                print_stderr(f"No user gets {job.model} until it is loaded. {deployment.detail}")
     raise typer.Exit(int(wait and job.state != "finished"))
 
 
 @app.command()
 def cancel(id_: JobId, agent: Agent, as_json: AsJson = False) -> None:
-    """Stop it, and register nothing."""
+    """Stop a job without registering a model."""
     with connect() as client:
         job = client.cancel_job(agent, id_)
     print_json(job) if as_json else print_job(job)
 
 
 def follow(client: Client, job: Job) -> Job:
-    """Progress goes to standard error. Leaving does not stop the job."""
-    said, since = "", time.monotonic()
+    """Polls a job until it ends, printing progress to standard error.
+
+    Ctrl-C does not stop the job.
+    """
+    last_printed, started = "", time.monotonic()
     while not job.has_ended:
-        state = _state_of(job)
-        if job.state == "queued" and time.monotonic() > since + _PATIENCE_SECONDS:
+        state = _describe_state(job)
+        if job.state == "queued" and time.monotonic() > started + _SECONDS_BEFORE_QUEUE_HINT:
             state += ", and no trainer has taken it yet. `mien status` says why"
-        if state != said:
-            print(f"{job.method} {job.id}: {(said := state)}", file=sys.stderr, flush=True)
+        if state != last_printed:
+            print(f"{job.method} {job.id}: {(last_printed := state)}", file=sys.stderr, flush=True)
         time.sleep(1)
         job = client.get_job(job.agent_id, job.id)
     return job
@@ -92,7 +95,7 @@ def print_job(job: Job) -> None:
         )
         data = f"{data}, {progress.examples:,} examples{synthetic}"
     rows = [
-        ("State", _state_of(job)),
+        ("State", _describe_state(job)),
         ("Reason", job.reason),
         ("Started by", job.trigger),
         ("Method", f"{job.method} on {tuning.base_model}, rank {tuning.rank}"),
@@ -112,28 +115,29 @@ def print_job(job: Job) -> None:
     if job.gates:
         _print_gates(job.gates)
     elif job.model:
-        print(plain(f"\nFor its accuracy: mien eval reward-model {job.model}"))
+        print(escape_controls(f"\nFor its accuracy: mien eval reward-model {job.model}"))
 
 
 def _print_gates(report: GateReport) -> None:
     judged = f", judged by {report.judge}" if report.judge else ""
-    print(plain(f"\nAgainst {report.against}{judged}: {report.verdict}"))
+    print(escape_controls(f"\nAgainst {report.against}{judged}: {report.verdict}"))
     print_table(
         ("Gate", "Verdict", "Evidence"),
         [(one.name, one.verdict, one.detail) for one in report.gates],
     )
     differing_first = sorted(report.samples, key=lambda one: one.candidate == one.serving)
     for sample in differing_first[:_SAMPLES_PRINTED]:
-        print(plain(f"\n> {textwrap.shorten(sample.prompt, 2 * _COLUMN)}"))
+        print(escape_controls(f"\n> {textwrap.shorten(sample.prompt, 2 * _COLUMN_WIDTH)}"))
         sides = (
-            textwrap.wrap(text, _COLUMN, max_lines=8) for text in (sample.candidate, sample.serving)
+            textwrap.wrap(text, _COLUMN_WIDTH, max_lines=8)
+            for text in (sample.candidate, sample.serving)
         )
         print_table(
-            ("Candidate".ljust(_COLUMN), "Serving"), list(zip_longest(*sides, fillvalue=""))
+            ("Candidate".ljust(_COLUMN_WIDTH), "Serving"), list(zip_longest(*sides, fillvalue=""))
         )
 
 
-def _state_of(job: Job) -> str:
+def _describe_state(job: Job) -> str:
     progress = job.progress
     if job.state != "running":
         return job.state

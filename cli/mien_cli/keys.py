@@ -1,4 +1,4 @@
-"""`mien keys`."""
+"""Defines `mien keys`, which creates, lists and revokes API keys."""
 
 from typing import Annotated
 
@@ -7,7 +7,7 @@ import typer
 from mien import every_item
 from mien.models import Key, Role
 from mien_cli.discovery import connect
-from mien_cli.output import AsJson, CommandError, complain, print_json, print_table
+from mien_cli.output import AsJson, CommandError, print_json, print_stderr, print_table
 
 app = typer.Typer(help="Create, list and revoke keys.", no_args_is_help=True)
 
@@ -49,7 +49,7 @@ def create(
         print_json(key)
     else:
         # The secret alone is on standard output, for `MIEN_KEY=$(mien keys create)`.
-        complain(f"Created the {key.role} key {key.id}. Its secret can't be shown again:")
+        print_stderr(f"Created the {key.role} key {key.id}. Its secret can't be shown again:")
         print(key.key)
 
 
@@ -78,7 +78,7 @@ def revoke(key_id: Annotated[str, typer.Argument(metavar="ID")], as_json: AsJson
 
 
 def _row(key: Key) -> tuple[str, ...]:
-    reach = (
+    scope = (
         f"agents of {key.owner_id}" if key.owner_id else ", ".join(key.agent_ids or ["all agents"])
     )
     return (
@@ -87,7 +87,7 @@ def _row(key: Key) -> tuple[str, ...]:
         + (f" {key.reviewer_id}" if key.reviewer_id else "")
         + (", can create" if key.can_create else ""),
         key.name or "",
-        reach,
+        scope,
         f"{key.created_at:%Y-%m-%d}",
         "revoked" if key.revoked_at else "active",
     )

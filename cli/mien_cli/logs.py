@@ -1,4 +1,4 @@
-"""A server's log, as text for people or as one JSON object a line."""
+"""Configures a server's log, as text for people or as one JSON object a line."""
 
 import json
 import logging
@@ -10,13 +10,13 @@ from typing import TextIO
 from mien_shared.infra.settings import Settings
 from mien_shared.wording import counted
 
-_TEXT = "%(asctime)s %(levelname)s %(name)s: %(message)s"
+_TEXT_FORMAT = "%(asctime)s %(levelname)s %(name)s: %(message)s"
 
 
 _SECONDS_BETWEEN_SUMMARIES = 60
 
 
-class _JsonLines(logging.Formatter):
+class _JsonFormatter(logging.Formatter):
     def __init__(self, service: str) -> None:
         super().__init__()
         self._service = service
@@ -56,7 +56,7 @@ class SummarizingHandler(logging.StreamHandler[TextIO]):
         super().emit(record)
 
     def summarize(self) -> None:
-        """A warning that has not come again since the last summary is forgotten."""
+        """Logs how often each warning was repeated, and forgets those that were not."""
         assert self.lock
         with self.lock:
             repeats = {warning: count for warning, count in self._repeats.items() if count}
@@ -80,7 +80,7 @@ class SummarizingHandler(logging.StreamHandler[TextIO]):
 
 def start_logging(settings: Settings, service: str) -> None:
     handler, is_json = SummarizingHandler(), settings.log_format == "json"
-    handler.setFormatter(_JsonLines(service) if is_json else logging.Formatter(_TEXT))
+    handler.setFormatter(_JsonFormatter(service) if is_json else logging.Formatter(_TEXT_FORMAT))
     logging.basicConfig(handlers=[handler], force=True)
     logging.captureWarnings(capture=True)
     # Mien logs each fault once a retry. The client would add lines ten times a second.
@@ -89,7 +89,10 @@ def start_logging(settings: Settings, service: str) -> None:
 
 
 def announce(settings: Settings, text: str) -> None:
-    """News for whoever started the server, which must not break a stream of JSON."""
+    """Tells whoever started the server something.
+
+    With JSON logs it is logged, so that the stream stays valid JSON.
+    """
     if settings.log_format == "json":
         logging.getLogger(__name__).info(text)
     else:

@@ -1,4 +1,7 @@
-"""The commands and their flags. Each imports its own code, so that `--help` starts quickly."""
+"""Defines the top-level `mien` commands and the program's entry point.
+
+Commands import their heavy dependencies only when they run, so that `--help` starts quickly.
+"""
 
 import os
 import sys
@@ -22,9 +25,9 @@ from mien_cli import (
     training,
 )
 from mien_cli.evaluation import commands as evaluation
-from mien_cli.flags import Data, in_its_own_terms
+from mien_cli.flags import Data, reword_api_error
 from mien_cli.help_pages import RootGroup
-from mien_cli.output import AsJson, CommandError, complain
+from mien_cli.output import AsJson, CommandError, print_stderr
 
 app = typer.Typer(
     cls=RootGroup,
@@ -182,14 +185,17 @@ def import_(
 
 @app.command()
 def status(as_json: AsJson = False) -> None:
-    """Say what is running, what each agent has learned from, and any backlog."""
+    """Show what is running, what each agent has learned from, and any backlog."""
     from mien_cli.status import show_status
 
     raise typer.Exit(0 if show_status(as_json=as_json) else 1)
 
 
 def _check_certificate_file() -> None:
-    """Each HTTP client loads it on first use, even for http://, and fails without naming it."""
+    """Reports a bad SSL_CERT_FILE by name.
+
+    HTTP clients load the file on first use, even for http://, and their errors don't name it.
+    """
     if path := os.environ.get("SSL_CERT_FILE"):
         try:
             content = Path(path).read_bytes()
@@ -200,9 +206,10 @@ def _check_certificate_file() -> None:
 
 
 def main() -> None:
+    """Runs the command line. An expected error prints one message and exits with 1."""
     try:
         _check_certificate_file()
         app(prog_name="mien")
     except (CommandError, MienError) as error:
-        complain(f"mien: {in_its_own_terms(str(error), sys.argv)}")
+        print_stderr(f"mien: {reword_api_error(str(error), sys.argv)}")
         sys.exit(1)

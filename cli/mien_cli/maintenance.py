@@ -1,4 +1,4 @@
-"""`mien erase`, `erasures`, `replay`, `backup` and `restore`."""
+"""Defines `mien erase`, `mien erasures`, `mien replay`, `mien backup` and `mien restore`."""
 
 import sys
 import time
@@ -11,17 +11,19 @@ from mien import every_item
 from mien.models import Erasure, Replay
 from mien_cli.discovery import connect
 from mien_cli.flags import Data
-from mien_cli.output import AsJson, CommandError, plain, print_json, print_table
+from mien_cli.output import AsJson, CommandError, escape_controls, print_json, print_table
 from mien_shared.wording import counted
 
-erasures = typer.Typer(help="Erasures, and how far each has got.", no_args_is_help=True)
+erasures = typer.Typer(help="List erasures, and show their progress.", no_args_is_help=True)
 
 Wait = Annotated[bool, typer.Option(help="Stay until it has finished.")]
 _POLL_SECONDS = 0.3
 
 
 def erase(
-    user: Annotated[str | None, typer.Option(metavar="ID", help="With every agent.")] = None,
+    user: Annotated[
+        str | None, typer.Option(metavar="ID", help="Erase them from every agent.")
+    ] = None,
     agent: Annotated[str | None, typer.Option(metavar="ID")] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Don't ask first.")] = False,
     wait: Wait = True,
@@ -34,7 +36,7 @@ def erase(
         if not (yes or sys.stdin.isatty()):
             raise CommandError("This can't be undone. Add --yes to go on.")
         if not yes:
-            subject = plain(f"the user {user}" if user else f"the agent {agent}")
+            subject = escape_controls(f"the user {user}" if user else f"the agent {agent}")
             typer.confirm(f"Erase {subject}, and refuse that id from now on?", abort=True, err=True)
         erasure = client.erase(user_id=user, agent_id=agent)
         while wait and erasure.state == "erasing" and not erasure.failure:
@@ -48,14 +50,14 @@ def erase(
 def show_erasure(
     id_: Annotated[str, typer.Argument(metavar="ID")], as_json: AsJson = False
 ) -> None:
-    """What one has removed, and what it waits for."""
+    """Show what an erasure has removed, and what it is waiting for."""
     with connect() as client:
         _print_erasure(client.get_erasure(id_), as_json=as_json)
 
 
 @erasures.command("list")
 def list_erasures(as_json: AsJson = False) -> None:
-    """Newest first. `mien restore --erasures` takes what --json prints."""
+    """List erasures, newest first. `mien restore --erasures` takes what --json prints."""
     with connect() as client:
         found = list(every_item(client.list_erasures))
     if as_json:
@@ -63,12 +65,12 @@ def list_erasures(as_json: AsJson = False) -> None:
     elif found:
         rows = [
             (
-                e.id,
-                f"{e.created_at:%Y-%m-%d %H:%M}",
-                "stuck" if e.failure else e.state,
-                sum(e.rows.values()),
+                erasure.id,
+                f"{erasure.created_at:%Y-%m-%difference %H:%M}",
+                "stuck" if erasure.failure else erasure.state,
+                sum(erasure.rows.values()),
             )
-            for e in found
+            for erasure in found
         ]
         print_table(("Id", "Time", "State", "Rows"), rows)
     else:
@@ -81,7 +83,7 @@ def _print_erasure(erasure: Erasure, *, as_json: bool) -> None:
         return
     print(f"{erasure.id}: {erasure.state}")
     if erasure.failure:
-        print(plain(f"It is stuck, and Mien keeps trying: {erasure.failure}"))
+        print(escape_controls(f"It is stuck, and Mien keeps trying: {erasure.failure}"))
     for heading, names in (
         ("Waits for", erasure.waits_for),
         ("Retired", erasure.retired_models),
@@ -122,8 +124,8 @@ def _print_replay(found: Replay) -> None:
     print(f"Rebuilt {counted(found.agents, 'agent')} from {counted(found.records, 'record')}.")
     if found.differences:
         rows = [
-            (name, d.missing, d.extra, d.changed, d.examples[0])
-            for name, d in found.differences.items()
+            (name, difference.missing, difference.extra, difference.changed, difference.examples[0])
+            for name, difference in found.differences.items()
         ]
         print_table(("Collection", "Missing", "Extra", "Changed", "For example"), rows)
     else:
@@ -137,7 +139,7 @@ def backup(
     artifacts: Annotated[bool, typer.Option(help="Include datasets and models.")] = True,
     as_json: AsJson = False,
 ) -> None:
-    """Save the store as of one moment, while Mien runs. It needs the server's own variables."""
+    """Save a consistent backup while Mien runs. It needs the server's environment variables."""
     from mien_cli.backups.commands import run_backup
 
     run_backup(file, data, with_artifacts=artifacts, as_json=as_json)
@@ -149,11 +151,11 @@ def restore(
     replace: Annotated[bool, typer.Option("--replace", help="Discard what is stored.")] = False,
     erasures: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Later ones, from `mien erasures list --json`."),
+        typer.Option(metavar="FILE", help="Erasures to repeat, from `mien erasures list --json`."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Put a backup into a stopped Mien, embedded or on MongoDB, whichever it came from."""
+    """Restore a backup into a stopped Mien. Either kind of store takes a backup of the other."""
     from mien_cli.backups.commands import run_restore
 
     run_restore(file, data, erasures, replace=replace, as_json=as_json)

@@ -1,4 +1,4 @@
-"""`mien models`."""
+"""Defines `mien models`, which lists, checks, downloads and imports registered models."""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,9 +11,9 @@ from mien_cli.discovery import connect
 from mien_cli.output import (
     AsJson,
     CommandError,
-    complain,
-    plain,
+    escape_controls,
     print_json,
+    print_stderr,
     print_table,
     write_files,
 )
@@ -26,7 +26,7 @@ _REFERENCE = "NAME for its latest version, NAME@3 or NAME@LABEL."
 
 @app.command("list")
 def list_models(as_json: AsJson = False) -> None:
-    """List every version."""
+    """List every version of every model."""
     with connect() as client:
         models = list(every_item(client.list_models))
     if as_json:
@@ -90,7 +90,7 @@ def download(
         contents = {each: client.download_model(f"{_reference(found)}:{each}") for each in formats}
     write_files({paths[format_]: content for format_, content in contents.items()})
     for format_ in formats:
-        print(plain(f"Wrote {paths[format_]}"))
+        print(escape_controls(f"Wrote {paths[format_]}"))
 
 
 @app.command("import")
@@ -131,9 +131,9 @@ def import_models(
         print_json({"items": found})
     for one in found:
         if one.error:
-            complain(f"{one.path}: {one.error}")
+            print_stderr(f"{one.path}: {one.error}")
         elif not as_json:
-            print(plain(f"{one.path} is {one.model}"))
+            print(escape_controls(f"{one.path} is {one.model}"))
     raise typer.Exit(1 if any(one.error for one in found) else 0)
 
 
@@ -144,14 +144,14 @@ def _import(client: Client, path: Path, name: str | None, agent_id: str | None) 
 
     try:
         is_checkpoint = path.suffix.lower() in CHECKPOINT_SUFFIXES and path.is_file()
-        upload = upload_of(path, name, _converted(path) if is_checkpoint else None)
+        upload = upload_of(path, name, _convert_checkpoint(path) if is_checkpoint else None)
         upload.agent_id = agent_id
         return Discovery(path=str(path), model=_reference(client.import_model(upload)))
     except (Problem, ApiError, FormatError, CommandError) as error:
         return Discovery(path=str(path), error=str(error))
 
 
-def _converted(path: Path) -> dict[Format, bytes]:
+def _convert_checkpoint(path: Path) -> dict[Format, bytes]:
     try:
         from mien_trainer.worker.checkpoints import convert
     except ImportError:

@@ -1,4 +1,4 @@
-"""Printing for people and for programs. Users' text is never read as markup or as escapes."""
+"""Prints text, tables and JSON. Users' text is never interpreted as markup or escape codes."""
 
 import json
 import sys
@@ -16,20 +16,20 @@ from mien_shared.infra.files import written_whole
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
-_UNWRAPPED = 10_000
+_TABLE_WIDTH = 10_000
 
 
 class CommandError(Exception):
     """The command can't go on. Its message is all that the user is shown."""
 
 
-def plain(text: str) -> str:
-    """With control characters spelt out, so that a file can't drive the terminal."""
+def escape_controls(text: str) -> str:
+    """Spells out control characters, so that text from a file can't drive the terminal."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
-def complain(message: str) -> None:
-    print(plain(message), file=sys.stderr, flush=True)
+def print_stderr(message: str) -> None:
+    print(escape_controls(message), file=sys.stderr, flush=True)
 
 
 def print_json(value: Any) -> None:
@@ -37,28 +37,30 @@ def print_json(value: Any) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:
-    """Whole numbers are set to the right. Nothing is cut short, so ids can be copied."""
+    """Prints a table with integers aligned right. No cell is truncated, so ids can be copied."""
     rows = list(rows)
     table = Table(box=None, pad_edge=False)
-    for at, heading in enumerate(headings):
-        is_numeric = any(isinstance(row[at], int) for row in rows)
+    for column, heading in enumerate(headings):
+        is_numeric = any(isinstance(row[column], int) for row in rows)
         table.add_column(heading, justify="right" if is_numeric else "left")
     for row in rows:
-        table.add_row(*(f"{cell:,}" if isinstance(cell, int) else plain(cell) for cell in row))
-    Console(markup=False, emoji=False, highlight=False, width=_UNWRAPPED).print(table)
+        table.add_row(
+            *(f"{cell:,}" if isinstance(cell, int) else escape_controls(cell) for cell in row)
+        )
+    Console(markup=False, emoji=False, highlight=False, width=_TABLE_WIDTH).print(table)
 
 
 def write_files(contents: Mapping[Path, bytes]) -> None:
-    """All of them or none, and each whole."""
+    """Writes each file atomically. If any of them can't be written, no regular file is changed."""
     try:
-        with ExitStack() as drafts:
+        with ExitStack() as open_files:
             for path, content in contents.items():
                 if path.is_dir():
                     raise CommandError(f"Can't write {path}: it is a folder")
                 # A pipe or a device, such as /dev/stdout, must not be replaced by a file.
                 is_special = path.exists() and not path.is_file()
                 opened = path.open("wb") if is_special else written_whole(path.resolve())
-                file = drafts.enter_context(opened)
+                file = open_files.enter_context(opened)
                 file.write(content)
                 file.flush()
     except OSError as error:

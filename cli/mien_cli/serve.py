@@ -1,4 +1,4 @@
-"""`mien up` and `mien serve`."""
+"""Implements `mien up`, which runs every service, and `mien serve`, which runs one."""
 
 import os
 import socket
@@ -11,7 +11,7 @@ from pydantic import SecretStr
 import mien_trainer.app
 from mien_cli import server
 from mien_cli.compose import compose
-from mien_cli.discovery import ServerInfo, leave_note, write_private
+from mien_cli.discovery import ServerInfo, registered, write_private
 from mien_cli.logs import announce
 from mien_cli.output import CommandError
 from mien_shared.infra.auth.keys import new_secret
@@ -23,12 +23,12 @@ SIGNING_KEY_FILE = "signing.key"
 def up(host: str, port: int, data: Path | None) -> None:
     settings = read_settings(data)
     listener = server.listen(host, port)
-    settings, key_line = with_kept_keys(settings)
+    settings, key_line = with_stored_keys(settings)
 
     async def main() -> None:
-        async with serving_all(settings, listener, is_demo=False) as note:
-            announce(settings, f"Mien is up at {note.url} ({describe_backend(settings)})")
-            announce(settings, f"{key_line}\nConsole: {note.url}/\nAPI reference: {note.url}/docs")
+        async with serving_all(settings, listener, is_demo=False) as info:
+            announce(settings, f"Mien is up at {info.url} ({describe_backend(settings)})")
+            announce(settings, f"{key_line}\nConsole: {info.url}/\nAPI reference: {info.url}/docs")
             await server.forever()
 
     server.run(main(), settings, "mien")
@@ -55,19 +55,25 @@ def serve(service: str, host: str, port: int, data: Path | None) -> None:
 async def serving_all(
     settings: Settings, listener: socket.socket, *, is_demo: bool
 ) -> AsyncIterator[ServerInfo]:
-    note = ServerInfo(server.url_of(listener), new_secret(), is_demo)
-    async with compose(settings, admin_secrets=[note.key]) as app, server.serving(app, listener):
-        with leave_note(note):
-            yield note
+    """Runs every service behind one port, where this user's commands can find it."""
+    info = ServerInfo(server.url_of(listener), new_secret(), is_demo)
+    async with compose(settings, admin_secrets=[info.key]) as app, server.serving(app, listener):
+        with registered(info):
+            yield info
 
 
-def with_kept_keys(settings: Settings) -> tuple[Settings, str]:
-    """Settings with the keys that are unset taken from the data folder, and a line to print."""
+def with_stored_keys(settings: Settings) -> tuple[Settings, str]:
+    """Fills in unset admin and signing keys from the data folder, creating them if need be.
+
+    Returns the settings, and a line that tells the user where the admin key is.
+    """
     admin_file = settings.data_dir / "admin.key"
     try:
         is_new = not admin_file.exists()
-        admin_key = settings.admin_key or _kept_secret(admin_file)
-        signing_key = settings.signing_key or _kept_secret(settings.data_dir / SIGNING_KEY_FILE)
+        admin_key = settings.admin_key or _read_or_create_secret(admin_file)
+        signing_key = settings.signing_key or _read_or_create_secret(
+            settings.data_dir / SIGNING_KEY_FILE
+        )
     except OSError as error:
         raise CommandError(f"Can't use {settings.data_dir} for data: {error.strerror}") from None
     if settings.admin_key:
@@ -79,7 +85,7 @@ def with_kept_keys(settings: Settings) -> tuple[Settings, str]:
     return settings.model_copy(update={"admin_key": admin_key, "signing_key": signing_key}), line
 
 
-def _kept_secret(path: Path) -> SecretStr:
+def _read_or_create_secret(path: Path) -> SecretStr:
     if not path.exists():
         write_private(path, new_secret() + "\n")
     if secret := path.read_text().strip():

@@ -1,4 +1,4 @@
-"""Serving an app on a port until a signal says to stop."""
+"""Serves an ASGI app on a port with Uvicorn, and shuts it down gracefully on a signal."""
 
 import asyncio
 import gc
@@ -20,16 +20,17 @@ from mien_shared.infra import tracing
 from mien_shared.infra.retries import UnavailableError
 from mien_shared.infra.settings import Settings, SettingsError
 
-_SECONDS_TO_WRAP_UP = 3
+_CLEANUP_SECONDS = 3
 _KEEP_ALIVE_SECONDS = 75
-"""Longer than proxies keep an idle connection, so that none reuses one that is being closed."""
-_ALLOCATIONS_A_COLLECTION = 50_000
-"""A batch's rows then die by their counts, before the collector has walked them."""
-_MOST_HEAD_BYTES = 256 * 1024
-_EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+"""This outlasts a proxy's idle timeout, so that no proxy reuses a connection as it closes."""
+_GC_THRESHOLD = 50_000
+"""Lets reference counting free a batch's rows before the garbage collector has walked them."""
+_MAX_HEAD_BYTES = 256 * 1024
+_LOOPBACK_FOR_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """Binds the port now, so that a port in use is reported before any service starts."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family, backlog=2048)
@@ -42,21 +43,24 @@ def listen(host: str, port: int) -> socket.socket:
 
 def url_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
-    host = _EVERY_ADDRESS.get(host, host)
+    host = _LOOPBACK_FOR_WILDCARD.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-class _Protocol(HttpToolsProtocol):
-    """httptools would keep an address and headers of any size, for a caller with no key."""
+class _HeadLimitedProtocol(HttpToolsProtocol):
+    """Limits the size of a request's URL and headers.
+
+    httptools would buffer any amount, even for a caller with no key.
+    """
 
     _head_bytes: int | None = 0
-    """None while a body is being read."""
+    """It is None while a body is being read."""
 
     def data_received(self, data: bytes) -> None:
         if self._head_bytes is not None:
             self._head_bytes += len(data)
         super().data_received(data)
-        if (self._head_bytes or 0) > _MOST_HEAD_BYTES and not self.transport.is_closing():
+        if (self._head_bytes or 0) > _MAX_HEAD_BYTES and not self.transport.is_closing():
             self.send_400_response("The address and headers are too long.")
 
     def on_headers_complete(self) -> None:
@@ -71,36 +75,42 @@ class _Protocol(HttpToolsProtocol):
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """Uvicorn would raise a signal again on its way out, before the store had been closed."""
+        """Leaves signals to `run`.
+
+        Uvicorn would raise a signal again as it exits, before the store had been closed.
+        """
         yield
 
 
 @asynccontextmanager
 async def serving(app: FastAPI, listener: socket.socket) -> AsyncIterator[None]:
-    """On leaving, requests under way are finished first, or cut if they take too long."""
-    patience = app.state.runtime.settings.shutdown_seconds
+    """Serves the app inside the block.
+
+    On exit, requests in flight may finish within the shutdown time, and are then cancelled.
+    """
+    grace_seconds = app.state.runtime.settings.shutdown_seconds
     config = uvicorn.Config(
         app,
-        http=_Protocol,
+        http=_HeadLimitedProtocol,
         lifespan="off",
         access_log=False,
         log_config=None,
         proxy_headers=False,
         server_header=False,
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=patience,
+        timeout_graceful_shutdown=grace_seconds,
     )
     server = _Server(config)
     gc.freeze()  # or each full collection would walk all that has been imported, as requests wait
-    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
+    gc.set_threshold(_GC_THRESHOLD)
     task = asyncio.create_task(server.serve([listener]))
     try:
         yield
     finally:
         server.should_exit = True
         await task
-        if cut := server.server_state.tasks:  # they still have their records to write
-            await asyncio.wait(cut, timeout=_SECONDS_TO_WRAP_UP)
+        if cancelled := server.server_state.tasks:  # they still have their records to write
+            await asyncio.wait(cancelled, timeout=_CLEANUP_SECONDS)
 
 
 async def forever() -> None:
@@ -108,7 +118,7 @@ async def forever() -> None:
 
 
 def run(main: Coroutine[Any, Any, None], settings: Settings, name: str) -> None:
-    """Run until done, or until SIGINT or SIGTERM cancels it."""
+    """Sets up logs and tracing, and runs `main` until it ends or SIGINT or SIGTERM cancels it."""
     start_logging(settings, name)
     loop_factory = None
     if sys.platform != "win32":

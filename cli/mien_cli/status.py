@@ -1,4 +1,4 @@
-"""`mien status`, from the public routes."""
+"""Implements `mien status`, using only the public API."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -8,7 +8,7 @@ from mien.models import AgentSummary, Backlog, JudgeStatus, Status, TrainingStat
 from mien.models.learning import Lift
 from mien.models.signals import RATINGS
 from mien_cli.discovery import find_server
-from mien_cli.output import plain, print_json, print_table
+from mien_cli.output import escape_controls, print_json, print_table
 from mien_shared.wording import counted
 
 T = TypeVar("T")
@@ -17,13 +17,13 @@ _RUNNING = "running"
 
 
 def show_status(*, as_json: bool) -> bool:
-    """Whether all is well."""
+    """Prints the status, and returns whether every service is up and none is stuck."""
     services: dict[str, str] = {}
 
-    def ask(service: str, question: Callable[[], T]) -> T | None:
+    def probe(service: str, request: Callable[[], T]) -> T | None:
         services[service] = _RUNNING
         try:
-            return question()
+            return request()
         except ApiError as error:
             if error.status in (401, 403):
                 raise
@@ -32,9 +32,9 @@ def show_status(*, as_json: bool) -> bool:
 
     url, key = find_server()
     with Client(url, key, retries=0) as client:
-        judge = ask("feedback", client.judge_status)
-        ask("agent", lambda: client.list_agents(limit=1))
-        status = ask("learning", client.status)
+        judge = probe("feedback", client.judge_status)
+        probe("agent", lambda: client.list_agents(limit=1))
+        status = probe("learning", client.status)
         agents = list(every_item(client.list_summaries)) if status else []
 
     if as_json:
@@ -53,7 +53,7 @@ def show_status(*, as_json: bool) -> bool:
 def _print_learning(status: Status, judge: JudgeStatus | None, agents: list[AgentSummary]) -> None:
     print()
     for problem in status.problems:
-        print(plain(f"PROBLEM: {problem}\n"))
+        print(escape_controls(f"PROBLEM: {problem}\n"))
     for tier in status.tiers:
         waits = f"; needs {tier.waits_for}" if tier.waits_for else ""
         print(f"Tier {tier.tier}, {tier.name.lower()}: {tier.state}{waits}")
@@ -64,7 +64,7 @@ def _print_learning(status: Status, judge: JudgeStatus | None, agents: list[Agen
             if judge.model
             else "Judge: off; needs MIEN_JUDGE_MODEL"
         )
-    print(f"\nBacklog: {_describe(status.backlog)}\n")
+    print(f"\nBacklog: {_describe_backlog(status.backlog)}\n")
     if not agents:
         print("No agents yet. Run `mien agents create ID`, or `mien import FILE`.")
         return
@@ -83,7 +83,7 @@ def _print_learning(status: Status, judge: JudgeStatus | None, agents: list[Agen
         )
 
 
-def _describe(backlog: Backlog) -> str:
+def _describe_backlog(backlog: Backlog) -> str:
     parts = [f"{backlog.unsent:,} events not yet sent to Kafka"] if backlog.unsent else []
     if backlog.lag is None:
         parts.append("Kafka can't be reached")

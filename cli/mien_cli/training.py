@@ -1,4 +1,4 @@
-"""`mien train`."""
+"""Defines `mien train`, which submits fine-tuning jobs and trains choice models."""
 
 from typing import Annotated, Literal
 
@@ -9,7 +9,7 @@ from mien.models import Format, Method
 from mien_cli import flags, jobs
 from mien_cli.discovery import connect
 from mien_cli.models import print_model
-from mien_cli.output import AsJson, complain, plain, print_json
+from mien_cli.output import AsJson, escape_controls, print_json, print_stderr
 
 app = typer.Typer(help="Train models on feedback.", no_args_is_help=True)
 
@@ -34,8 +34,8 @@ def _add_command(method: Method | Literal["all"], help_: str) -> None:
             str | None,
             typer.Option(metavar="NAME", help="By default the agent's, or MIEN_BASE_MODEL."),
         ] = None,
-        epochs: float | None = None,
-        max_steps: int | None = None,
+        epochs: Annotated[float | None, typer.Option(help="Passes over the data.")] = None,
+        max_steps: Annotated[int | None, typer.Option(help="Stop after this many steps.")] = None,
         wait: jobs.Wait = False,
         as_json: AsJson = False,
     ) -> None:
@@ -43,21 +43,21 @@ def _add_command(method: Method | Literal["all"], help_: str) -> None:
             submitted = client.train(
                 agent, method, base_model=base_model, epochs=epochs, max_steps=max_steps
             )
-            for skipped, why in submitted.skipped.items():
-                complain(f"{skipped} is skipped, since {why}")
+            for skipped, reason in submitted.skipped.items():
+                print_stderr(f"{skipped} is skipped, since {reason}")
             if method != "reward" and not _has_judge(client, agent):
-                complain(
+                print_stderr(
                     "With no MIEN_JUDGE_MODEL or training.gates.rewardModel, no model can pass"
                 )
-            for place, job in enumerate(submitted.jobs):
-                submitted.jobs[place] = job = jobs.follow(client, job) if wait else job
+            for index, job in enumerate(submitted.jobs):
+                submitted.jobs[index] = job = jobs.follow(client, job) if wait else job
                 if not as_json:
                     jobs.print_job(job)
                     print()
         if as_json:
             print_json(submitted)
         elif not wait:
-            print(plain(f"To follow it: mien jobs show {job.id} --agent {agent} --wait"))
+            print(escape_controls(f"To follow it: mien jobs show {job.id} --agent {agent} --wait"))
         raise typer.Exit(int(wait and any(job.state != "finished" for job in submitted.jobs)))
 
 
@@ -83,7 +83,7 @@ def train_choice(
     name: Annotated[str | None, typer.Option(help="The model's name.")] = None,
     rank: Annotated[int | None, typer.Option(help="By default, the choice's own.")] = None,
     beta: Annotated[float | None, typer.Option(help="DPO's beta. 0.1 by default.")] = None,
-    steps: Annotated[int | None, typer.Option(help="Of L-BFGS. 100 by default.")] = None,
+    steps: Annotated[int | None, typer.Option(help="L-BFGS steps. 100 by default.")] = None,
     format_: Annotated[
         Format | None, typer.Option("--format", help="The one to serve from.")
     ] = None,

@@ -1,3 +1,5 @@
+"""Tests `mien up`, `import`, `status`, `keys` and `demo`, and the README's example."""
+
 import asyncio
 import json
 import re

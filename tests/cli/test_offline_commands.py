@@ -1,3 +1,5 @@
+"""Tests the commands that export datasets, train, evaluate and manage models."""
+
 import json
 import os
 from types import SimpleNamespace
@@ -71,8 +73,8 @@ def test_from_logs_to_a_canary(run, tmp_path):
         "export choices --agent tutor --eval-share 2": "--eval-share: ",
         "models show nope": "`mien models list` lists them",
     }
-    for command, told in mistakes.items():
-        assert told in run(*command.split(), status=1)
+    for command, declared in mistakes.items():
+        assert declared in run(*command.split(), status=1)
     (tmp_path / "data/artifacts/datasets/tutor-choices/1/eval.jsonl").write_text("{}")
     assert "again mends it (HTTP 409)" in run(
         "export", "--dataset", "tutor-choices", "-o", tmp_path / "damaged", status=1

@@ -1,3 +1,5 @@
+"""Tests importing the exports of Open WebUI and Langfuse."""
+
 import csv
 import io
 import json
@@ -152,7 +154,7 @@ def test_a_row_of_miens_with_columns_like_an_exports_is_still_miens():
 
 
 def score(name, data_type, value, words=None, **others):
-    """As version 2 of Langfuse's API gives it."""
+    """Returns a score as version 2 of Langfuse's API gives it."""
     return {
         "id": f"s-{name}",
         "name": name,

@@ -1,3 +1,5 @@
+"""Tests that the importer reads files as people save them, or says why it can't."""
+
 import io
 import json
 from datetime import UTC, datetime
@@ -7,7 +9,7 @@ import pytest
 from mien_cli.importing import json_rows
 from mien_cli.importing.files import read_rows
 from mien_cli.importing.options import Options
-from mien_cli.importing.records import Interpreter
+from mien_cli.importing.records import RowConverter
 from mien_cli.importing.rows import RowError
 from mien_cli.output import CommandError
 
@@ -25,15 +27,15 @@ ROWS = [
 
 
 def read(text, suffix=".csv", **options):
-    """Each row's report and feedback, or its line and the reason that it was refused."""
+    """Returns each row's report and feedback, or its line and the reason that it was refused."""
     file, options = (
         io.BytesIO(text if isinstance(text, bytes) else text.encode()),
         Options(**options),
     )
-    interpreter, outcomes = Interpreter(read_rows(file, suffix, options), options), []
+    converter, outcomes = RowConverter(read_rows(file, suffix, options), options), []
     for row in read_rows(file, suffix, options):
         try:
-            records = interpreter.records_of(row)
+            records = converter.convert_single(row)
             outcomes.append((records.report, records.feedback))
         except RowError as error:
             outcomes.append(f"{row.line}: {error}")

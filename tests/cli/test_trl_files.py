@@ -1,3 +1,5 @@
+"""Tests importing TRL's dataset formats and Mien's choice logs."""
+
 import csv
 import io
 import json
@@ -11,7 +13,7 @@ from mien.models.base import MAX_BATCH_ITEMS, MAX_RECORD_BYTES
 from mien_cli.importing.command import run_import
 from mien_cli.importing.files import read_rows
 from mien_cli.importing.options import Options
-from mien_cli.importing.records import Interpreter
+from mien_cli.importing.records import RowConverter
 from mien_cli.importing.rows import RowError
 from mien_cli.importing.sender import Sender
 from mien_cli.output import CommandError
@@ -54,12 +56,12 @@ def table(rows):
 
 
 def read(text, suffix=".jsonl", **options):
-    """Each row's parts, or its line and the reason that it was refused."""
+    """Returns each row's records, or its line and the reason that it was refused."""
     file, options = io.BytesIO(text.encode()), Options("tutor", **options)
-    interpreter, outcomes = Interpreter(read_rows(file, suffix, options), options), []
+    converter, outcomes = RowConverter(read_rows(file, suffix, options), options), []
     for row in read_rows(file, suffix, options):
         try:
-            outcomes.append(interpreter.parts_of(row))
+            outcomes.append(converter.convert(row))
         except RowError as error:
             outcomes.append(f"{row.line}: {error}")
     return outcomes
@@ -240,8 +242,8 @@ def test_a_dry_run_counts_a_pair_as_one_row_and_names_the_formats(tmp_path, caps
     assert not run_import(path, Options("tutor", dry_run=True), as_json=False)
     said = capsys.readouterr()
     assert "Would import 3 of 4 rows: 4 interactions and 3 feedback records." in said.out
-    for remark in ("Read as TRL's preference", "Read as Mien's choice-log", "read as transcripts"):
-        assert said.err.count(remark) == 1
+    for notice in ("Read as TRL's preference", "Read as Mien's choice-log", "read as transcripts"):
+        assert said.err.count(notice) == 1
 
 
 def test_a_pair_stays_in_one_batch_and_is_refused_once_with_neither_half_rated():

@@ -1,1 +1,1 @@
-"""`mien backup` and `mien restore`. They work on the store itself, and not through the API."""
+"""Implements `mien backup` and `mien restore`, which use the store directly and not the API."""

@@ -1,4 +1,4 @@
-"""A backup's file: a ZIP of a manifest, each collection as JSON Lines, and the artifacts."""
+"""Defines the backup file: a ZIP of a manifest, each collection as JSON Lines, and artifacts."""
 
 import zipfile
 import zlib
@@ -21,7 +21,7 @@ class Manifest(Model):
     format: int = Field(ge=1)
     created_at: Time
     signing_key_check: str | None = None
-    """An empty text under the signing key's lock, which tells whether another key is that one."""
+    """An empty string encrypted with the signing key, so that a restore can recognize the key."""
     rows: dict[str, int] = Field(default_factory=dict)
     has_artifacts: bool = True
     artifacts: list[str] = Field(default_factory=list)
@@ -36,6 +36,8 @@ def artifact_entry(path: str) -> str:
 
 
 class Backup:
+    """Reads a backup file. Any damage is raised as a `CommandError` that names the entry."""
+
     def __init__(self, path: Path, archive: zipfile.ZipFile) -> None:
         self.path, self._archive = path, archive
         self.manifest = Manifest.model_validate_json(archive.read(MANIFEST), extra="ignore")
@@ -51,15 +53,14 @@ class Backup:
         except (zipfile.BadZipFile, NotImplementedError, ValueError):
             raise CommandError(f"{path} is not a backup of Mien's, or was cut short") from None
         with archive:
-            with damage_reported(path, MANIFEST):
+            with reporting_damage(path, MANIFEST):
                 backup = cls(path, archive)
             yield backup
 
     def rows(self, collection: str) -> Iterator[str]:
-
         entry, count = rows_entry(collection), 0
         if expected := self.manifest.rows.get(collection, 0):
-            with damage_reported(self.path, entry), self._archive.open(entry) as lines:
+            with reporting_damage(self.path, entry), self._archive.open(entry) as lines:
                 for line in lines:
                     count += 1
                     yield line.decode()
@@ -72,12 +73,12 @@ class Backup:
         if ".." in parts or "\\" in path or not parts or parts[0] not in ARTIFACT_FOLDERS:
             raise CommandError(f"{self.path} names a file outside the artifacts: {path}")
         entry = artifact_entry(path)
-        with damage_reported(self.path, entry), self._archive.open(entry) as file:
+        with reporting_damage(self.path, entry), self._archive.open(entry) as file:
             yield file
 
 
 @contextmanager
-def damage_reported(path: Path, entry: str) -> Iterator[None]:
+def reporting_damage(path: Path, entry: str) -> Iterator[None]:
     try:
         yield
     except KeyError:

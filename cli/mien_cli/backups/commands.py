@@ -1,4 +1,4 @@
-"""The two commands, from their flags to what they print."""
+"""Checks the flags of `mien backup` and `mien restore`, runs them, and prints the result."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -13,7 +13,7 @@ from mien_cli.backups.archive import Backup, Manifest
 from mien_cli.backups.restore import restore
 from mien_cli.backups.save import save
 from mien_cli.compose import assemble
-from mien_cli.output import CommandError, complain, print_json
+from mien_cli.output import CommandError, print_json, print_stderr
 from mien_cli.serve import SIGNING_KEY_FILE, describe_backend, read_settings
 from mien_cli.text_files import read_text
 from mien_shared.infra.artifacts import ArtifactError
@@ -33,14 +33,14 @@ def run_backup(path: Path, data: Path | None, *, with_artifacts: bool, as_json: 
         raise CommandError(f"{path} exists. Choose another name.")
 
     async def main() -> Manifest:
-        async with assemble(settings) as whole:
-            return await save(whole, path, with_artifacts=with_artifacts)
+        async with assemble(settings) as assembly:
+            return await save(assembly, path, with_artifacts=with_artifacts)
 
     manifest = _run(main())
     if as_json:
         print_json(manifest)
     else:
-        print(f"Saved {_contents(manifest)} of Mien ({describe_backend(settings)}) in {path}.")
+        print(f"Saved {_totals(manifest)} of Mien ({describe_backend(settings)}) in {path}.")
         print("It holds users' chats. The admin and signing keys are not in it: keep them too.")
 
 
@@ -51,21 +51,21 @@ def run_restore(
 
     async def main() -> tuple[Manifest, int, bool]:
         with Backup.open(path) as backup:
-            async with assemble(settings) as whole:
-                repeated = await restore(whole, backup, later, replace=replace)
+            async with assemble(settings) as assembly:
+                repeated = await restore(assembly, backup, later, replace=replace)
                 check = backup.manifest.signing_key_check
-                fits = not check or whole.runtime.signer.unlock(check) is not None
-                return backup.manifest, repeated, fits
+                has_same_key = not check or assembly.runtime.signer.unlock(check) is not None
+                return backup.manifest, repeated, has_same_key
 
     manifest, repeated, has_same_key = _run(main())
     if as_json:
         print_json(manifest)
     else:
-        print(f"Restored {_contents(manifest)} from {manifest.created_at:%Y-%m-%d %H:%M} UTC.")
+        print(f"Restored {_totals(manifest)} from {manifest.created_at:%Y-%m-%d %H:%M} UTC.")
         print(f"Repeated {counted(repeated, 'erasure')} that came after the backup.")
         print(f"Start Mien ({describe_backend(settings)}). It will begin with a replay.")
     if not has_same_key:
-        complain(
+        print_stderr(
             "This is not the signing key that the backup was made under. Start Mien with that one "
             f"in MIEN_SIGNING_KEY, or in {SIGNING_KEY_FILE} in the data folder, or else set "
             "providers' keys and the webhook again."
@@ -80,8 +80,8 @@ def _settings(data: Path | None) -> Settings:
             "or unset MIEN_MONGO_URL, MIEN_KAFKA_BROKERS and MIEN_REDIS_URL."
         )
     with suppress(OSError):
-        kept = SecretStr((settings.data_dir / SIGNING_KEY_FILE).read_text().strip())
-        return settings.model_copy(update={"signing_key": settings.signing_key or kept})
+        stored_key = SecretStr((settings.data_dir / SIGNING_KEY_FILE).read_text().strip())
+        return settings.model_copy(update={"signing_key": settings.signing_key or stored_key})
     return settings
 
 
@@ -95,7 +95,7 @@ def _read_erasures(path: Path) -> list[Erasure]:
         raise CommandError(f"--erasures: {describe_errors(error.errors())}. {remedy}") from None
 
 
-def _contents(manifest: Manifest) -> str:
+def _totals(manifest: Manifest) -> str:
     rows, files = sum(manifest.rows.values()), len(manifest.artifacts)
     return f"{counted(rows, 'row')} and {counted(files, 'file')}"
 

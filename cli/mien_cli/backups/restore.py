@@ -1,4 +1,4 @@
-"""Putting a backup into a store that nothing is running on, of either kind."""
+"""Restores a backup into an embedded or MongoDB store on which nothing is running."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,8 +7,8 @@ from itertools import islice
 from typing import Any
 
 from mien.models import Erasure
-from mien_cli.backups.archive import ARTIFACT_FOLDERS, Backup, damage_reported, rows_entry
-from mien_cli.backups.save import backed_up
+from mien_cli.backups.archive import ARTIFACT_FOLDERS, Backup, reporting_damage, rows_entry
+from mien_cli.backups.save import collections_to_back_up
 from mien_cli.compose import Assembly
 from mien_cli.migrations import upgrade_rows
 from mien_cli.output import CommandError
@@ -26,57 +26,62 @@ from mien_shared.infra.store.formats import (
     format_version_of,
 )
 
-_ROWS_A_TRANSACTION = 500
-_MOST_VERSIONS_A_SECOND = 100
-"""More than one agent can be given. Nothing says how many it had after the backup."""
+_ROWS_PER_TRANSACTION = 500
+_MAX_VERSIONS_PER_SECOND = 100
+"""Exceeds the rate at which an agent can be given new version numbers.
+
+Nothing records how many it got after the backup, so a restore skips as many as it could have.
+"""
 
 
 async def restore(
-    whole: Assembly, backup: Backup, later_erasures: Sequence[Erasure], *, replace: bool
+    assembly: Assembly, backup: Backup, later_erasures: Sequence[Erasure], *, replace: bool
 ) -> int:
-    """Gives how many later erasures it did again.
+    """Restores the backup, repeats the erasures made since it, and returns how many those were.
 
-    Tombstones and revoked keys are never dropped, so one that is interrupted can be run again.
+    Tombstones and revoked keys are never dropped, so an interrupted restore can be run again.
     """
-    runtime, writer = whole.runtime, whole.runtime.writer("restore")
-    collections = [each for each in backed_up(whole) if each not in (ERASURES, KEYS)]
-    await runtime.store.prepare(whole.collections)
+    runtime, writer = assembly.runtime, assembly.runtime.writer("restore")
+    collections = [
+        each for each in collections_to_back_up(assembly) if each not in (ERASURES, KEYS)
+    ]
+    await runtime.store.prepare(assembly.collections)
     await _check_may_restore(runtime.store, writer, [*collections, KEYS], replace=replace)
-    _check_is_sound(backup, whole.collections)
+    _check_integrity(backup, assembly.collections)
 
-    await _stamp(writer, FormatVersion(format=FORMAT, is_being_restored=True))
+    await _set_format_version(writer, FormatVersion(format=FORMAT, is_being_restored=True))
     known = [one async for page in fetch_pages(runtime.store, ERASURES, BY_KEY, ()) for one in page]
     await writer.run(partial(_keep_tombstones, later_erasures))
     for collection in collections:
         await runtime.store.clear(collection)
-        for rows in _in_pages(_rows_of(backup, collection)):
+        for rows in _batches(_rows_of(backup, collection)):
             await writer.run(partial(_put_all, collection, rows))
     await _restore_keys(writer, backup)
     await upgrade_rows(writer, backup.manifest.format)
     if runtime.backend.relay:
         await runtime.store.clear(OUTBOX)
-    await _restore_artifacts(whole, backup)
+    await _restore_artifacts(assembly, backup)
 
-    swept = {one.id: one for one in _rows_of(backup, ERASURES)}
-    for erasures in _in_pages(swept.values()):
+    in_backup = {one.id: one for one in _rows_of(backup, ERASURES)}
+    for erasures in _batches(in_backup.values()):
         await writer.run(partial(_keep_tombstones, erasures))
-    unswept = {one.id: one for one in (*known, *later_erasures) if one.id not in swept}
-    for erasures in _in_pages(unswept.values()):
+    after_backup = {one.id: one for one in (*known, *later_erasures) if one.id not in in_backup}
+    for erasures in _batches(after_backup.values()):
         await writer.run(partial(_erase_again, erasures, forgets_models=True))
 
     age = (runtime.clock() - backup.manifest.created_at).total_seconds()
-    for service in whole.services:
+    for service in assembly.services:
         if service.leap:
-            await service.leap(math.ceil(max(age, 1) * _MOST_VERSIONS_A_SECOND))
-    erasers = {service.name: service.erase for service in whole.services}
+            await service.leap(math.ceil(max(age, 1) * _MAX_VERSIONS_PER_SECOND))
+    erasers = {service.name: service.erase for service in assembly.services}
     for name in progress.IN_TURN:
         while await progress.ErasureWorker(runtime.writer(name), erasers[name]).step():
             pass
     # No service has heard from another yet, so each goes over its rows once more when it runs.
-    for erasures in _in_pages(unswept.values()):
+    for erasures in _batches(after_backup.values()):
         await writer.run(partial(_erase_again, erasures, forgets_models=False))
-    await _stamp(writer, FormatVersion(format=FORMAT))
-    return len(unswept)
+    await _set_format_version(writer, FormatVersion(format=FORMAT))
+    return len(after_backup)
 
 
 async def _check_may_restore(
@@ -95,8 +100,8 @@ async def _check_may_restore(
                 )
 
 
-def _check_is_sound(backup: Backup, collections: Sequence[Collection[Any]]) -> None:
-    """All of it is read once before anything is discarded."""
+def _check_integrity(backup: Backup, collections: Sequence[Collection[Any]]) -> None:
+    """Reads the whole backup once, so that damage is found before anything is discarded."""
     if unknown := backup.manifest.rows.keys() - {collection.name for collection in collections}:
         raise CommandError(f"{backup.path} holds {min(unknown)}, which only a newer Mien knows.")
     for collection in collections:
@@ -109,13 +114,13 @@ def _check_is_sound(backup: Backup, collections: Sequence[Collection[Any]]) -> N
 
 
 def _rows_of(backup: Backup, collection: Collection[Any]) -> Iterator[Any]:
-    with damage_reported(backup.path, rows_entry(collection.name)):
+    with reporting_damage(backup.path, rows_entry(collection.name)):
         yield from map(collection.read, backup.rows(collection.name))
 
 
-def _in_pages(rows: Iterable[Any]) -> Iterator[list[Any]]:
+def _batches(rows: Iterable[Any]) -> Iterator[list[Any]]:
     remaining = iter(rows)
-    while page := list(islice(remaining, _ROWS_A_TRANSACTION)):
+    while page := list(islice(remaining, _ROWS_PER_TRANSACTION)):
         yield page
 
 
@@ -134,13 +139,16 @@ async def _restore_keys(writer: Writer, backup: Backup) -> None:
 
     async for page in fetch_pages(writer.store, KEYS, BY_KEY, ()):
         await writer.run(partial(drop_valid, page))
-    for keys in _in_pages(_rows_of(backup, KEYS)):
+    for keys in _batches(_rows_of(backup, KEYS)):
         await writer.run(partial(put_missing, keys))
 
 
-async def _restore_artifacts(whole: Assembly, backup: Backup) -> None:
-    """Newer files go: no record would lead an erasure to them. A backup without any keeps all."""
-    artifacts, paths = whole.runtime.artifacts, set(backup.manifest.artifacts)
+async def _restore_artifacts(assembly: Assembly, backup: Backup) -> None:
+    """Copies the backup's files in, and removes newer ones, which no erasure could find.
+
+    A backup that was made without artifacts leaves the existing files alone.
+    """
+    artifacts, paths = assembly.runtime.artifacts, set(backup.manifest.artifacts)
     for folder in ARTIFACT_FOLDERS if backup.manifest.has_artifacts else ():
         for path in set(await artifacts.paths_under(folder)) - paths:
             await artifacts.remove(path)
@@ -168,5 +176,5 @@ async def _erase_again(
         await progress.begin(transaction, erasure)
 
 
-async def _stamp(writer: Writer, stamp: FormatVersion) -> None:
-    await writer.run(lambda transaction: transaction.replace(FORMAT_VERSIONS, stamp))
+async def _set_format_version(writer: Writer, version: FormatVersion) -> None:
+    await writer.run(lambda transaction: transaction.replace(FORMAT_VERSIONS, version))

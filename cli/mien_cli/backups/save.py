@@ -1,4 +1,4 @@
-"""Writing a backup of one moment, while Mien runs."""
+"""Writes a consistent snapshot of the store, and the artifacts, to a ZIP while Mien runs."""
 
 import zipfile
 from collections.abc import Iterable
@@ -23,20 +23,22 @@ from mien_shared.infra.store.formats import format_version_of
 from mien_shared.infra.store.probe import WRITE_PROBES
 
 
-def backed_up(whole: Assembly) -> list[Collection[Any]]:
+def collections_to_back_up(assembly: Assembly) -> list[Collection[Any]]:
     return [
-        collection for collection in whole.collections if collection not in (LEASES, WRITE_PROBES)
+        collection
+        for collection in assembly.collections
+        if collection not in (LEASES, WRITE_PROBES)
     ]
 
 
-async def save(whole: Assembly, path: Path, *, with_artifacts: bool) -> Manifest:
-    runtime, collections = whole.runtime, backed_up(whole)
-    stamp = await format_version_of(runtime.store)
-    if stamp.is_being_restored:
+async def save(assembly: Assembly, path: Path, *, with_artifacts: bool) -> Manifest:
+    runtime, collections = assembly.runtime, collections_to_back_up(assembly)
+    version = await format_version_of(runtime.store)
+    if version.is_being_restored:
         raise CommandError("A restore of this store has not finished, so it is not whole.")
     await runtime.store.prepare(collections)
     manifest = Manifest(
-        format=stamp.format, created_at=runtime.clock(), has_artifacts=with_artifacts
+        format=version.format, created_at=runtime.clock(), has_artifacts=with_artifacts
     )
     manifest.signing_key_check = runtime.signer.lock("") if runtime.settings.signing_key else None
     try:
@@ -47,7 +49,7 @@ async def save(whole: Assembly, path: Path, *, with_artifacts: bool) -> Manifest
             await _write_rows(runtime.store, collections, archive, manifest)
             # After the rows: a file is always written before the record that names it.
             for folder in ARTIFACT_FOLDERS if with_artifacts else ():
-                await _write_artifacts(whole, folder, archive, manifest)
+                await _write_artifacts(assembly, folder, archive, manifest)
             archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
     except OSError as error:
         raise CommandError(f"Can't write {path}: {error.strerror}") from None
@@ -70,9 +72,9 @@ async def _write_rows(
 
 
 async def _write_artifacts(
-    whole: Assembly, folder: str, archive: zipfile.ZipFile, manifest: Manifest
+    assembly: Assembly, folder: str, archive: zipfile.ZipFile, manifest: Manifest
 ) -> None:
-    artifacts = whole.runtime.artifacts
+    artifacts = assembly.runtime.artifacts
     for path in await artifacts.paths_under(folder):
         with (
             suppress(DamagedArtifactError),  # it was deleted just now

@@ -1,1 +1,1 @@
-"""`mien demo`."""
+"""Implements `mien demo`, in which an agent learns from a simulated audience."""

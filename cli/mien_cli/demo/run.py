@@ -16,17 +16,17 @@ from mien_cli import server
 from mien_cli.demo import audience
 from mien_cli.demo.audience import Taste
 from mien_cli.output import CommandError
-from mien_cli.serve import serving_all, with_kept_keys
+from mien_cli.serve import serving_all, with_stored_keys
 from mien_shared.infra.settings import Settings
 
 _PERSONA = "You are Ada, and you teach algebra."
-_FIRST_TRAITS = {"verbosity": 0.8, "formality": 0.5, "humor": 0.5}
+_INITIAL_TRAITS = {"verbosity": 0.8, "formality": 0.5, "humor": 0.5}
 _ROUNDS = (20, 20, 40, 40, 80, 100, 150, 150, 200, 200)
-"""Conversations for each line of the chart: few at first, where the change is fast."""
-_AT_ONCE = 10
+"""Sets the conversations in each line of the chart. They start few, while the change is fast."""
+_CONCURRENCY = 10
 _BAR_WIDTH = 30
-_VISITS_A_TASTE, _SECONDS_BETWEEN_VISITS = 900, 0.2
-_STAYING = (
+_VISITS_PER_TASTE, _SECONDS_BETWEEN_VISITS = 900, 0.2
+_STAY_MESSAGE = (
     "The audience keeps coming, and changes its taste every few minutes. Try `mien status` too. "
     "Ctrl-C ends it."
 )
@@ -37,16 +37,16 @@ def run_demo(host: str, port: int | None, data: Path | None, *, stay: bool) -> N
 
     async def main(folder: Path) -> None:
         # The environment is left out, so that a demo never writes to a real install.
-        settings, key_line = with_kept_keys(Settings(data_dir=folder, policy_interval=0))
-        async with serving_all(settings, listener, is_demo=True) as note:
+        settings, key_line = with_stored_keys(Settings(data_dir=folder, policy_interval=0))
+        async with serving_all(settings, listener, is_demo=True) as info:
             agent_id = "ada" if data is None else new_id("ada")
             # A browser sends no fragment, so the key is in no log. It ends with this process.
-            link = f"Watch it learn: {note.url}/#/agents/{agent_id}?key={note.key}"
-            async with AsyncClient(note.url, note.key) as client:
-                await _show(client, note.url, agent_id, link)
+            link = f"Watch it learn: {info.url}/#/agents/{agent_id}?key={info.key}"
+            async with AsyncClient(info.url, info.key) as client:
+                await _run_rounds(client, info.url, agent_id, link)
                 if stay:
                     print(f"\n{link}\n")
-                    _say(_STAYING)
+                    _print_wrapped(_STAY_MESSAGE)
                     print(key_line, flush=True)
                     await _keep_visiting(client, agent_id)
             print("\nTo run one for your own agents: mien up")
@@ -64,9 +64,11 @@ def _listen(host: str, port: int | None) -> socket.socket:
         return server.listen(host, 0)
 
 
-async def _show(client: AsyncClient, url: str, agent_id: str, link: str) -> None:
-    before = await client.create_agent(agent_id, name="Ada", persona=_PERSONA, traits=_FIRST_TRAITS)
-    _say(
+async def _run_rounds(client: AsyncClient, url: str, agent_id: str, link: str) -> None:
+    before = await client.create_agent(
+        agent_id, name="Ada", persona=_PERSONA, traits=_INITIAL_TRAITS
+    )
+    _print_wrapped(
         f"Mien is up at {url}. The audience in this demo is simulated, and no model is called. "
         f"It likes {audience.DESCRIPTION}, but Mien sees only its thumbs, sent over the HTTP API."
     )
@@ -75,19 +77,19 @@ async def _show(client: AsyncClient, url: str, agent_id: str, link: str) -> None
 
     print(f"\n{'Votes':>6}  {'Satisfaction (thumbs up)':{_BAR_WIDTH + 5}}  Policy")
     random, votes, shares = Random(), 0, []
-    agent = await _learned_from(client, agent_id, votes)
+    agent = await _wait_until_learned(client, agent_id, votes)
     for size in _ROUNDS:
         thumbs: list[bool] = []
         while len(thumbs) < size:
             thumbs += await asyncio.gather(
-                *(_visit(client, agent_id, random, audience.TASTES[0]) for _ in range(_AT_ONCE))
+                *(_visit(client, agent_id, random, audience.TASTES[0]) for _ in range(_CONCURRENCY))
             )
-            votes += _AT_ONCE
-            agent = await _learned_from(client, agent_id, votes)
+            votes += _CONCURRENCY
+            agent = await _wait_until_learned(client, agent_id, votes)
         shares.append(sum(thumbs) / size)
         policy = agent.behavior_policy
         bar = "#" * round(shares[-1] * _BAR_WIDTH)
-        traits = ", ".join(f"{name} {policy.traits[name]:.1f}" for name in _FIRST_TRAITS)
+        traits = ", ".join(f"{name} {policy.traits[name]:.1f}" for name in _INITIAL_TRAITS)
         print(f"{votes:6,}  {bar:.<{_BAR_WIDTH}} {shares[-1]:4.0%}  {traits}", flush=True)
 
     _print_prompt("after", agent)
@@ -97,10 +99,9 @@ async def _show(client: AsyncClient, url: str, agent_id: str, link: str) -> None
 async def _keep_visiting(client: AsyncClient, agent_id: str) -> None:
     random = Random()
     for taste in cycle(audience.TASTES):
-        for _ in range(_VISITS_A_TASTE):
-            with suppress(
-                ApiError
-            ):  # its agent may be deleted, and the console should outlive that
+        for _ in range(_VISITS_PER_TASTE):
+            # The user may delete the agent, and the console should keep running.
+            with suppress(ApiError):
                 await _visit(client, agent_id, random, taste)
             await asyncio.sleep(_SECONDS_BETWEEN_VISITS)
 
@@ -113,7 +114,7 @@ async def _visit(client: AsyncClient, agent_id: str, random: Random, taste: Tast
     return approves
 
 
-async def _learned_from(client: AsyncClient, agent_id: str, votes: int) -> Agent:
+async def _wait_until_learned(client: AsyncClient, agent_id: str, votes: int) -> Agent:
     async with asyncio.timeout(60):
         while True:
             agent = await client.get_agent(agent_id)
@@ -125,9 +126,9 @@ async def _learned_from(client: AsyncClient, agent_id: str, votes: int) -> Agent
 def _print_prompt(when: str, agent: Agent) -> None:
     policy = agent.behavior_policy
     print(f"\nSystem prompt {when} (policy version {policy.version}):\n")
-    _say(_PERSONA, indent="    ")
-    _say(policy.style_prompt, indent="    ")
+    _print_wrapped(_PERSONA, indent="    ")
+    _print_wrapped(policy.style_prompt, indent="    ")
 
 
-def _say(text: str, indent: str = "") -> None:
+def _print_wrapped(text: str, indent: str = "") -> None:
     print(textwrap.fill(text, 88, initial_indent=indent, subsequent_indent=indent), flush=True)

@@ -1,1 +1,1 @@
-"""`mien eval`."""
+"""Implements `mien eval`, which evaluates policies and reward models offline."""

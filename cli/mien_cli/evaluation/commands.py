@@ -1,4 +1,4 @@
-"""The commands under `mien eval`."""
+"""Defines the commands under `mien eval`."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -8,7 +8,7 @@ import typer
 from mien.models import DatasetSplit, WindowLength
 from mien_cli import flags
 from mien_cli.discovery import connect
-from mien_cli.output import AsJson, CommandError, plain, write_files
+from mien_cli.output import AsJson, CommandError, escape_controls, write_files
 
 app = typer.Typer(
     help="Evaluate policies and rewards from what has been logged.", no_args_is_help=True
@@ -16,7 +16,9 @@ app = typer.Typer(
 
 _POLICY = "A model, or logged, fallback, uniform or online. With no choice, version:N."
 
-Split = Annotated[DatasetSplit | None, typer.Option(help="Of the dataset. eval by default.")]
+Split = Annotated[
+    DatasetSplit | None, typer.Option(help="Which part of the dataset. eval by default.")
+]
 Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a report with plots.")]
 
 
@@ -32,7 +34,7 @@ def policy(
     html: Html = None,
     as_json: AsJson = False,
 ) -> None:
-    """What a policy would have earned, how often it is right, and its gain over the fallback."""
+    """Estimate a policy's reward, its accuracy, and its gain over the fallback."""
     logs = flags.given(
         agent_id=agent, choice=choice, since=since, until=until, dataset=dataset, split=split
     )
@@ -42,7 +44,7 @@ def policy(
 @app.command()
 def compare(
     a: Annotated[str, typer.Argument(help=f"{_POLICY} Or agent:ID.")],
-    b: Annotated[str, typer.Argument(help="Another.")],
+    b: Annotated[str, typer.Argument(help="The one to compare it with.")],
     agent: flags.Agent = None,
     choice: flags.Choice = None,
     since: flags.Since = None,
@@ -50,7 +52,7 @@ def compare(
     dataset: flags.Dataset = None,
     split: Split = None,
     ab: Annotated[
-        bool, typer.Option("--ab", help="Deal users into halves, as a live test would.")
+        bool, typer.Option("--ab", help="Split users into halves, as a live test would.")
     ] = False,
     seed: flags.Seed = None,
     html: Html = None,
@@ -81,7 +83,7 @@ def rewards(
     html: Html = None,
     as_json: AsJson = False,
 ) -> None:
-    """The spread of an agent's rewards, and whether they are improving."""
+    """Show the spread of an agent's rewards, and whether they are improving."""
     query = flags.given(agent_id=agent, choice=choice, since=since, until=until, window=window)
     _report("rewards", query, html, as_json)
 
@@ -105,8 +107,8 @@ def estimate(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """What a policy would have earned on any bandit's log. It needs no running Mien."""
-    from mien_cli.evaluation.log_files import print_estimate
+    """Estimate a policy's reward from any bandit's log. It needs no running Mien."""
+    from mien_cli.evaluation.bandit_logs import print_estimate
 
     print_estimate(file, reward, probability, target, range_, as_json=as_json)
 
@@ -123,7 +125,7 @@ def reward_model(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """How often a reward model prefers the chosen reply, beside "the longer reply wins"."""
+    """Measure how often a reward model prefers the chosen reply, beside "the longer reply wins"."""
     from mien_cli.evaluation.reward_models import evaluate
 
     evaluate(model, dataset, pairs, as_json=as_json)
@@ -143,4 +145,10 @@ def _report(
         )
     if html:
         write_files({html: report.encode()})
-    print(plain(f"Wrote {html}") if html else report if as_json else plain(report.rstrip()))
+    print(
+        escape_controls(f"Wrote {html}")
+        if html
+        else report
+        if as_json
+        else escape_controls(report.rstrip())
+    )

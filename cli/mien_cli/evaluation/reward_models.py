@@ -1,4 +1,4 @@
-"""`mien eval reward-model`: how often it prefers what people preferred."""
+"""Implements `mien eval reward-model`, which scores a reward model on preference pairs."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, ValidationError
 
 from mien.models.base import Model
 from mien_cli.discovery import connect
-from mien_cli.output import CommandError, plain, print_json
+from mien_cli.output import CommandError, escape_controls, print_json
 from mien_cli.text_files import read_text
 from mien_shared.maths.proportions import Proportion, leaning
 from mien_shared.validation import describe_errors
@@ -25,7 +25,7 @@ class _Message(Model):
     content: str
 
 
-def _said_by(role: str) -> BeforeValidator:
+def _text_as_message(role: str) -> BeforeValidator:
     def as_messages(value: Any) -> Any:
         return [{"role": role, "content": value}] if isinstance(value, str) else value
 
@@ -33,9 +33,9 @@ def _said_by(role: str) -> BeforeValidator:
 
 
 class _Pair(Model):
-    prompt: Annotated[list[_Message], Field(min_length=1), _said_by("user")]
-    chosen: Annotated[list[_Message], Field(min_length=1), _said_by("assistant")]
-    rejected: Annotated[list[_Message], Field(min_length=1), _said_by("assistant")]
+    prompt: Annotated[list[_Message], Field(min_length=1), _text_as_message("user")]
+    chosen: Annotated[list[_Message], Field(min_length=1), _text_as_message("assistant")]
+    rejected: Annotated[list[_Message], Field(min_length=1), _text_as_message("assistant")]
 
 
 def evaluate(model: str, dataset: str | None, file: Path | None, *, as_json: bool) -> None:
@@ -58,7 +58,7 @@ def evaluate(model: str, dataset: str | None, file: Path | None, *, as_json: boo
         if not pairs:
             raise CommandError(f"{source} has no pairs{'' if file else ' that are held out'}.")
         score: Score = (
-            _in_folder(model)
+            _load_scorer(model)
             if is_local
             else lambda *case: client.score_replies(*case, model=model).scores
         )
@@ -74,7 +74,9 @@ def evaluate(model: str, dataset: str | None, file: Path | None, *, as_json: boo
             }
         )
     else:
-        print(plain(f"On {source}, with 95% intervals:\n  {model} is right in {accuracy}"))
+        print(
+            escape_controls(f"On {source}, with 95% intervals:\n  {model} is right in {accuracy}")
+        )
         print(f'  "the longer reply wins" is right in {longer}')
 
 
@@ -93,7 +95,7 @@ def _pairs_in(content: bytes, source: str) -> Iterator[tuple[Chat, list[str]]]:
             )
 
 
-def _in_folder(folder: str) -> Score:
+def _load_scorer(folder: str) -> Score:
     # Transformers would warn that the base model has no score head, which the adapter supplies.
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     try:

@@ -1,1 +1,4 @@
-"""`mien import`: a file is read once to judge its columns, and again to send its rows."""
+"""Implements `mien import`.
+
+It reads a file twice: to infer what its columns mean, and then to send its rows.
+"""

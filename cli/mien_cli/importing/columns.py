@@ -1,4 +1,4 @@
-"""The names that a row's fields may have."""
+"""Matches column names to Mien's fields, however they are spelled."""
 
 import re
 from functools import lru_cache
@@ -11,23 +11,27 @@ REPORT_FIELDS = frozenset(Report.model_fields)
 
 
 @lru_cache(maxsize=1024)
-def folded(name: str) -> str:
+def normalize_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
-_FIELDS = {folded(field): field for field in (*FEEDBACK_FIELDS, *REPORT_FIELDS, "prompt")} | {
-    folded(spelling): field for field, spellings in SPELLINGS.items() for spelling in spellings
+_FIELDS = {
+    normalize_name(field): field for field in (*FEEDBACK_FIELDS, *REPORT_FIELDS, "prompt")
+} | {
+    normalize_name(spelling): field
+    for field, spellings in SPELLINGS.items()
+    for spelling in spellings
 }
 
 
 @lru_cache(maxsize=1024)
 def field_named(name: str) -> str | None:
-    """The field that a column is, whatever its case, spaces and underscores."""
-    return _FIELDS.get(folded(name))
+    """Returns the field that a column name means, ignoring case, spaces and punctuation."""
+    return _FIELDS.get(normalize_name(name))
 
 
-def unknown_columns(names: list[str], shape: str | None = None) -> str:
-    known = f"a column of {shape}" if shape else "a field of Mien's"
+def describe_unknown_columns(names: list[str], dataset_format: str | None = None) -> str:
+    known = f"a column of {dataset_format}" if dataset_format else "a field of Mien's"
     return (
         f"{', '.join(map(repr, names))}: not {known}. Check the spelling, "
         "or pass --keep-unknown to store it in metadata"

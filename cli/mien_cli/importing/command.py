@@ -1,4 +1,4 @@
-"""Running an import, and telling the user how it goes."""
+"""Runs an import, and prints its progress, its refused rows and a summary."""
 
 import shutil
 import sys
@@ -17,13 +17,13 @@ from mien import Client, MienError
 from mien_cli.discovery import DEFAULT_RETRIES, find_server
 from mien_cli.importing.files import read_rows
 from mien_cli.importing.options import Options
-from mien_cli.importing.records import Interpreter, Records
+from mien_cli.importing.records import Records, RowConverter
 from mien_cli.importing.rows import Row, RowError
 from mien_cli.importing.sender import Sender, Totals
-from mien_cli.output import CommandError, complain, print_json
+from mien_cli.output import CommandError, print_json, print_stderr
 from mien_shared.wording import counted
 
-_MOST_REFUSALS_IN_JSON = 1000
+_MAX_REFUSALS_IN_JSON = 1000
 _SECONDS_BETWEEN_PROGRESS_LINES = 2.0
 
 
@@ -33,57 +33,57 @@ class _Refusals:
         self.first: list[dict[str, int | str]] = []
 
     def add(self, line: int, reason: str) -> None:
-        complain(f"line {line}: {reason}")
+        print_stderr(f"line {line}: {reason}")
         self.count += 1
-        if len(self.first) < _MOST_REFUSALS_IN_JSON:
+        if len(self.first) < _MAX_REFUSALS_IN_JSON:
             self.first.append({"line": line, "reason": reason})
 
 
 def run_import(path: Path, options: Options, *, as_json: bool) -> bool:
-    """Whether every row was accepted."""
+    """Imports a file, and returns whether every row was accepted."""
     suffix, refusals = path.suffix.lower(), _Refusals()
-    with _open_twice_readable(path) as file:
+    with _open_seekable(path) as file:
         try:
-            interpreter = Interpreter(read_rows(file, suffix, options), options)
+            converter = RowConverter(read_rows(file, suffix, options), options)
         except CommandError as error:
             raise CommandError(f"{path}: {error}. Nothing was imported.") from None
-        if not interpreter.rows:
+        if not converter.rows:
             raise CommandError(f"{path} holds no rows.")
-        for remark in interpreter.remarks:
-            complain(remark)
-        rows = _with_progress(read_rows(file, suffix, options), interpreter.rows)
-        sound = _sound_records(rows, interpreter, refusals)
-        totals, url = (_count(sound), None) if options.dry_run else _send(sound, refusals)
-    _summarize(interpreter, totals, refusals, url, as_json)
+        for notice in converter.notices:
+            print_stderr(notice)
+        rows = _with_progress(read_rows(file, suffix, options), converter.rows)
+        valid = _valid_records(rows, converter, refusals)
+        totals, url = (_count(valid), None) if options.dry_run else _send(valid, refusals)
+    _summarize(converter, totals, refusals, url, as_json)
     return not refusals.count
 
 
-def _sound_records(
-    rows: Iterable[Row], interpreter: Interpreter, refusals: _Refusals
+def _valid_records(
+    rows: Iterable[Row], converter: RowConverter, refusals: _Refusals
 ) -> Iterator[list[Records]]:
     for row in rows:
-        if interpreter.skips(row):
+        if converter.skips(row):
             continue
         try:
-            yield interpreter.parts_of(row)
+            yield converter.convert(row)
         except RowError as error:
             refusals.add(row.line, str(error))
 
 
-def _count(sound: Iterable[list[Records]]) -> Totals:
+def _count(valid: Iterable[list[Records]]) -> Totals:
     totals = Totals()
-    for records in chain.from_iterable(sound):
+    for records in chain.from_iterable(valid):
         totals.interactions += bool(records.report or records.choice)
         totals.feedback += records.feedback is not None
     return totals
 
 
-def _send(sound: Iterable[list[Records]], refusals: _Refusals) -> tuple[Totals, str]:
+def _send(valid: Iterable[list[Records]], refusals: _Refusals) -> tuple[Totals, str]:
     url, key = find_server()
     with Client(url, key, retries=DEFAULT_RETRIES) as client:
         sender = Sender(client, refusals.add)
         try:
-            for parts in sound:
+            for parts in valid:
                 sender.add(parts)
             sender.flush()
         except MienError as error:
@@ -93,7 +93,8 @@ def _send(sound: Iterable[list[Records]], refusals: _Refusals) -> tuple[Totals, 
 
 
 @contextmanager
-def _open_twice_readable(path: Path) -> Iterator[BinaryIO]:
+def _open_seekable(path: Path) -> Iterator[BinaryIO]:
+    """Opens a file, or standard input for `-`. A pipe is copied, so that it can be read twice."""
     with ExitStack() as stack:
         try:
             file = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
@@ -110,18 +111,18 @@ def _with_progress(rows: Iterable[Row], total: int) -> Iterator[Row]:
     if sys.stderr.isatty():
         yield from track(rows, "Importing", total, console=Console(stderr=True), transient=True)
         return
-    said_at = -_SECONDS_BETWEEN_PROGRESS_LINES
+    printed_at = -_SECONDS_BETWEEN_PROGRESS_LINES
     for done, row in enumerate(rows):
-        if time.monotonic() - said_at >= _SECONDS_BETWEEN_PROGRESS_LINES:
-            complain(f"Importing: {done:,} of {total:,} rows")
-            said_at = time.monotonic()
+        if time.monotonic() - printed_at >= _SECONDS_BETWEEN_PROGRESS_LINES:
+            print_stderr(f"Importing: {done:,} of {total:,} rows")
+            printed_at = time.monotonic()
         yield row
 
 
 def _summarize(
-    interpreter: Interpreter, totals: Totals, refusals: _Refusals, url: str | None, as_json: bool
+    converter: RowConverter, totals: Totals, refusals: _Refusals, url: str | None, as_json: bool
 ) -> None:
-    rows, skipped = interpreter.rows, interpreter.skipped
+    rows, skipped = converter.rows, converter.skipped
     if as_json:
         print_json(
             {
@@ -147,7 +148,7 @@ def _summarize(
         print(f"Skipped {skipped:,} by name.")
     if totals.erased:
         print(f"Refused {counted(totals.erased, 'row')} of erased users or agents, for good.")
-    if mendable := refusals.count - totals.erased:
-        print(f"Refused {mendable:,}. Mend them and import the whole file again.")
+    if fixable := refusals.count - totals.erased:
+        print(f"Refused {fixable:,}. Mend them and import the whole file again.")
     elif url:
         print("`mien status` shows the counts.")

@@ -1,4 +1,4 @@
-"""Ids for rows that have none, made from their content so that a second import finds them."""
+"""Derives ids from content for rows that have none, so that a second import adds nothing."""
 
 import hashlib
 import json
@@ -9,7 +9,7 @@ from typing import Any
 from mien.models import Feedback
 from mien.models.base import Model
 
-_WHOSE_AND_OF_WHAT = {
+_RATER_AND_TARGET_FIELDS = {
     *("agent_id", "conversation_id", "episode_id", "interaction_id", "step_id", "item_id"),
     *("user_id", "source"),
 }
@@ -20,7 +20,7 @@ def digest(value: Any) -> str:
 
 
 def content_id(prefix: str, record: Model, agent_id: str | None) -> str:
-    """From the validated content, so the same row has the same id in any format or spelling."""
+    """Hashes the validated record, so the same row has the same id in any format or spelling."""
     return f"{prefix}_{digest([agent_id, record.model_dump(mode='json', exclude_defaults=True)])}"
 
 
@@ -30,13 +30,13 @@ def _scratch_database(owner: object) -> sqlite3.Connection:
     return database
 
 
-class Occurrences:
+class OccurrenceCounter:
     def __init__(self) -> None:
         self._seen = _scratch_database(self)
         self._seen.execute("CREATE TABLE seen (content TEXT PRIMARY KEY, times INTEGER)")
 
     def count(self, content: str) -> int:
-        """How often it has come, this time included."""
+        """Counts one more occurrence of the content, and returns its total."""
         found = self._seen.execute("SELECT times FROM seen WHERE content = ?", [content]).fetchone()
         times: int = found[0] + 1 if found else 1
         self._seen.execute("REPLACE INTO seen VALUES (?, ?)", (content, times))
@@ -44,18 +44,21 @@ class Occurrences:
 
 
 class FeedbackIds:
-    """Tells a repeated row from a rater who went back to an earlier vote: up, down, up."""
+    """Gives ids to feedback.
+
+    A repeated row keeps its id, but a return to an earlier vote (up, down, up) gets a new one.
+    """
 
     def __init__(self) -> None:
         self._seen = _scratch_database(self)
         self._seen.execute("CREATE TABLE votes (slot TEXT, content TEXT)")
         self._seen.execute("CREATE INDEX by_slot ON votes (slot)")
 
-    def of_feedback(self, feedback: Feedback) -> str:
+    def id_for(self, feedback: Feedback) -> str:
         content = content_id("imported", feedback, feedback.agent_id)
         if feedback.created_at or not feedback.user_id:
             return content
-        slot = digest(feedback.model_dump(include=_WHOSE_AND_OF_WHAT))
+        slot = digest(feedback.model_dump(include=_RATER_AND_TARGET_FIELDS))
         found = self._seen.execute(
             "SELECT content FROM votes WHERE slot = ? ORDER BY rowid", [slot]
         )

@@ -1,4 +1,4 @@
-"""What the user can say about a file, where the file does not say it."""
+"""Holds the flags of `mien import`, which supply what a file does not say about itself."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -1,17 +1,22 @@
-"""A row as a file gave it, with its columns matched to Mien's fields."""
+"""Defines a row as it was read from a file, with its columns matched to Mien's fields."""
 
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from mien_cli.importing.columns import field_named
-from mien_cli.importing.exports.dataset_shapes import Shape, column_named, is_carried, shape_of
-from mien_cli.importing.exports.shapes import Tool, tool_that_writes
+from mien_cli.importing.exports.dataset_formats import (
+    DatasetFormat,
+    column_named,
+    detect_format,
+    is_shared_field,
+)
+from mien_cli.importing.exports.tool_detection import Tool, detect_tool
 
 _FREE_TEXT = ("prompt", "reply", "comment", "correction")
 
 
 class RowError(Exception):
-    """One row is refused, for this reason."""
+    """Refuses one row. The rest of the file is still imported."""
 
 
 @dataclass(slots=True)
@@ -21,26 +26,30 @@ class Row:
     unknown: dict[str, Any] = field(default_factory=dict)
     error: str | None = None
     tool: Tool | None = None
-    shape: Shape | None = None
+    dataset_format: DatasetFormat | None = None
     original: dict[str, Any] = field(default_factory=dict)
-    """The record as that tool wrote it. Such a row has no fields until it is translated.
+    """Holds the record as `tool` wrote it. Such a row has no fields until it is translated.
 
-    Of a dataset's row, it is the columns of its shape, under their usual names.
+    For a dataset's row, it holds the columns of its format, under their usual names.
     """
 
     @classmethod
     def of(cls, line: int, value: Any) -> Self:
         if not isinstance(value, dict):
             return cls(line, error="a row must be a JSON object")
-        if tool := tool_that_writes(tuple(value)):
+        if tool := detect_tool(tuple(value)):
             return cls(line, tool=tool, original=value)
-        shape = shape_of(value)
-        row = cls(line, shape=shape)
+        dataset_format = detect_format(value)
+        row = cls(line, dataset_format=dataset_format)
         for name, cell in value.items():
-            if shape and (column := column_named(shape, name)):
-                row._give(row.original, column, name, cell)
+            if dataset_format and (column := column_named(dataset_format, name)):
+                row._set_once(row.original, column, name, cell)
                 continue
-            known = field_named(name) if not shape or is_carried(shape, name) else None
+            known = (
+                field_named(name)
+                if not dataset_format or is_shared_field(dataset_format, name)
+                else None
+            )
             if isinstance(cell, str) and known not in _FREE_TEXT:
                 cell = cell.strip()
             if cell is None or (cell == "" and known != "reply"):
@@ -48,12 +57,14 @@ class Row:
             if known is None:
                 row.unknown[name] = cell
             else:
-                row._give(row.fields, known, name, cell)
+                row._set_once(row.fields, known, name, cell)
         # As in UltraFeedback, which repeats the chosen conversation for trainers that take one.
-        if shape is Shape.PAIR and row.unknown.get("messages") == row.original.get("chosen"):
+        if dataset_format is DatasetFormat.PAIR and row.unknown.get("messages") == row.original.get(
+            "chosen"
+        ):
             row.unknown.pop("messages", None)
         return row
 
-    def _give(self, cells: dict[str, Any], known: str, name: str, cell: Any) -> None:
+    def _set_once(self, cells: dict[str, Any], known: str, name: str, cell: Any) -> None:
         if cells.setdefault(known, cell) is not cell and cells[known] != cell:
             self.error = f"{name}: another column gives this field a different value"

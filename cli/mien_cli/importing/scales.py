@@ -1,4 +1,4 @@
-"""Whether a column of numbers holds thumbs or stars. A 1 alone could be either."""
+"""Infers whether a column of numbers holds thumbs or stars, since a 1 alone could be either."""
 
 import re
 from collections import Counter
@@ -8,8 +8,8 @@ from mien_cli.importing.options import Scale
 from mien_cli.output import CommandError
 
 _NUMBER = re.compile(r"[+-]?\d{1,9}(?:[.,]\d+)?")
-_OWN_SCALE: dict[str, Scale] = {"rating": "thumbs", "score": "stars"}
-_SHARE_THAT_IS_NO_TYPO = 0.1
+_DEFAULT_SCALES: dict[str, Scale] = {"rating": "thumbs", "score": "stars"}
+_MAX_TYPO_SHARE = 0.1
 
 
 def number_in(cell: Any) -> float | None:
@@ -23,7 +23,7 @@ class NumberColumn:
         self.name = name
         self._seen: Counter[str] = Counter()
 
-    def note(self, cell: Any) -> None:
+    def observe(self, cell: Any) -> None:
         number = number_in(cell)
         if number is None:
             self._seen["words"] += 1
@@ -32,18 +32,18 @@ class NumberColumn:
         else:
             self._seen["ones" if number == 1 else "above" if number > 5 else "stars"] += 1
 
-    def scale(self, told: Scale | None) -> Scale:
-        """By the majority, so that one stray value refuses its row and changes no other."""
+    def scale(self, declared: Scale | None) -> Scale:
+        """Picks the scale by majority, so that a stray value refuses only its own row."""
         seen = self._seen
-        if told:
-            return told
-        if seen["above"] > max(2, _SHARE_THAT_IS_NO_TYPO * seen.total()):
+        if declared:
+            return declared
+        if seen["above"] > max(2, _MAX_TYPO_SHARE * seen.total()):
             raise CommandError(
                 f"{self.name}: {seen['above']:,} values are above 5, so this is another scale. "
                 "Convert it to 1 to 5, or pass --scale stars to import just the rows within that"
             )
         minority = min(seen["stars"], seen["downs"])
-        if seen["ones"] and minority > max(1, _SHARE_THAT_IS_NO_TYPO * seen.total()):
+        if seen["ones"] and minority > max(1, _MAX_TYPO_SHARE * seen.total()):
             raise CommandError(
                 f"{self.name}: holds both thumbs (0 or -1) and stars (2 to 5), so a 1 could be "
                 "either. Pass --scale thumbs or --scale stars"
@@ -52,9 +52,11 @@ class NumberColumn:
             return "stars" if seen["stars"] > seen["downs"] + seen["words"] else "thumbs"
         return "thumbs" if seen["ones"] and seen["downs"] > seen["stars"] else "stars"
 
-    def remark(self, scale: Scale) -> str | None:
-        """What to tell the user, where the reading is not the one that the name suggests."""
-        if scale == _OWN_SCALE[self.name] or self._seen.total() == self._seen["words"]:
+    def notice(self, scale: Scale) -> str | None:
+        """Returns a notice for the user if the scale is not the one that the column's name
+        suggests.
+        """
+        if scale == _DEFAULT_SCALES[self.name] or self._seen.total() == self._seen["words"]:
             return None
         reading = "1 to 5 stars" if scale == "stars" else "thumbs, with 1 as up"
         return f"Read the numbers under {self.name} as {reading}. See --scale."

@@ -1,4 +1,4 @@
-"""Sending records in batches, in the file's order, through the public routes."""
+"""Sends records through the public API in batches, in the file's order."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -13,7 +13,7 @@ from mien_shared.validation import count_values
 
 # The SDK escapes text to ASCII, which takes up to three times the bytes of UTF-8.
 _BATCH_BYTES = MAX_BODY_BYTES // 5
-_LAST_VERSION = 999
+_MAX_VERSION = 999
 
 
 @dataclass
@@ -21,24 +21,26 @@ class Totals:
     interactions: int = 0
     feedback: int = 0
     erased: int = 0
-    """Rows refused for naming an erased user or agent, which no mending will get in."""
+    """Counts the rows that name an erased user or agent, and so can never be imported."""
     agents_created: list[str] = field(default_factory=list)
 
 
 class Sender:
+    """Batches records, creates missing agents, and calls `refuse` once for each rejected row."""
+
     def __init__(self, client: Client, refuse: Callable[[int, str], None]) -> None:
         self.totals = Totals()
         self._client = client
         self._refuse = refuse
-        self._waiting: list[Records] = []
+        self._pending: list[Records] = []
         self._row_of: dict[int, int] = {}
-        """By identity, since several rows may share a line."""
+        """Maps the `id()` of a part to that of its row's first part. Rows may share a line."""
         self._refused: set[int] = set()
         self._bytes = self._values = 0
         self._agent_errors: dict[str, ApiError | None] = {}
 
     def add(self, parts: Sequence[Records]) -> None:
-        """The parts of one row, which go in one batch."""
+        """Queues the records of one row, which are always sent in the same batch."""
         agent_id = parts[0].agent_id
         if agent_id not in self._agent_errors:
             self._agent_errors[agent_id] = self._ensure_agent(agent_id)
@@ -51,18 +53,18 @@ class Sender:
             for record in filter(None, (part.report, part.feedback, part.choice and part.choice[1]))
         ]
         values = sum(map(count_values, texts))
-        is_full = len(self._waiting) + len(parts) > MAX_BATCH_ITEMS
+        is_full = len(self._pending) + len(parts) > MAX_BATCH_ITEMS
         if is_full or self._values + values >= MAX_BODY_VALUES - MAX_BATCH_ITEMS:
             self.flush()
         for part in parts:
-            self._waiting.append(part)
+            self._pending.append(part)
             self._row_of[id(part)] = id(parts[0])
         self._bytes, self._values = self._bytes + sum(map(len, texts)), self._values + values
         if self._bytes > _BATCH_BYTES:
             self.flush()
 
     def flush(self) -> None:
-        rows, self._waiting, self._bytes, self._values = self._waiting, [], 0, 0
+        rows, self._pending, self._bytes, self._values = self._pending, [], 0, 0
         with_report: dict[str, list[Records]] = defaultdict(list)
         with_choice: dict[tuple[str, str], list[Records]] = defaultdict(list)
         for row in rows:
@@ -70,32 +72,33 @@ class Sender:
                 with_report[row.agent_id].append(row)
             if row.choice:
                 with_choice[row.agent_id, row.choice[0]].append(row)
-        for agent_id, own in with_report.items():
-            reports: list[Any] = [row.report for row in own]
+        for agent_id, group in with_report.items():
+            reports: list[Any] = [row.report for row in group]
             results = self._client.report_batch(agent_id, reports)
             # A cloned chat has the message ids of its original, where Mien already has the reply.
-            for position in _translated_conflicts(own, results):
+            for position in _translated_conflicts(group, results):
                 results[position] = BatchResult()
-            self.totals.interactions += self._settle(own, results)
-        for (agent_id, name), own in with_choice.items():
-            choices = [row.choice[1] for row in own if row.choice]
+            self.totals.interactions += self._count_stored(group, results)
+        for (agent_id, name), group in with_choice.items():
+            choices = [row.choice[1] for row in group if row.choice]
             results = self._client.report_choices(agent_id, name, choices)
-            self.totals.interactions += self._settle(own, results)
+            self.totals.interactions += self._count_stored(group, results)
         accepted = [row for row in rows if self._row_of[id(row)] not in self._refused]
         if judged := [row for row in accepted if row.feedback]:
-            self.totals.feedback += self._settle(judged, self._send_feedback(judged))
+            self.totals.feedback += self._count_stored(judged, self._send_feedback(judged))
         self._row_of.clear()
         self._refused.clear()
 
     def _send_feedback(self, rows: Sequence[Records]) -> list[BatchResult]:
-        """Other tools edit a record in place, and Mien never does. So each version gets an id.
+        """Sends feedback, and gives a new id to each record that another tool has edited in place.
 
-        It is the first id that is free or holds this same content. The ids rise, which makes
-        the version imported later win where the export gives both the same time.
+        Mien never changes a stored record, so a version takes the first id that is free or holds
+        the same content. The ids rise, so the version imported later wins where the export gives
+        both the same time.
         """
         feedback: list[Any] = [row.feedback for row in rows]
         results = self._client.feedback_batch(feedback)
-        for version in range(2, _LAST_VERSION + 1):
+        for version in range(2, _MAX_VERSION + 1):
             if not (changed := _translated_conflicts(rows, results)):
                 break
             versions = [
@@ -110,8 +113,8 @@ class Sender:
                 results[position] = result
         return results
 
-    def _settle(self, parts: Sequence[Records], results: Sequence[BatchResult]) -> int:
-        """How many were stored. A row is refused once, however many of its parts fail."""
+    def _count_stored(self, parts: Sequence[Records], results: Sequence[BatchResult]) -> int:
+        """Returns how many were stored. A row is refused once, however many of its parts fail."""
         for part, result in zip(parts, results, strict=True):
             if result.error and (row := self._row_of[id(part)]) not in self._refused:
                 self._refuse_row(part.line, result.error.status, result.error.detail)
@@ -123,7 +126,7 @@ class Sender:
         self._refuse(line, reason)
 
     def _ensure_agent(self, agent_id: str) -> ApiError | None:
-        """None once the agent exists, or else why it can't be used."""
+        """Creates the agent if it is missing. Returns None, or the reason that it can't be used."""
         try:
             self._create_if_missing(agent_id)
         except ApiError as error:

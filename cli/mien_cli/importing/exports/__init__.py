@@ -1,1 +1,1 @@
-"""Other tools' exports, and datasets. Each record is translated to rows of Mien's own."""
+"""Translates other tools' exports, and datasets, into rows in Mien's own format."""

@@ -1,4 +1,4 @@
-"""Reading values that an export may leave out, or write as text."""
+"""Reads values that an export may leave out, or may write as text."""
 
 import math
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 from mien_cli.importing.rows import RowError
 
 
-def dig(value: Any, *path: str) -> Any:
-    """None wherever the path breaks off."""
+def get_nested(value: Any, *path: str) -> Any:
+    """Follows a path of keys through nested objects, and returns None if any is missing."""
     for name in path:
         value = value.get(name) if isinstance(value, dict) else None
     return value

@@ -1,20 +1,20 @@
-"""Mien's choice logs: from a line to the choice that was made, and the feedback that it earned."""
+"""Translates a line of a choice log into the choice that was made and the feedback on it."""
 
 from typing import Any
 
 from mien.models import Answered, ChoiceLog, ChoiceReport
 from mien.models.base import check_name
-from mien_cli.importing.exports.choice_rewards import judgements_that_earn
-from mien_cli.importing.ids import Occurrences, content_id, digest
+from mien_cli.importing.exports.choice_rewards import feedback_for_rewards
+from mien_cli.importing.ids import OccurrenceCounter, content_id, digest
 from mien_cli.importing.rows import RowError
 from mien_cli.output import CommandError
 from mien_shared.validation import check_size, check_storable, validated
 
 
-class ChoiceLogs:
+class ChoiceLogTranslator:
     def __init__(self, default_name: str | None) -> None:
         self._default_name = default_name
-        self._occurrences = Occurrences()
+        self._occurrences = OccurrenceCounter()
 
     def check_flags(self) -> None:
         try:
@@ -23,10 +23,10 @@ class ChoiceLogs:
         except ValueError as error:
             raise CommandError(f"--choice: {error}") from None
 
-    def translated(
+    def translate(
         self, cells: dict[str, Any], fields: dict[str, Any]
     ) -> tuple[str, ChoiceReport, list[dict[str, Any]]]:
-        """The choice's name, its report, and its feedback as rows of Mien's own."""
+        """Returns the choice's name, its report, and its feedback as rows in Mien's format."""
         given = {name: cell for name, cell in cells.items() if cell not in (None, "")}
         shared = {name: fields[name] for name in fields.keys() & ChoiceLog.model_fields.keys()}
         log = validated(ChoiceLog, {"name": self._default_name} | given | shared)
@@ -44,4 +44,4 @@ class ChoiceLogs:
             created_at=log.created_at,
         )
         target = {"interaction_id": interaction_id}
-        return log.name, report, [target | one for one in judgements_that_earn(log)]
+        return log.name, report, [target | one for one in feedback_for_rewards(log)]

@@ -1,4 +1,4 @@
-"""Working back from a choice log's rewards to feedback from which Mien computes the same ones."""
+"""Reconstructs, from a choice log's rewards, feedback for which Mien computes the same rewards."""
 
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -14,8 +14,8 @@ _VOTES: dict[float, dict[str, Any]] = {
     -0.5: {"score": 2},
 }
 _DECIMALS = 6
-"""Of a signal's worth, as the server keeps it."""
-_LEAST_SIGNAL = 10.0**-_DECIMALS
+"""The server rounds a signal's value to this many decimals."""
+_MIN_SIGNAL = 10.0**-_DECIMALS
 
 
 class _Judgement(NamedTuple):
@@ -31,42 +31,47 @@ class _Judgement(NamedTuple):
         return {level: {source: tally_of(self.value, level, source, None)}}
 
 
-def judgements_that_earn(log: ChoiceLog) -> list[dict[str, Any]]:
-    earned, whole = log.item_rewards, {"correction": log.label} if log.label else {}
-    # Items speak for a choice that has no judgement of its own, and then nothing shades them.
-    if earned and abs(fmean(earned.values()) - log.reward) <= _LEAST_SIGNAL:
-        items = {id_: _plainly(value) for id_, value in earned.items()}
+def feedback_for_rewards(log: ChoiceLog) -> list[dict[str, Any]]:
+    item_rewards, whole = log.item_rewards, {"correction": log.label} if log.label else {}
+    # A choice with no judgement of its own gets the mean of its items, which stay unblended.
+    if item_rewards and abs(fmean(item_rewards.values()) - log.reward) <= _MIN_SIGNAL:
+        items = {id_: _as_vote_or_signal(value) for id_, value in item_rewards.items()}
     else:
         # A vote imposes its sign on the items and a signal doesn't, so only one of them may fit.
         of_reply = min(
-            (_plainly(log.reward), _as_signal(log.reward)),
-            key=lambda one: sum(_miss(_unshaded(x, one), one, x) for x in earned.values()),
+            (_as_vote_or_signal(log.reward), _as_signal(log.reward)),
+            key=lambda one: sum(
+                _reward_error(_item_judgement(x, one), one, x) for x in item_rewards.values()
+            ),
         )
         whole |= of_reply.fields()
-        items = {id_: _unshaded(value, of_reply) for id_, value in earned.items()}
+        items = {id_: _item_judgement(value, of_reply) for id_, value in item_rewards.items()}
     parts = [{"item_id": id_} | judgement.fields() for id_, judgement in items.items()]
     return [whole, *parts] if whole else parts
 
 
-def _plainly(value: float) -> _Judgement:
+def _as_vote_or_signal(value: float) -> _Judgement:
     if (rounded := round(value, _DECIMALS)) in (1, 0, -1):
         return _Judgement(rounded, is_signal=False)
     return _as_signal(value)
 
 
 def _as_signal(value: float) -> _Judgement:
-    """A signal of 0 says nothing, so the least that says something stands in for it."""
-    return _Judgement(max(-1, min(1, round(value, _DECIMALS))) or _LEAST_SIGNAL, is_signal=True)
+    """Makes a signal of a value.
+
+    A signal of 0 is ignored, so 0 becomes the smallest that counts.
+    """
+    return _Judgement(max(-1, min(1, round(value, _DECIMALS))) or _MIN_SIGNAL, is_signal=True)
 
 
-def _unshaded(earned: float, of_reply: _Judgement) -> _Judgement:
-    """The judgement of an item that comes nearest to `earned`, once the reply's has shaded it."""
-    solved = _as_signal((earned - SHADE * of_reply.value) / (1 - SHADE))
+def _item_judgement(reward: float, of_reply: _Judgement) -> _Judgement:
+    """Finds the item's judgement that comes nearest to its reward once blended with the reply's."""
+    solved = _as_signal((reward - SHADE * of_reply.value) / (1 - SHADE))
     votes = [_Judgement(value, is_signal=False) for value in _VOTES]
-    return min([*votes, solved], key=lambda one: _miss(one, of_reply, earned))
+    return min([*votes, solved], key=lambda one: _reward_error(one, of_reply, reward))
 
 
-def _miss(of_item: _Judgement, of_reply: _Judgement, earned: float) -> float:
-    """Rounded past the noise of a signal's decimals, so that a vote wins a tie."""
+def _reward_error(of_item: _Judgement, of_reply: _Judgement, reward: float) -> float:
+    """Returns the error in an item's reward, rounded so that a vote wins a tie with a signal."""
     found = reward_of_part(of_item.tallies("item"), of_reply.tallies("reply"))
-    return round(abs(found - earned), _DECIMALS - 1)
+    return round(abs(found - reward), _DECIMALS - 1)

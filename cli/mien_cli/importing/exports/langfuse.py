@@ -1,4 +1,4 @@
-"""Langfuse's scores. What a score means depends on its name, and on what the user says of that."""
+"""Translates Langfuse's scores, using --range, --only and --skip to tell what each name means."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,17 +6,17 @@ from typing import Any
 from mien_cli.importing.dates import DateColumn
 from mien_cli.importing.exports.cells import finite_number, trimmed
 from mien_cli.importing.exports.langfuse_scores import Score, name_of
-from mien_cli.importing.exports.ranges import read_ranges
+from mien_cli.importing.exports.ranges import parse_ranges
 from mien_cli.importing.options import Options
 from mien_cli.importing.rows import RowError
 from mien_cli.output import CommandError
 
 
-class Langfuse:
+class LangfuseTranslator:
     def __init__(self, options: Options, dates: DateColumn) -> None:
         self._options = options
         self._dates = dates
-        self._ranges = read_ranges(options.ranges)
+        self._ranges = parse_ranges(options.ranges)
         self._names: set[str] = set()
         self._thumb_names: set[str] = set()
         self._extremes: dict[str, tuple[float, float]] = {}
@@ -25,7 +25,7 @@ class Langfuse:
         name, only = name_of(record), self._options.only
         return name in self._options.skip or (bool(only) and name not in only)
 
-    def note(self, record: dict[str, Any]) -> None:
+    def observe(self, record: dict[str, Any]) -> None:
         self._names.add(name_of(record))
         if self.skips(record):
             return
@@ -33,7 +33,7 @@ class Langfuse:
             score = Score.of(record)
         except RowError:
             return  # it is refused on the second reading
-        self._dates.note(score.time)
+        self._dates.observe(score.time)
         if score.thumb:
             self._thumb_names.add(score.name)
         elif isinstance(score.value, float):
@@ -41,38 +41,40 @@ class Langfuse:
             self._extremes[score.name] = min(least, score.value), max(most, score.value)
 
     def check_flags(self) -> None:
-        """Asks at once for all that the file does not say."""
-        options, wants = self._options, []
+        """Raises one error that lists every missing or mistaken flag."""
+        options, problems = self._options, []
         # A misspelt name would leave a score such as toxicity the wrong way up.
         if absent := {*self._ranges, *options.only, *options.skip} - self._names:
-            held = f"The names are {_listed(self._names)}" if self._names else "The file has none"
-            wants.append(f"no Langfuse score is named {_listed(absent)}. {held}")
+            available = (
+                f"The names are {_listed(self._names)}" if self._names else "The file has none"
+            )
+            problems.append(f"no Langfuse score is named {_listed(absent)}. {available}")
         if self._names and not options.agent_id:
-            wants.append("Langfuse's scores name no agent. Pass --agent ID")
+            problems.append("Langfuse's scores name no agent. Pass --agent ID")
         if unscaled := [
             f"{name!r} (seen from {least:g} to {most:g})"
             for name, (least, most) in sorted(self._extremes.items())
             if name not in self._ranges
         ]:
-            wants.append(
+            problems.append(
                 f"Langfuse does not export the scale of {', '.join(unscaled)}. For each, pass "
                 "--range NAME=WORST..BEST (0..1, or 1..0 where low is good) or --skip NAME"
             )
-        if wants:
-            raise CommandError(". ".join(wants))
+        if problems:
+            raise CommandError(". ".join(problems))
 
-    def remark(self) -> str:
-        remark = "Read as Langfuse's scores."
+    def notice(self) -> str:
+        notice = "Read as Langfuse's scores."
         if assumed := self._thumb_names - self._ranges.keys():
-            remark += (
+            notice += (
                 f" True or positive is a thumbs-up for {_listed(assumed)}; "
                 "where it is bad, pass --range NAME=1..0."
             )
-        return remark
+        return notice
 
-    def translated(self, record: dict[str, Any]) -> dict[str, Any]:
+    def translate(self, record: dict[str, Any]) -> dict[str, Any]:
         score = Score.of(record)
-        is_prose = score.data_type in ("TEXT", "CORRECTION")
+        is_text = score.data_type in ("TEXT", "CORRECTION")
         return {
             "id": score.id,
             "agentId": self._options.agent_id,
@@ -84,7 +86,7 @@ class Langfuse:
             # as `resolved` from meaning to Mien what it may not have meant in Langfuse.
             "signal": {
                 "name": f"langfuse:{score.name}",
-                "value": None if is_prose else score.value,
+                "value": None if is_text else score.value,
             },
             "comment": score.comment,
             "metadata": score.metadata,

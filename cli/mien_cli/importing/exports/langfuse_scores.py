@@ -1,4 +1,4 @@
-"""One Langfuse score, from any of the shapes that its API and its exports give it."""
+"""Parses one Langfuse score, in any of the layouts that its API and its exports use."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -6,14 +6,14 @@ from typing import Any, Self
 
 from mien.models import Rating, Source
 from mien.models.feedback import read_rating
-from mien_cli.importing.columns import folded
-from mien_cli.importing.exports.cells import dig, finite_number, prefixed_id, trimmed
+from mien_cli.importing.columns import normalize_name
+from mien_cli.importing.exports.cells import finite_number, get_nested, prefixed_id, trimmed
 from mien_cli.importing.rows import RowError
 from mien_shared.validation import JSON_DECODER
 
 _SOURCES: dict[str, Source] = {"API": "user", "ANNOTATION": "reviewer", "EVAL": "judge"}
 _SUBJECTS = {"trace": "interactionId", "observation": "stepId", "session": "conversationId"}
-_TYPES_IN_WORDS = ("CATEGORICAL", "TEXT", "CORRECTION")
+_TEXT_TYPES = ("CATEGORICAL", "TEXT", "CORRECTION")
 
 Cells = dict[str, Any]
 Value = bool | float | str
@@ -34,7 +34,7 @@ class Score:
 
     @classmethod
     def of(cls, record: dict[str, Any]) -> Self:
-        cells = {folded(name): cell for name, cell in record.items()}
+        cells = {normalize_name(name): cell for name, cell in record.items()}
         data_type, source = trimmed(cells["datatype"]).upper(), _source(cells)
         target = _target(cells)
         return cls(
@@ -52,7 +52,7 @@ class Score:
 
     @property
     def thumb(self) -> Rating | None:
-        """Of a boolean, or of a category that is one of Mien's words for a thumb."""
+        """The thumb that a boolean means, or a category that is one of Mien's words for a thumb."""
         if self.data_type in ("BOOLEAN", "CATEGORICAL") and finite_number(self.value) is None:
             with suppress(ValueError):
                 return read_rating(self.value)
@@ -60,7 +60,7 @@ class Score:
 
 
 def name_of(record: dict[str, Any]) -> str:
-    return next(trimmed(cell) for name, cell in record.items() if folded(name) == "name")
+    return next(trimmed(cell) for name, cell in record.items() if normalize_name(name) == "name")
 
 
 def _source(cells: Cells) -> Source:
@@ -73,15 +73,15 @@ def _rater(cells: Cells, source: Source) -> str:
     if source == "judge":
         return ""
     # `userId` is the user of the trace, who is not its reviewer.
-    of_trace = trimmed(cells.get("userid")) or trimmed(dig(cells, "trace", "userId"))
+    of_trace = trimmed(cells.get("userid")) or trimmed(get_nested(cells, "trace", "userId"))
     return trimmed(cells.get("authoruserid")) or (of_trace if source == "user" else "")
 
 
 def _target(cells: Cells) -> dict[str, str]:
     ids = {field: trimmed(cells.get(f"{kind}id")) for kind, field in _SUBJECTS.items()}
-    if field := _SUBJECTS.get(trimmed(dig(cells, "subject", "kind"))):
-        ids["interactionId"] = trimmed(dig(cells, "subject", "traceId"))
-        ids[field] = trimmed(dig(cells, "subject", "id"))
+    if field := _SUBJECTS.get(trimmed(get_nested(cells, "subject", "kind"))):
+        ids["interactionId"] = trimmed(get_nested(cells, "subject", "traceId"))
+        ids[field] = trimmed(get_nested(cells, "subject", "id"))
     if any(ids.values()):
         return ids
     if cells.get("subject") or cells.get("datasetrunid"):
@@ -92,7 +92,7 @@ def _target(cells: Cells) -> dict[str, str]:
 def _value(cells: Cells, data_type: str) -> Value:
     cell = cells.get("value")
     number = finite_number(cell)
-    if data_type in _TYPES_IN_WORDS:
+    if data_type in _TEXT_TYPES:
         # Only version 3, which has a subject, puts words under `value`. Others put a 0 there.
         names = ["value"] if "subject" in cells else ["longstringvalue", "stringvalue"]
         for words in map(cells.get, names):
@@ -113,7 +113,10 @@ def _value(cells: Cells, data_type: str) -> Value:
 
 
 def _time(cells: Cells) -> str:
-    """An edit may leave `timestamp` as it was. The UI's CSV keeps JSON's quotes around times."""
+    """Returns when the score last changed.
+
+    An edit may leave `timestamp` as it was, and the UI's CSV keeps JSON's quotes around times.
+    """
     stated, created, updated = (
         trimmed(cells.get(name)).strip('"') for name in ("timestamp", "createdat", "updatedat")
     )

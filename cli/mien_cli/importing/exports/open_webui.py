@@ -1,4 +1,4 @@
-"""Open WebUI's feedback export."""
+"""Translates the records of Open WebUI's feedback export."""
 
 import hashlib
 import math
@@ -7,16 +7,16 @@ from typing import Any
 
 from mien.models import Rating
 from mien.models.base import MAX_ID_LENGTH
-from mien_cli.importing.exports.cells import dig, finite_number, prefixed_id, trimmed
+from mien_cli.importing.exports.cells import finite_number, get_nested, prefixed_id, trimmed
 from mien_cli.importing.exports.open_webui_chats import transcript_in
 from mien_cli.importing.rows import RowError
 
 _THUMBS: dict[float | None, Rating] = {1: "up", -1: "down"}
-_DETAILS_THAT_AGREE = {"down": range(1, 6), "up": range(6, 11)}
+_MARKS_BY_THUMB = {"down": range(1, 6), "up": range(6, 11)}
 _NOT_IN_AGENT_IDS = re.compile(r"[^A-Za-z0-9._:@-]+")
 
 
-def remark_on_open_webui(agent_id: str | None) -> str:
+def open_webui_notice(agent_id: str | None) -> str:
     agents = f"all for agent {agent_id}" if agent_id else "with an agent for each model"
     return f"Read as Open WebUI's feedback export, {agents}."
 
@@ -24,18 +24,21 @@ def remark_on_open_webui(agent_id: str | None) -> str:
 def from_open_webui(record: dict[str, Any], agent_id: str | None) -> dict[str, Any]:
     own_id = prefixed_id("open-webui", record["id"])
     data, meta = record.get("data") or {}, record.get("meta")
-    thumb = _thumb(dig(data, "rating"))
-    model, message_id = trimmed(dig(data, "model_id")), trimmed(dig(meta, "message_id"))
+    thumb = _thumb(get_nested(data, "rating"))
+    model, message_id = (
+        trimmed(get_nested(data, "model_id")),
+        trimmed(get_nested(meta, "message_id")),
+    )
     return {
         "id": own_id,
         "agentId": agent_id or _agent_for(model),
-        "conversationId": dig(meta, "chat_id"),
+        "conversationId": get_nested(meta, "chat_id"),
         # The stand-ins are the same in every export, so a changed vote still replaces the old.
         "interactionId": message_id or own_id,
         "userId": trimmed(record.get("user_id")) or own_id,
         "createdAt": record["updated_at"] or record["created_at"],
         "rating": thumb,
-        "score": _stars(dig(data, "details", "rating"), thumb),
+        "score": _stars(get_nested(data, "details", "rating"), thumb),
         "tags": _tags(data.get("reason"), data.get("tags")),
         "comment": data.get("comment"),
         "metadata": {"model": model} if model else None,
@@ -49,9 +52,9 @@ def _thumb(cell: Any) -> Rating:
 
 
 def _stars(cell: Any, thumb: Rating) -> int | None:
-    """The mark out of 10 may be left over from before the thumb was changed."""
+    """Converts a mark out of 10, unless it contradicts the thumb and so is from an earlier vote."""
     mark = finite_number(cell)
-    return math.ceil(mark / 2) if mark and mark in _DETAILS_THAT_AGREE[thumb] else None
+    return math.ceil(mark / 2) if mark and mark in _MARKS_BY_THUMB[thumb] else None
 
 
 def _tags(reason: Any, tags: Any) -> list[str]:

@@ -1,27 +1,27 @@
-"""The rated reply and what led to it, from the tree of messages in Open WebUI's snapshot."""
+"""Extracts a rated reply and its history from the tree of messages in Open WebUI's snapshot."""
 
 import json
 from collections.abc import Iterator
 from typing import Any
 
 from mien.models.base import MAX_RECORD_BYTES
-from mien_cli.importing.exports.cells import dig, trimmed
+from mien_cli.importing.exports.cells import get_nested, trimmed
 
 _BYTES_FOR_IDS_AND_TIMES = 8 * 1024
 
 
 def transcript_in(snapshot: Any, message_id: str) -> dict[str, Any]:
-    """Empty if the snapshot lacks the reply. A long history keeps the latest messages that fit."""
-    tree = dig(snapshot, "chat", "chat", "history", "messages")
-    reply = dig(tree, message_id, "content")
+    """Returns the reply and the latest messages that fit in a record, or {} if it has no reply."""
+    tree = get_nested(snapshot, "chat", "chat", "history", "messages")
+    reply = get_nested(tree, message_id, "content")
     if not isinstance(reply, str):
         return {}
-    room = MAX_RECORD_BYTES - _BYTES_FOR_IDS_AND_TIMES - _size(reply)
+    bytes_left = MAX_RECORD_BYTES - _BYTES_FOR_IDS_AND_TIMES - _size(reply)
     latest_first = []
     for node in _ancestors(tree, message_id):
         message = {"role": node["role"], "content": node.get("content")}
-        room -= _size(message)
-        if room < 0:
+        bytes_left -= _size(message)
+        if bytes_left < 0:
             break
         latest_first.append(message)
     return {"messages": latest_first[::-1] or None, "reply": reply}
@@ -30,7 +30,7 @@ def transcript_in(snapshot: Any, message_id: str) -> dict[str, Any]:
 def _ancestors(tree: dict[str, Any], node_id: str) -> Iterator[dict[str, Any]]:
     seen = {node_id}
     while (node_id := trimmed(tree[node_id].get("parentId"))) not in seen:
-        if not isinstance(dig(tree, node_id, "role"), str):
+        if not isinstance(get_nested(tree, node_id, "role"), str):
             return
         seen.add(node_id)
         yield tree[node_id]

@@ -1,4 +1,4 @@
-"""The scale of a named score, which only the user knows."""
+"""Parses --range, which gives the scale of a named score, and converts values to stars."""
 
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ class Range(NamedTuple):
         return 3 + round(4 * share - 2)  # from the middle, so that halves round alike on each side
 
 
-def read_ranges(flags: tuple[str, ...]) -> dict[str, Range]:
+def parse_ranges(flags: tuple[str, ...]) -> dict[str, Range]:
     ranges: dict[str, Range] = {}
     for flag in flags:
         name, _, ends = flag.rpartition("=")

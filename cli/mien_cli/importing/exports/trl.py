@@ -1,4 +1,4 @@
-"""TRL's dataset formats. Each reply in a row becomes a rated row of Mien's own."""
+"""Translates TRL's dataset formats. Each reply in a row becomes a rated row in Mien's format."""
 
 import re
 from itertools import takewhile
@@ -6,18 +6,18 @@ from typing import Any
 
 from mien.models import Rating
 from mien.models.feedback import read_rating
-from mien_cli.importing.columns import folded
-from mien_cli.importing.exports.dataset_shapes import Shape, ends_with_a_reply
+from mien_cli.importing.columns import normalize_name
+from mien_cli.importing.exports.dataset_formats import DatasetFormat, ends_with_a_reply
 from mien_cli.importing.ids import digest
 from mien_cli.importing.rows import Row, RowError
 from mien_shared.infra.llm.messages import text_of
 
 Chat = list[dict[str, Any]]
 
-UNREADABLE = {
-    Shape.TEXT: "text: plain text has no prompt, so no part of it is a reply to rate. "
+UNSUPPORTED_FORMATS = {
+    DatasetFormat.TEXT: "text: plain text has no prompt, so no part of it is a reply to rate. "
     "Split it into prompt and completion",
-    Shape.STEPWISE: "completions: stepwise supervision can't be imported. "
+    DatasetFormat.STEPWISE: "completions: stepwise supervision can't be imported. "
     "Join the steps into one completion, with one label",
 }
 _NAMES_FOR_A_PROMPT = {"question", "instruction", "input", "query", "messages", "conversations"}
@@ -26,10 +26,10 @@ _THROUGH_THE_LAST_WHOLE_WORD = re.compile(r".*\S(?=\s)", re.DOTALL)
 
 def from_trl(row: Row, fields: dict[str, Any]) -> list[dict[str, Any]]:
     cells = row.original
-    if row.shape is Shape.PAIR:
+    if row.dataset_format is DatasetFormat.PAIR:
         return _pair(row, fields["agent_id"])
-    column = "messages" if row.shape is Shape.CHAT else "completion"
-    rating = _thumb(cells["label"]) if row.shape is Shape.UNPAIRED else "up"
+    column = "messages" if row.dataset_format is DatasetFormat.CHAT else "completion"
+    rating = _thumb(cells["label"]) if row.dataset_format is DatasetFormat.UNPAIRED else "up"
     own = _exchange(cells, column) | {"rating": rating}
     # Unpairing a ranking labels its middle replies both ways. On one interaction they would cancel.
     setting = {name: str(cell) for name, cell in fields.items() if name != "metadata"}
@@ -50,7 +50,9 @@ def _pair(row: Row, agent_id: str) -> list[dict[str, Any]]:
         if column not in cells:
             raise RowError(f"{column}: missing. A pair needs both chosen and rejected")
     if "prompt" not in cells and all(isinstance(cell, str) for cell in cells.values()):
-        if misnamed := [name for name in row.unknown if folded(name) in _NAMES_FOR_A_PROMPT]:
+        if misnamed := [
+            name for name in row.unknown if normalize_name(name) in _NAMES_FOR_A_PROMPT
+        ]:
             raise RowError(f"prompt: missing. If {misnamed[0]!r} holds it, rename that column")
         cells = _with_shared_opening_as_prompt(cells["chosen"], cells["rejected"])
     chosen, rejected = _exchange(cells, "chosen"), _exchange(cells, "rejected")
@@ -71,8 +73,8 @@ def _check_differ(chosen: str, rejected: str) -> None:
 
 def _with_shared_opening_as_prompt(chosen: str, rejected: str) -> dict[str, Any]:
     _check_differ(chosen, rejected)
-    alike = takewhile(lambda both: both[0] == both[1], zip(chosen, rejected, strict=False))
-    shared = "".join(character for character, _ in alike)
+    common = takewhile(lambda both: both[0] == both[1], zip(chosen, rejected, strict=False))
+    shared = "".join(character for character, _ in common)
     if words := _THROUGH_THE_LAST_WHOLE_WORD.match(shared):
         shared = words[0]
     elif shared.isascii():  # other scripts may have no spaces between words
@@ -81,10 +83,10 @@ def _with_shared_opening_as_prompt(chosen: str, rejected: str) -> dict[str, Any]
 
 
 def _exchange(cells: dict[str, Any], column: str) -> dict[str, Any]:
-    said = _chat(column, cells[column], "assistant")
-    if not ends_with_a_reply(said):
-        raise RowError(f"{column}: must end with an assistant's message, not {said[-1]['role']!r}")
-    *messages, last = said
+    chat = _chat(column, cells[column], "assistant")
+    if not ends_with_a_reply(chat):
+        raise RowError(f"{column}: must end with an assistant's message, not {chat[-1]['role']!r}")
+    *messages, last = chat
     if last.get("tool_calls"):
         raise RowError(f"{column}: ends with a tool call, and only a reply in text can be imported")
     if not (reply := text_of(last.get("content"))).strip():

@@ -1,23 +1,23 @@
-"""Telling from a record's field names which tool wrote it."""
+"""Detects from a record's field names which tool exported it."""
 
 from functools import lru_cache
 from typing import Literal
 
-from mien_cli.importing.columns import field_named, folded
+from mien_cli.importing.columns import field_named, normalize_name
 
 Tool = Literal["Open WebUI", "Langfuse"]
 
 _LANGFUSE = {"id", "name", "source", "timestamp", "datatype"}
 _OPEN_WEBUI = {"id", "created_at", "updated_at"}
 _OPEN_WEBUI_PARTS = {"data", "meta", "snapshot"}
-_ONLY_MIENS = {"rating", "score", "signal", "reply", "interaction_id"}
+_FIELDS_ONLY_MIEN_HAS = {"rating", "score", "signal", "reply", "interaction_id"}
 
 
 @lru_cache(maxsize=1024)
-def tool_that_writes(names: tuple[str, ...]) -> Tool | None:
-    if _ONLY_MIENS.intersection(map(field_named, names)):
+def detect_tool(names: tuple[str, ...]) -> Tool | None:
+    if _FIELDS_ONLY_MIEN_HAS.intersection(map(field_named, names)):
         return None
-    if _LANGFUSE.issubset(map(folded, names)):
+    if _LANGFUSE.issubset(map(normalize_name, names)):
         return "Langfuse"
     if _OPEN_WEBUI.issubset(names) and _OPEN_WEBUI_PARTS.intersection(names):
         return "Open WebUI"

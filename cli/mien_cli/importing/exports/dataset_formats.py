@@ -1,0 +1,90 @@
+"""Detects from a record's columns which dataset format it is in."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from functools import lru_cache
+from typing import Any
+
+from mien_cli.importing.columns import field_named, normalize_name
+
+
+class DatasetFormat(StrEnum):
+    COMPLETION = "TRL's prompt-completion format"
+    CHAT = "TRL's language-modeling format"
+    UNPAIRED = "TRL's unpaired-preference format"
+    PAIR = "TRL's preference format"
+    TEXT = "TRL's plain-text format"
+    STEPWISE = "TRL's stepwise format"
+    CHOICE = "Mien's choice-log format"
+
+
+_COLUMNS = {
+    DatasetFormat.COMPLETION: ("prompt", "completion"),
+    DatasetFormat.CHAT: ("messages",),
+    DatasetFormat.UNPAIRED: ("prompt", "completion", "label"),
+    DatasetFormat.PAIR: ("prompt", "chosen", "rejected"),
+    DatasetFormat.TEXT: ("text",),
+    DatasetFormat.STEPWISE: ("prompt", "completions", "labels"),
+    DatasetFormat.CHOICE: (
+        *("name", "context", "candidates", "fallback", "chosen"),
+        *("reward", "itemRewards", "label"),
+    ),
+}
+_NORMALIZED_COLUMNS = {
+    dataset_format: {normalize_name(name): name for name in own}
+    for dataset_format, own in _COLUMNS.items()
+}
+# Not `id` or `source`, which datasets use for other things than Mien does.
+_SHARED_FIELDS = {"agent_id", "user_id", "conversation_id", "created_at", "metadata"}
+_VERDICT_OR_REPLY = {"rating", "score", "signal", "reply"}
+_ABOUT_A_REPLY = {"interaction_id", "steps", "items", "tags", "comment", "correction"}
+
+
+def detect_format(record: Mapping[str, Any]) -> DatasetFormat | None:
+    dataset_format = _format_for_columns(tuple(record))
+    if dataset_format is not DatasetFormat.CHAT:
+        return dataset_format
+    messages = next(cell for name, cell in record.items() if column_named(dataset_format, name))
+    return dataset_format if ends_with_a_reply(messages) else None
+
+
+@lru_cache(maxsize=1024)
+def _format_for_columns(names: tuple[str, ...]) -> DatasetFormat | None:
+    """Returns None if the row could be in Mien's own format, since a dataset implies a rating."""
+    columns, fields = set(map(normalize_name, names)), set(map(field_named, names)) - {None}
+    if fields & _VERDICT_OR_REPLY:
+        return None
+    if {"chosen", "rejected"} <= columns and "interaction_id" not in fields:
+        return DatasetFormat.PAIR
+    if "candidates" in columns and columns & {"chosen", "reward"}:
+        return DatasetFormat.CHOICE
+    if fields & _ABOUT_A_REPLY:
+        return None
+    if "completion" in columns and "messages" not in columns:
+        return DatasetFormat.UNPAIRED if "label" in columns else DatasetFormat.COMPLETION
+    if {"completions", "labels"} <= columns:
+        return DatasetFormat.STEPWISE
+    if columns & {"chosen", "rejected"} and "prompt" in columns:
+        return DatasetFormat.PAIR
+    # A label or a reward may say that the reply is a bad one.
+    if fields - {"prompt"} == {"messages"} and not columns & {"label", "reward"}:
+        return DatasetFormat.CHAT
+    return DatasetFormat.TEXT if "text" in columns and not fields & {"prompt", "messages"} else None
+
+
+def column_named(dataset_format: DatasetFormat, name: str) -> str | None:
+    return _NORMALIZED_COLUMNS[dataset_format].get(normalize_name(name))
+
+
+def is_shared_field(dataset_format: DatasetFormat, name: str) -> bool:
+    """Says whether the column is one of Mien's fields that a dataset's row may also have."""
+    field = field_named(name)
+    return field in _SHARED_FIELDS and (dataset_format, field) != (
+        DatasetFormat.PAIR,
+        "conversation_id",
+    )
+
+
+def ends_with_a_reply(messages: Any) -> bool:
+    last = messages[-1] if isinstance(messages, list) and messages else None
+    return isinstance(last, dict) and last.get("role") == "assistant"
