@@ -3,6 +3,7 @@
 Commands import their heavy dependencies only when they run, so that `--help` starts quickly.
 """
 
+import io
 import os
 import sys
 from importlib.metadata import version
@@ -207,6 +208,9 @@ def _check_certificate_file() -> None:
 
 def main() -> None:
     """Runs the command line. An expected error prints one message and exits with 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Users' text may have characters that the locale lacks, as in a pipe on Windows.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _check_certificate_file()
         app(prog_name="mien")

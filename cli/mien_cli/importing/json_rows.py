@@ -79,7 +79,10 @@ def _parse(text: TextIO) -> Iterator[tuple[int, int, list[tuple[str, Any]]]]:
     try:
         while chunk := text.readline(_CHUNK):
             last_filled_line = last_filled_line if chunk.isspace() else line
-            parser.send(chunk.encode())
+            # ijson frees its buffer only when its input ends between tokens, as at a row's end.
+            cut = chunk.rfind("}") + 1
+            for part in filter(None, (chunk[:cut], chunk[cut:])):
+                parser.send(part.encode())
             yield line, len(chunk), events
             events.clear()
             line += chunk.endswith("\n")
