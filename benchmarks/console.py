@@ -1,4 +1,4 @@
-"""How long the console's pages take in Chromium, with 1,000 agents and a million records.
+"""Times the console's pages in Chromium, with 1,000 agents and a million records.
 
 Run it with `python -m benchmarks.console --data DIR`. The first run fills DIR, and later ones reuse
 it. A load is a new tab with an empty cache, until the page has all of its first data.

@@ -1,4 +1,4 @@
-"""The experiments' test on real traffic: `python -m benchmarks.experiments TESTS.csv`.
+"""Runs the experiments' test on real traffic: `python -m benchmarks.experiments TESTS.csv`.
 
 The file is from the Upworthy Research Archive, with the columns test, impressions and clicks.
 Each visitor is a user, and a click is a thumb up.
@@ -21,23 +21,23 @@ PLAN = NewExperiment(variants=[Variant()])
 _LOOK_EVERY = 100
 
 Visit = tuple[bool, bool]
-"""Whether they got the variant, and whether they clicked."""
+"""Whether a visitor got the variant, and whether they clicked."""
 Arm = tuple[int, int]
-"""Impressions and clicks."""
+"""An arm's impressions and clicks."""
 
 
 def first_verdict(visits: Iterable[Visit]) -> tuple[str, int] | None:
-    """The side that is named the winner, and after how many visitors."""
-    tallies, shares = ExperimentStatistics(), PLAN.shares(0)
+    """Returns the side that is first named the winner, and after how many visitors."""
+    stats, shares = ExperimentStatistics(), PLAN.shares(0)
     for seen, (is_variant, clicked) in enumerate(visits, 1):
-        spell = Participation.begin(0, "candidate" if is_variant else CONTROL, shares)
-        spell.rate("visit", 1 if clicked else -1)
-        tallies.enter(spell, +1)
+        participation = Participation.begin(0, "candidate" if is_variant else CONTROL, shares)
+        participation.rate("visit", 1 if clicked else -1)
+        stats.add(participation, +1)
         if seen % _LOOK_EVERY == 0:
-            readings = analyze(PLAN, tallies)
-            if recommend(readings).action == "promote":
+            analyses = analyze(PLAN, stats)
+            if recommend(analyses).action == "promote":
                 return "candidate", seen
-            if readings[0].is_worse:
+            if analyses[0].is_worse:
                 return CONTROL, seen
     return None
 
@@ -60,7 +60,7 @@ def _mixed(control: Arm, variant: Arm, random: Random) -> list[Visit]:
 
 
 def _is_significant(visits: list[Visit]) -> bool:
-    """By the usual z-test, which is valid only if it is run once."""
+    """Applies the usual z-test, which is valid only if it is run once."""
     sides = [[clicked for own, clicked in visits if own == side] for side in (False, True)]
     rate = sum(clicked for _, clicked in visits) / len(visits)
     error = (rate * (1 - rate) * sum(1 / len(side) for side in sides)) ** 0.5

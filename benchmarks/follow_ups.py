@@ -1,4 +1,4 @@
-"""How well the built-in follow-up classes predict the ratings that people really gave.
+"""Measures how well the built-in follow-up classes predict the ratings that people gave.
 
     python -m benchmarks.follow_ups FILE
 
@@ -33,7 +33,7 @@ def ratings_by_class(path: Path) -> dict[str, Counter[str | None]]:
 
 
 def area_under_curve(found: dict[str, Counter[str | None]]) -> float:
-    """The chance that a liked reply's follow-up is worth more than a disliked one's."""
+    """Returns the chance that a liked reply's follow-up is worth more than a disliked one's."""
     wins = pairs = 0.0
     for one, liked in found.items():
         for other, disliked in found.items():

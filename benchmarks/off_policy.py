@@ -1,4 +1,4 @@
-"""The off-policy estimators on a real bandit's log: `python -m benchmarks.off_policy LOG.csv`.
+"""Runs the off-policy estimators on a real log: `python -m benchmarks.off_policy LOG.csv`.
 
 The log is from the Open Bandit Dataset, with the columns item, click and probability. The policy
 to estimate picks items uniformly.
@@ -15,7 +15,7 @@ from mien_shared.maths.scoring.bag_of_words import Array
 
 
 def coverage(weights: Array, click_rate: float, runs: int) -> tuple[float, float]:
-    """How often Mien's interval, and the textbook's, hold the rate that clicks are drawn at."""
+    """Returns how often Mien's interval, and the textbook's, hold the true click rate."""
     random, held = np.random.default_rng(0), np.zeros(2)
     for _ in range(runs):
         clicks = (random.random(len(weights)) < click_rate).astype(float)

@@ -1,4 +1,4 @@
-"""Filling an install with agents and their feedback, through its public routes."""
+"""Fills an install with agents and their feedback, through its public routes."""
 
 import asyncio
 from datetime import UTC, datetime, timedelta
@@ -15,7 +15,7 @@ _MOST_BEHIND = 20_000
 
 
 async def populate(api: AsyncClient, agents: int, records: int) -> None:
-    """One agent has a quarter of the records. They span a month, and crowd its last hours."""
+    """Gives one agent a quarter of the records. They span a month, and crowd its last hours."""
     random, busiest = Random(0), int(records * _BUSIEST_SHARE)
     each, odd = divmod(records - busiest, agents - 1)
     for number in range(agents):

@@ -1,4 +1,4 @@
-"""What it costs `mien up` to refuse a body that is made to be expensive. It needs Linux.
+"""Measures what it costs `mien up` to refuse a body that is made to be expensive. It needs Linux.
 
 python -m benchmarks.refusals
 """

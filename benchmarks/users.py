@@ -1,4 +1,4 @@
-"""A decision's cost and a policy event's size, with 10 users and with 100,000.
+"""Measures a decision's cost and a policy event's size, with 10 users and with 100,000.
 
 Two embedded installs run in this process. Every user has rated a reply with a tag, so each has
 a taste of their own. Run it with `python -m benchmarks.users`.
@@ -33,7 +33,7 @@ _KEY = "benchmark"
 
 
 def visit(number: int, random: Random) -> list[Message]:
-    """The events of one user's rated reply."""
+    """Returns the events of one user's rated reply."""
     now = system_clock()
     traits = {name: random.randrange(11) / 10 for name in TRAITS}
     draw = Draw(
@@ -66,7 +66,7 @@ def visit(number: int, random: Random) -> list[Message]:
 
 
 async def populated(stack: AsyncExitStack, users: int) -> tuple[AsyncClient, int]:
-    """A client of an install with so many users, and the bytes in its newest policy event."""
+    """Returns a client of an install with this many users, and its newest policy event's size."""
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
     key = SecretStr(_KEY)
     settings = Settings(data_dir=folder, admin_key=key, signing_key=key, policy_interval=0)
@@ -82,11 +82,11 @@ async def populated(stack: AsyncExitStack, users: int) -> tuple[AsyncClient, int
         )
     while any(lag.events for lag in (await runtime.backend.bus.backlog()).lag or ()):
         await asyncio.sleep(1)
-    track = await fetch(runtime.store, POLICY_HEADS, "tutor")
-    assert track
-    assert track.policy.feedback_count == users
+    head = await fetch(runtime.store, POLICY_HEADS, "tutor")
+    assert head
+    assert head.policy.feedback_count == users
     assert (await client.list_preferences("tutor", f"u{users - 1}")).taste
-    return client, len(POLICY_UPDATED.message(track.policy, "learning", system_clock()).body)
+    return client, len(POLICY_UPDATED.message(head.policy, "learning", system_clock()).body)
 
 
 async def main(sizes: list[int]) -> None:

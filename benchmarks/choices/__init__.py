@@ -1,1 +1,1 @@
-"""Choices beside Vowpal Wabbit, on classification sets played as bandits."""
+"""Compares Mien's choices with Vowpal Wabbit, on classification sets played as bandits."""

@@ -1,4 +1,4 @@
-"""Mien's online scorer and Vowpal Wabbit, behind one interface."""
+"""Puts Mien's online scorer and Vowpal Wabbit behind one interface."""
 
 import re
 from random import Random
@@ -22,7 +22,7 @@ class Player(Protocol):
 
 
 class Mien:
-    """With its default settings, and no fallback."""
+    """Mien's online scorer, with its default settings and no fallback."""
 
     def __init__(self, seed: int, encoder: Encoder | None = None) -> None:
         self._random, self._encoder = Random(seed), encoder
@@ -30,15 +30,15 @@ class Mien:
         self._examples: list[Example] = []
 
     def pick(self, question: Question) -> int:
-        self._scene = ChoiceFeatures(question, self._encoder)
+        self._features = ChoiceFeatures(question, self._encoder)
         picker = sampling.uniform(len(question.candidates))
         if self._scorer:
-            picker = sampling.exploring(self._scorer.appraise(self._scene))
+            picker = sampling.exploring(self._scorer.appraise(self._features))
         self._places = sampling.pick(self._random, 1, picker, picker, 1).places
         return self._places[0]
 
     def learn(self, is_right: bool) -> None:
-        slates = rewarded_slates(self._scene, self._places, 1 if is_right else -1, {})
+        slates = rewarded_slates(self._features, self._places, 1 if is_right else -1, {})
         self._examples.append(Example(slates))
         if len(self._examples) % _ROUNDS_BETWEEN_VERSIONS == 0:
             self._scorer = refit(
@@ -63,7 +63,7 @@ VOWPAL_SETTINGS = [
     for rate in (0.03, 0.1, 0.5, 2, 8)
     for costs in ((-1, 0), (0, 1), (-1, 1))
 ]
-"""Options, and the costs of a right and a wrong pick."""
+"""Each setting holds options, and the costs of a right and a wrong pick."""
 
 
 class VowpalWabbit:
@@ -100,6 +100,6 @@ def _terms(thing: Context) -> str:
 
 
 def _overlap(asked: set[str], candidate: Candidate) -> str:
-    """The feature that its user would write by hand to match texts."""
+    """Returns the word-overlap feature that its user would write by hand to match texts."""
     shared = {word for word in _words(candidate) if len(word) > 3} & asked
     return f"|M shared:{len(shared) / len(asked)}" if shared else ""

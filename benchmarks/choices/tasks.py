@@ -1,4 +1,7 @@
-"""Each round has one right candidate. A player learns only whether its own pick was that one."""
+"""Builds rounds that each have one right candidate.
+
+A player learns only whether its own pick was that one.
+"""
 
 import importlib
 import json
@@ -24,7 +27,7 @@ class Round(NamedTuple):
 
 
 def digits() -> list[Round]:
-    """Which digit is this? 1,797 images of 64 pixels."""
+    """Asks which digit each of 1,797 images of 64 pixels shows."""
     images, labels = load_digits(return_X_y=True)
     candidates = [Candidate(id=str(digit)) for digit in range(10)]
     return [
@@ -34,7 +37,7 @@ def digits() -> list[Round]:
 
 
 def docstrings() -> list[Round]:
-    """Which of SciPy's packages is this from? The opening of each public function's docstring."""
+    """Asks which of SciPy's packages the opening of each public function's docstring is from."""
     packages = _SCIPY_PACKAGES.split()
     candidates = [Candidate(id=name) for name in packages]
     labels = {}
@@ -52,7 +55,7 @@ def docstrings() -> list[Round]:
 
 
 def answers(pairs: Path) -> list[Round]:
-    """Which of five replies answers this prompt? From a file of preference pairs."""
+    """Asks which of five replies answers a prompt, given a file of preference pairs."""
     replies: dict[str, dict[str, None]] = defaultdict(dict)
     for row in map(json.loads, pairs.read_text().splitlines()):
         for side in ("chosen", "rejected"):

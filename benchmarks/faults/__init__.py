@@ -1,1 +1,1 @@
-"""Faults on the real stack, with two replicas of each service under load."""
+"""Injects faults into the real stack, with two replicas of each service under load."""

@@ -1,4 +1,6 @@
-"""python -m benchmarks.faults. It needs the `dev` extra, and starts a stack of its own.
+"""Runs the faults: `python -m benchmarks.faults`.
+
+It needs the `dev` extra, and starts a stack of its own.
 
 The full disk is a tmpfs, so it is left out for any user but root.
 """

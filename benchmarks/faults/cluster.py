@@ -1,4 +1,4 @@
-"""A stack and six services of the suite's own, so that it may stop any of them."""
+"""Starts a stack and six services of the suite's own, so that it may stop any of them."""
 
 import asyncio
 import os
@@ -23,7 +23,7 @@ _DISK = "size=1500m"
 @dataclass
 class Cluster:
     folder: Path
-    """The stack's data."""
+    """The folder that holds the stack's data."""
     variables: dict[str, str]
     replicas: dict[str, list[Process]]
 
@@ -54,7 +54,7 @@ class Cluster:
             await process.ready()
 
     async def start_servers(self) -> None:
-        """Any that is not running, as its supervisor would."""
+        """Starts any server that is not running, as its supervisor would."""
         exports = await asyncio.to_thread(self._run_script, "up")
         self.variables |= dict(line.split()[1].split("=", 1) for line in exports.splitlines())
 

@@ -1,4 +1,4 @@
-"""Each fault. It returns once its cause has been put right, and Mien must do the rest unaided."""
+"""Defines each fault. One returns once its cause is removed, and Mien must recover unaided."""
 
 import asyncio
 import signal
@@ -32,28 +32,28 @@ class Scene:
 async def kill_replica(service: str, scene: Scene) -> None:
     process = scene.random.choice(scene.cluster.replicas[service])
     process.kill()
-    await scene.load.goes_on()
-    await scene.load.is_learned()  # by its twin alone
+    await scene.load.wait_for_votes()
+    await scene.load.wait_until_learned()  # by the other replica alone
     process.start()
 
 
 async def kill_learning(scene: Scene) -> None:
     for process in scene.cluster.replicas["learning"]:
         process.kill()
-    await scene.load.goes_on()
+    await scene.load.wait_for_votes()
     scene.check_nobody_was_refused()
     for process in scene.cluster.replicas["learning"]:
         process.start()
 
 
 async def freeze(service: str, scene: Scene) -> None:
-    """For as long as it takes its twin to get its partitions and leases, and to do their work."""
+    """Stops a replica until the other has taken its partitions and leases, and done the work."""
     process = scene.random.choice(scene.cluster.replicas[service])
     await scene.load.avoid(process)
     process.popen.send_signal(signal.SIGSTOP)
     try:
-        await scene.load.goes_on(40)
-        await scene.load.is_learned()
+        await scene.load.wait_for_votes(40)
+        await scene.load.wait_until_learned()
     finally:
         process.popen.send_signal(signal.SIGCONT)
     scene.load.avoided.clear()
@@ -64,7 +64,7 @@ async def terminate(service: str, scene: Scene) -> None:
     await scene.load.avoid(process)
     process.popen.terminate()
     assert await asyncio.to_thread(process.popen.wait) == 0
-    await scene.load.goes_on()
+    await scene.load.wait_for_votes()
     scene.check_nobody_was_refused()
     process.start()
     await process.ready()
@@ -76,7 +76,7 @@ async def kill_server(server: str, scene: Scene) -> None:
     if server == "mongo":
         await eventually(lambda: scene.load.seen.failures["503"] >= 12)
     else:
-        await scene.load.goes_on(40)
+        await scene.load.wait_for_votes(40)
         scene.check_nobody_was_refused()
     await scene.cluster.start_servers()
 
@@ -90,7 +90,10 @@ async def freeze_mongo(scene: Scene) -> None:
 
 
 async def fill_disk(scene: Scene) -> None:
-    """Kafka stops at once, and MongoDB when its journal's room or its next checkpoint runs out."""
+    """Fills the disk.
+
+    Kafka stops at once, and MongoDB when its journal's room or its next checkpoint runs out.
+    """
     filler = scene.cluster.folder.parent / "filler"
 
     def fill() -> None:
@@ -123,8 +126,8 @@ async def pollute(scene: Scene) -> None:
         for topic, key, body in records:
             # On any partition, so that two workers get events of one agent at once.
             await writer.send(topic, body, key, random.randrange(6), headers=_BAD_HEADERS)
-    await scene.load.goes_on()
-    status = await scene.load.insist("learning", lambda api: api.status())
+    await scene.load.wait_for_votes()
+    status = await scene.load.call_with_retries("learning", lambda api: api.status())
     assert status.backlog.dead_letters
 
 

@@ -1,4 +1,4 @@
-"""Visitors who decide and vote, and the books that say what Mien must hold afterwards."""
+"""Simulates visitors who decide and vote, and records what Mien must hold afterwards."""
 
 import asyncio
 import itertools
@@ -25,7 +25,7 @@ _A_HANG = 30
 
 @dataclass
 class Seen:
-    """Since the last fault began."""
+    """The failures and the slowest answer since the last fault began."""
 
     failures: Counter[str] = field(default_factory=Counter)
     slowest: float = 0.0
@@ -59,19 +59,21 @@ class Load:
 
     async def _visit(self, agent_id: str) -> None:
         newest_before = self.versions[agent_id]
-        decision = await self.insist("agent", lambda api: api.decide(agent_id))
+        decision = await self.call_with_retries("agent", lambda api: api.decide(agent_id))
         assert decision.policy_version >= newest_before, f"{agent_id}'s version went backwards"
         self.versions[agent_id] = max(self.versions[agent_id], decision.policy_version)
         self.decisions.add(decision.interaction_id)
         # With no user, each record is its own rater, so one that is counted twice would show.
         id_, reply = f"f{next(self._numbers)}", decision.interaction_id
-        await self.insist(
+        await self.call_with_retries(
             "feedback", lambda api: api.feedback(id=id_, interaction_id=reply, rating="up")
         )
         self.votes[agent_id].add(id_)
 
-    async def insist(self, service: str, call: Callable[[AsyncClient], Awaitable[T]]) -> T:
-        """On either replica, until it is answered. Nothing but a 503 or a dead port is borne."""
+    async def call_with_retries(
+        self, service: str, call: Callable[[AsyncClient], Awaitable[T]]
+    ) -> T:
+        """Calls either replica until it answers. Only a 503 or a dead port is retried."""
         while True:
             urls = [each.url for each in self._cluster.replicas[service]]
             url = self._random.choice([each for each in urls if each not in self.avoided] or urls)
@@ -89,30 +91,32 @@ class Load:
             await asyncio.sleep(0.1)
 
     async def avoid(self, process: Process) -> None:
-        """As a load balancer does one that fails its probes."""
+        """Stops sending to a replica, as a load balancer does when one fails its probes."""
         self.avoided.add(process.url)
         await eventually(lambda: not self._under_way[process.url])
 
-    async def goes_on(self, votes: int = 20) -> None:
+    async def wait_for_votes(self, votes: int = 20) -> None:
         goal = self.count + votes
         await eventually(lambda: self.count >= goal)
 
-    async def is_learned(self) -> None:
-        """Every vote so far is in a policy that is being served."""
+    async def wait_until_learned(self) -> None:
+        """Waits until every vote so far is in a policy that is being served."""
         for agent_id, count in {id_: len(own) for id_, own in self.votes.items()}.items():
             await eventually(
-                lambda id_=agent_id: self.insist("agent", lambda api: api.get_agent(id_)),
+                lambda id_=agent_id: self.call_with_retries(
+                    "agent", lambda api: api.get_agent(id_)
+                ),
                 lambda agent, count=count: agent.behavior_policy.feedback_count >= count,
                 patience=180,
                 pause=0.25,
             )
 
-    async def check_books(self) -> None:
+    async def check_counts(self) -> None:
         for _ in range(VISITORS):
             await self._visiting.acquire()
-        await self.is_learned()
+        await self.wait_until_learned()
         await eventually(
-            lambda: self.insist("learning", lambda api: api.status()),
+            lambda: self.call_with_retries("learning", lambda api: api.status()),
             lambda now: (
                 now.backlog.lag
                 and not now.backlog.unsent

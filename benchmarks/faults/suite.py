@@ -1,4 +1,4 @@
-"""Running faults in a seeded order, and checking the books after each."""
+"""Runs faults in a seeded order, and checks after each that every vote was counted once."""
 
 import asyncio
 import time
@@ -12,8 +12,8 @@ from mien import AsyncClient
 from tests.support.harness import ADMIN_KEY
 
 
-async def run(faults: Mapping[str, Fault], seed: int, say: Callable[[str], None]) -> int:
-    """Raises if any promise is broken. Gives the number of votes."""
+async def run(faults: Mapping[str, Fault], seed: int, report: Callable[[str], None]) -> int:
+    """Returns the number of votes, or raises if any guarantee is broken."""
     order = Random(seed).sample(sorted(faults), len(faults))
     async with Cluster.started(on_small_disk=FULL_DISK in faults) as cluster:
         admin = AsyncClient(cluster.replicas["agent"][0].url, ADMIN_KEY)
@@ -23,25 +23,25 @@ async def run(faults: Mapping[str, Fault], seed: int, say: Callable[[str], None]
         scene = Scene(cluster, load, Random(seed))
         async with asyncio.TaskGroup() as group:
             visitors = [group.create_task(load.visit_for_ever()) for _ in range(VISITORS)]
-            await load.goes_on(100)
-            await load.check_books()
+            await load.wait_for_votes(100)
+            await load.check_counts()
             for name in order:
-                say(f"| {name} | {await _suffer(faults[name], scene)} |")
+                report(f"| {name} | {await _run_fault(faults[name], scene)} |")
             for visitor in visitors:
                 visitor.cancel()
     return load.count
 
 
-async def _suffer(fault: Fault, scene: Scene) -> str:
+async def _run_fault(fault: Fault, scene: Scene) -> str:
     load = scene.load
-    await load.goes_on(10)
+    await load.wait_for_votes(10)
     load.seen = Seen()
     await fault(scene)
-    mended_at = time.monotonic()
+    repaired_at = time.monotonic()
     await scene.cluster.ready()
-    await load.goes_on(10)
-    await load.is_learned()
-    seconds, seen = time.monotonic() - mended_at, load.seen
-    await load.check_books()
+    await load.wait_for_votes(10)
+    await load.wait_until_learned()
+    seconds, seen = time.monotonic() - repaired_at, load.seen
+    await load.check_counts()
     failures = ", ".join(f"{count} {kind}" for kind, count in sorted(seen.failures.items()))
     return f"{failures or 'none'} | {seen.slowest:.1f} s | {seconds:.0f} s"

@@ -1,1 +1,1 @@
-"""How fast Mien learns beside three bandit libraries, and how well its harm test works."""
+"""Measures how fast Mien learns beside three other bandits, and how well its harm test works."""

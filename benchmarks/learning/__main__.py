@@ -18,7 +18,7 @@ LEARNERS: dict[str, Callable[[int], Learner]] = {
 _COLORS = ("#1d4ed8", "#d97706", "#0d9488", "#94a3b8")
 
 Scores = dict[str, dict[str, list[float]]]
-"""By audience, then learner, then seed."""
+"""The scores by audience, then learner, then seed."""
 
 
 def plot(scores: Scores, path: Path) -> None:

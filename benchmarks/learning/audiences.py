@@ -1,4 +1,4 @@
-"""Simulated audiences with hidden tastes. Each plays a learner and gives its score.
+"""Simulates audiences with hidden tastes. Each plays against a learner and returns its score.
 
 A score is the share of the gap closed between never changing (0) and knowing the ideal from the
 first reply (1). It is taken over every reply served, so exploring counts against it.
@@ -25,7 +25,7 @@ class Learner(Protocol):
     def create(self, agent: str, archetype: str, settings: Traits) -> None: ...
 
     def decide(self, agent: str, user: str) -> tuple[Any, Traits]:
-        """A receipt for `learn`, and the traits to serve."""
+        """Returns a receipt to pass to `learn`, and the traits to serve."""
 
     def learn(
         self, agent: str, user: str, receipt: Any, reward: float, whole_chat: bool
@@ -47,7 +47,7 @@ class Person:
 
 
 def somebody(random: Random) -> Person:
-    """Three traits matter a lot to them, and three hardly at all."""
+    """Returns a person to whom three traits matter a lot, and three hardly at all."""
     strong = random.sample(TRAITS, 3)
     fussiness = {t: random.uniform(4, 8) if t in strong else random.random() for t in TRAITS}
     return Person(next(_names), {t: random.random() for t in TRAITS}, fussiness)
@@ -55,7 +55,7 @@ def somebody(random: Random) -> Person:
 
 @dataclass
 class Stage:
-    """One agent before its audience."""
+    """Simulates one agent's conversations with its audience."""
 
     learner: Learner
     random: Random

@@ -1,4 +1,4 @@
-"""How many ratings an agent needs: `python -m benchmarks.learning.curve`."""
+"""Measures how many ratings an agent needs: `python -m benchmarks.learning.curve`."""
 
 from itertools import pairwise
 from random import Random

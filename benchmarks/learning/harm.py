@@ -1,4 +1,4 @@
-"""The harm test on its own: how often it cries wolf, and how soon it catches real harm."""
+"""Measures how often the harm test raises a false alarm, and how soon it catches real harm."""
 
 from collections.abc import Callable
 from functools import partial
@@ -22,7 +22,7 @@ def votes_until_fallback(
     *,
     by_outcome: bool = False,
 ) -> int | None:
-    """Each vote is a new user's. `lift` is what learning adds to satisfaction at each vote.
+    """Simulates votes by new users. `lift` is what learning adds to satisfaction at each vote.
 
     With `by_outcome`, a success is reported and a failure is not.
     """
@@ -42,7 +42,7 @@ def votes_until_fallback(
 
 
 def interval_ever_misses(seed: int, votes: int, satisfaction: float, lift: float) -> bool:
-    """With a look after every version."""
+    """Whether the interval ever excludes the true lift, with a look after every version."""
     random, estimate, test = Random(seed), LiftEstimate(), HarmTest()
     for vote in range(votes):
         is_held_out = random.random() < _HOLDOUT

@@ -1,4 +1,4 @@
-"""Mien's own learner and serving code, with default settings, and without HTTP or a store."""
+"""Runs Mien's own learner and serving code, with default settings and no HTTP or store."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -28,13 +28,13 @@ class Agent:
     raters: dict[str, Rater] = field(default_factory=dict)
     tastes: dict[str, dict[str, Taste]] = field(default_factory=dict)
     decisions: int = 0
-    server: PolicySampler | None = None
+    sampler: PolicySampler | None = None
 
     def publish(self) -> PolicySampler:
         held = contents.Guess.owners(self.settings)
         served = contents.learned(self.settings, self.learner, self.decisions, held, {})
-        self.server = PolicySampler(self.settings, Policy.model_construct(**served._asdict()))
-        return self.server
+        self.sampler = PolicySampler(self.settings, Policy.model_construct(**served._asdict()))
+        return self.sampler
 
 
 class MienLearner:
@@ -58,7 +58,7 @@ class MienLearner:
         if rater and rater.has_taste and user not in own.tastes:
             own.tastes[user] = own.learner.taste_of(rater, own.settings.traits)
         tastes = [(own.tastes[user], 1.0)] if user in own.tastes else []
-        arm, drawn = (own.server or own.publish()).draw(
+        arm, drawn = (own.sampler or own.publish()).draw(
             self._random, tastes, is_owner=user == OWNER
         )
         draw = Draw.model_construct(
@@ -78,11 +78,11 @@ class MienLearner:
         name = (judgements.OWNER if user == OWNER else judgements.USER) + user
         if user not in own.raters:
             own.raters[user] = Rater(agent_id=agent, name=name, generation=1)
-        opinion = RaterTotals(
+        totals = RaterTotals(
             tallies={level: {source: rewards.tally_of(reward, level, source, None)}}
         )
         tick = own.learner.age.tick + 1
-        lesson = EpisodeUpdate(receipt, {}, 0, observe({name: opinion}), tick, EpisodeBaselines())
-        own.learner.study(lesson, {name: own.raters[user]}, own.settings.traits)
-        own.server = None
+        update = EpisodeUpdate(receipt, {}, 0, observe({name: totals}), tick, EpisodeBaselines())
+        own.learner.apply(update, {name: own.raters[user]}, own.settings.traits)
+        own.sampler = None
         own.tastes.pop(user, None)

@@ -1,4 +1,4 @@
-"""How still the learner keeps: where ratings ignore style, and where tastes never change."""
+"""Measures how stable the learner is where ratings ignore style, and where tastes never change."""
 
 import statistics
 from random import Random
@@ -18,7 +18,7 @@ class Restraint(NamedTuple):
 
 
 def under_noise(seed: int, agents: int, votes: int = 1000, regulars: int = 0) -> Restraint:
-    """70% of votes are up, whatever the style. They are strangers', or a few regulars' in turn."""
+    """Simulates 70% up votes whatever the style, by strangers or by a few regulars in turn."""
     random, learner = Random(seed), MienLearner(seed + 1)
     names = [f"agent{number}" for number in range(agents)]
     moved, furthest = 0.0, []
@@ -37,7 +37,7 @@ def under_noise(seed: int, agents: int, votes: int = 1000, regulars: int = 0) ->
 
 
 def changed_by_an_outage(seed: int, agents: int) -> float:
-    """The share of traits that move when, after 400 votes, 200 more are 20% up at random."""
+    """Returns the share of traits that move when 400 votes are followed by 200 that are 20% up."""
     random, learner, changed = Random(seed), MienLearner(seed + 1), []
     for _ in range(agents):
         stage = Stage(learner, random)
@@ -53,7 +53,10 @@ def changed_by_an_outage(seed: int, agents: int) -> float:
 
 
 def votes_until_loss(seed: int, votes: int) -> int | None:
-    """About 60% of votes are up, and more for less humor. When is humor back at 0.5 or above?"""
+    """Returns when a learned low humor is back at 0.5 or above, if ever.
+
+    About 60% of votes are up, and more for less humor.
+    """
     random, learner, has_learned = Random(seed), MienLearner(seed + 1), False
     learner.create("agent", "archetype", MIDDLE)
     for turn in range(votes // 20):

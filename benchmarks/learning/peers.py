@@ -1,4 +1,4 @@
-"""The learners that a team would otherwise reach for: one bandit a trait, over five levels."""
+"""Implements the usual alternatives to Mien: one bandit for each trait, over five levels."""
 
 from collections import defaultdict
 from random import Random

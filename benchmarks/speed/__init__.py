@@ -1,1 +1,1 @@
-"""How fast Mien is, beside a bare FastAPI route in the same run."""
+"""Measures how fast Mien is, beside a bare FastAPI route in the same run."""

@@ -1,4 +1,6 @@
-"""python -m benchmarks.speed [PART ...]. It needs wrk, the `dev` and `bench` extras, and Linux.
+"""Measures speed: `python -m benchmarks.speed [PART ...]`.
+
+It needs wrk, the `dev` and `bench` extras, and Linux.
 
 The rows for the stack are left out unless `eval "$(scripts/stack up)"` has been run.
 """

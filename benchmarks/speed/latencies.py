@@ -1,4 +1,4 @@
-"""What a gateway adds to a call, and how long a vote takes to be served."""
+"""Measures what a gateway adds to a call, and how long a vote takes to be served."""
 
 import asyncio
 import bisect
@@ -28,7 +28,10 @@ api_key_location = "none"
 
 
 async def added_by_gateways(provider_url: str) -> dict[str, float]:
-    """In milliseconds, to the median of calls made one at a time. The three ways take turns."""
+    """Returns the milliseconds that each gateway adds to the median call.
+
+    Calls are made one at a time, and the three ways take turns.
+    """
     from openai import AsyncOpenAI
     from tensorzero import patch_openai_client
 
@@ -72,7 +75,7 @@ async def added_by_gateways(provider_url: str) -> dict[str, float]:
 
 
 async def vote_to_policy(seconds: int, rate: int, *, on_stack: bool) -> tuple[float, float]:
-    """The median and the 99th percentile, in milliseconds, from when each vote was due to be sent.
+    """Returns the median and 99th percentile, in milliseconds, from when each vote was due.
 
     A vote is served once the agent shows a policy that counts as many votes as had been sent.
     """

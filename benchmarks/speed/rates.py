@@ -1,4 +1,4 @@
-"""Requests and records a second, each as a share of the floor's."""
+"""Measures requests and records a second, each also as a share of a bare route's rate."""
 
 import statistics
 import time
@@ -12,11 +12,14 @@ Report = Callable[[str, float], None]
 _FEEDBACK = "/api/feedback"
 _MOST_A_SECOND = 4000
 _VOTES_A_SECOND = 500
-"""If more are taken, the later ones change a vote that has been cast."""
+"""If more are accepted, the later ones change a vote that has already been cast."""
 
 
 class Table:
-    """The machine's speed drifts, so the floor is measured afresh before each group of rows."""
+    """Prints the rows.
+
+    The machine's speed drifts, so the bare route is measured again before each group.
+    """
 
     def __init__(self, floor_url: str) -> None:
         self._floor_url = floor_url
@@ -51,7 +54,7 @@ async def together(table: Table, seconds: int) -> None:
 
 
 async def at_scale(table: Table, seconds: int, records: int) -> str:
-    """Gives the most memory that `mien up` took."""
+    """Prints the rates with many records stored, and returns the peak memory of `mien up`."""
     async with Rig.started() as rig:
         for stored, more in ((records // 10, records // 10), (records, records - records // 10)):
             for _ in range(more // 10_000):

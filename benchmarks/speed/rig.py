@@ -1,4 +1,4 @@
-"""A Mien under test, and the loads that are put on it."""
+"""Starts a Mien to measure, and generates the loads that are put on it."""
 
 import asyncio
 import json
@@ -28,7 +28,7 @@ Post = tuple[str, dict[str, Any]]
 
 
 def posts_a_second(url: str, key: str, posts: Iterable[Post], seconds: int) -> tuple[float, int]:
-    """By wrk. Also gives how many there were."""
+    """Sends the posts with wrk, and returns their rate and how many there were."""
     with tempfile.NamedTemporaryFile("w") as lines:
         lines.writelines(f"{path} {json.dumps(body)}\n" for path, body in posts)
         lines.flush()
@@ -45,7 +45,7 @@ def posts_a_second(url: str, key: str, posts: Iterable[Post], seconds: int) -> t
 
 @dataclass
 class Rig:
-    """Its requests carry an app key, so that keys and rate limits are checked."""
+    """A running Mien. Its requests carry an app key, so that keys and rate limits are checked."""
 
     running: dict[str, Process]
     http: aiohttp.ClientSession
@@ -61,7 +61,7 @@ class Rig:
     async def started(
         cls, *services: str, on_stack: bool = False, **settings: str
     ) -> AsyncIterator[Self]:
-        """Each service in a process of its own, or else `mien up`."""
+        """Starts each named service in a process of its own, or else `mien up`."""
         with ExitStack() as held:
             folder = Path(held.enter_context(tempfile.TemporaryDirectory()))
             variables = held.enter_context(stack.own_namespace()) if on_stack else {}
@@ -103,7 +103,7 @@ class Rig:
         self.agents += new
 
     def decisions(self, number: int) -> list[Post]:
-        """Each opens a conversation, which is the dearest kind."""
+        """Returns requests that each open a conversation, which is the most expensive kind."""
         return [
             (f"/api/agents/{self._random.choice(self.agents)}/decisions", {"userId": f"u{n}"})
             for n, _ in zip(self._numbers, range(number), strict=False)
@@ -119,7 +119,10 @@ class Rig:
         ]
 
     def votes_on_others(self, number: int) -> list[dict[str, Any]]:
-        """On replies that were made elsewhere, as an import's are. They are counted, not fitted."""
+        """Returns votes on replies made elsewhere, as an import's are.
+
+        They are counted, not fitted.
+        """
         return [
             {
                 "agentId": self._random.choice(self.agents),

@@ -1,4 +1,4 @@
-"""The floor, which validates a vote and stores nothing, and a provider that takes 20 ms."""
+"""Serves a bare route that only validates a vote, and a provider that takes 20 ms."""
 
 import asyncio
 import sys

@@ -1,1 +1,1 @@
-"""What Mien's job machinery costs, beside the same TRL run by hand."""
+"""Measures what Mien's job machinery costs, beside the same TRL run by hand."""

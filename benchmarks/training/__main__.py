@@ -1,4 +1,4 @@
-"""One SFT job through Mien, and then the same examples and steps through TRL alone, on CPU.
+"""Times one SFT job through Mien, then the same examples and steps through TRL alone, on CPU.
 
 Run it with `python -m benchmarks.training`, after `pip install -e ".[train]"`.
 """
@@ -41,7 +41,10 @@ async def give_feedback(api: AsyncClient) -> None:
 
 
 async def time_job(folder: Path, model: str, steps: int) -> float:
-    """From the request to the registered model, less the gates. Leaves its examples in `folder`."""
+    """Times a job from request to registered model, less the gates.
+
+    Leaves its examples in `folder`.
+    """
     settings = Settings(data_dir=folder, admin_key=SecretStr(_KEY), signing_key=SecretStr(_KEY))
     async with compose(settings) as app:
         api = AsyncClient("http://mien", _KEY, transport=httpx.ASGITransport(app))

@@ -1,4 +1,4 @@
-"""SFT as one would write it without Mien: `by_hand.py MODEL EXAMPLES STEPS FOLDER`."""
+"""Runs SFT as one would write it without Mien: `by_hand.py MODEL EXAMPLES STEPS FOLDER`."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""The one place where services are wired together: settings in, a running ASGI app out."""
+"""Wires the services together into a running ASGI app. No other module does."""
 
 from collections.abc import AsyncIterator, Iterable
 from contextlib import aclosing, asynccontextmanager
@@ -31,7 +31,7 @@ from mien_shared.infra.web.openapi import describe
 
 @dataclass(frozen=True)
 class Assembly:
-    """Every service on an open backend, with nothing running."""
+    """Every service, built on an open backend, with nothing running yet."""
 
     runtime: Runtime
     services: list[Service]
@@ -48,6 +48,7 @@ async def assemble(
     clock: Clock = system_clock,
     seed: int | None = None,
 ) -> AsyncIterator[Assembly]:
+    """Opens the backend and builds every service, without starting any worker."""
     signer = Signer(settings.signing_key.get_secret_value() if settings.signing_key else "")
     artifacts = Artifacts(settings.artifacts_url or str(settings.data_dir / "artifacts"))
     async with open_backend(settings) as backend, aclosing(LlmClient()) as llm:
@@ -70,7 +71,7 @@ async def compose(
     clock: Clock = system_clock,
     seed: int | None = None,
 ) -> AsyncIterator[FastAPI]:
-    """Runs every service, or `only` some. /docs describes them all, as a proxy serves them."""
+    """Runs every service, or `only` some. /docs describes them all, as a proxy serves them all."""
     if settings.signing_key is None:
         raise SettingsError(
             "MIEN_SIGNING_KEY: must be set, and the same for every service. "

@@ -1,4 +1,4 @@
-"""Migrating learners from format 1, whose evidence was one sum that an alarm could discard.
+"""Migrates learners from format 1, whose evidence was one sum that an alarm could discard.
 
 That sum becomes the first epoch. Its votes were measured from 0 and not from a running mean, so a
 second epoch is opened for new ones. What the agent was serving becomes its best guess.
@@ -34,7 +34,9 @@ class _OldAge(Age):
 class _OldLearner(Learner):
     age: _OldAge = Field(default_factory=_OldAge)
     evidence: Information | None = Field(default=None, exclude=True)
-    notes: dict[str, list[tuple[str, float, int, int, float]]] = Field(default={}, exclude=True)
+    old_tags: dict[str, list[tuple[str, float, int, int, float]]] = Field(
+        default={}, exclude=True, alias="notes"
+    )
     harm: HarmTest = Field(default_factory=HarmTest, exclude=True)
     lift: LiftEstimate = Field(default_factory=LiftEstimate, exclude=True)
 
@@ -53,10 +55,10 @@ async def _old_learner(transaction: Transaction, agent_id: str) -> _OldLearner |
 
 
 async def upgrade_episode(transaction: Transaction, episode: Episode) -> None:
-    if episode.opinions and (learner := await _old_learner(transaction, episode.agent_id)):
-        episode.basis = EpisodeBaselines(
+    if episode.rater_totals and (learner := await _old_learner(transaction, episode.agent_id)):
+        episode.baselines = EpisodeBaselines(
             epoch=_DISCARDED if episode.tick < learner.age.stale_before else 0,
-            baselines={"people": _FROM_ZERO, "signals": _FROM_ZERO},
+            by_kind={"people": _FROM_ZERO, "signals": _FROM_ZERO},
         )
         transaction.put(EPISODES, episode)
 
@@ -66,7 +68,7 @@ async def upgrade_rater(transaction: Transaction, rater: Rater) -> None:
     if rater.evidence is None or not (learner := await _old_learner(transaction, rater.agent_id)):
         return
     if rater.tick < learner.age.stale_before:
-        rater.leeway, rater.dissent = [], []
+        rater.effect_variances, rater.dispersion_terms = [], []
     elif rater.evidence.any():
         rater.by_epoch = {0: rater.evidence}
     transaction.put(OLD_RATERS, rater)
@@ -78,28 +80,35 @@ async def upgrade_learner(transaction: Transaction, learner: Learner) -> None:
         return
     first = Epoch(evidence=learner.evidence, votes=learner.rated_episodes)
     learner.epochs = [first, Epoch(number=1)]
-    learner.measures = GoalMetrics(harm=learner.harm, by_ratings=learner.lift)
-    track = await transaction.get(POLICY_HEADS, learner.agent_id)
-    if track and track.policy.generation == learner.generation:
-        held, learned = held_in(track.policy).traits, track.seen.learned or {}
-        learner.best = BestGuess(traits=learned, lessons=0, is_reviewed=True)
+    learner.metrics = GoalMetrics(harm=learner.harm, by_ratings=learner.lift)
+    head = await transaction.get(POLICY_HEADS, learner.agent_id)
+    if head and head.policy.generation == learner.generation:
+        held, learned = held_in(head.policy).traits, head.counters.learned or {}
+        learner.best = BestGuess(traits=learned, updates=0, is_reviewed=True)
         learner.owner_tags = {
             trait: [
                 OwnerTag(
-                    origin.partition("/")[0], 1 if way > 0 else -1, tick, held[trait], held[trait]
+                    origin.partition("/")[0],
+                    1 if direction > 0 else -1,
+                    tick,
+                    held[trait],
+                    held[trait],
                 )
-                for origin, _, way, tick, _ in learner.notes[trait]
+                for origin, _, direction, tick, _ in learner.old_tags[trait]
             ]
-            for trait in learner.notes.keys() & learned.keys()
+            for trait in learner.old_tags.keys() & learned.keys()
         }
-        track.seen.epoch, track.seen.owner_tags = 1, learner.owner_tags
-        transaction.put(POLICY_HEADS, track)
+        head.counters.epoch, head.counters.owner_tags = 1, learner.owner_tags
+        transaction.put(POLICY_HEADS, head)
     transaction.put(OLD_LEARNERS, learner)
 
 
-async def upgrade_track(transaction: Transaction, track: PolicyHead) -> None:
-    """A backup has this row and no learner. A frozen agent's traits are not what it learned."""
-    if track.seen.learned is None:
-        held = {} if track.policy.frozen else held_in(track.policy).traits
-        track.seen.learned = {k: x for k, x in held.items() if x != track.profile.traits.get(k)}
-        transaction.put(POLICY_HEADS, track)
+async def upgrade_policy_head(transaction: Transaction, head: PolicyHead) -> None:
+    """Fills in the learned traits, since a backup has this row and no learner.
+
+    A frozen agent's served traits are not what it learned, so they are left out.
+    """
+    if head.counters.learned is None:
+        held = {} if head.policy.frozen else held_in(head.policy).traits
+        head.counters.learned = {k: x for k, x in held.items() if x != head.profile.traits.get(k)}
+        transaction.put(POLICY_HEADS, head)

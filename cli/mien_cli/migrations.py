@@ -1,4 +1,4 @@
-"""Bringing an older store up to today's format. A step may read one service's rows for another."""
+"""Migrates an older store to today's format. A step may read one service's rows for another."""
 
 import logging
 from collections.abc import Awaitable, Callable
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 async def migrate(writer: Writer) -> None:
-    """Several replicas may do so at once, and one that is interrupted starts again."""
+    """Migrates the store. Several replicas may do so at once, and an interrupted run restarts."""
     stamp = await format_version_of(writer.store)
     if stamp.is_being_restored:
         raise SettingsError("A restore of this store has not finished. Run `mien restore` again")
@@ -51,7 +51,7 @@ async def _from_format_1(writer: Writer) -> None:
     await _for_each(writer, PROFILES, _end_deleted_agents_grants)
     await _for_each(writer, INTERACTIONS, _list_ids)
     await _for_each(writer, PROFILES, _copy_signal_settings)
-    await _for_each(writer, POLICY_HEADS, learners.upgrade_track)
+    await _for_each(writer, POLICY_HEADS, learners.upgrade_policy_head)
     # Learners go last, since the other two read when their evidence went stale.
     await _for_each(writer, EPISODES, learners.upgrade_episode)
     await _for_each(writer, learners.OLD_RATERS, learners.upgrade_rater)
@@ -64,7 +64,7 @@ _MIGRATIONS = {1: _from_format_1}
 async def _for_each(
     writer: Writer, collection: Collection[M], change: Callable[[Transaction, M], Awaitable[None]]
 ) -> None:
-    """`change` must leave a row as it is if it has been changed already."""
+    """Applies `change` to every row. It must leave alone a row that it has already changed."""
 
     async def change_page(page: list[M], transaction: Transaction) -> None:
         for row in await transaction.refresh(collection, page):
@@ -91,10 +91,10 @@ async def _end_deleted_agents_grants(transaction: Transaction, agent: AgentState
 
 
 async def _copy_signal_settings(transaction: Transaction, agent: AgentState) -> None:
-    ledger = await transaction.get(AGENT_STATS, agent.id)
-    if ledger and ledger.profile:
-        ledger.profile.signals = agent.signals
-        transaction.put(AGENT_STATS, ledger)
+    stats = await transaction.get(AGENT_STATS, agent.id)
+    if stats and stats.profile:
+        stats.profile.signals = agent.signals
+        transaction.put(AGENT_STATS, stats)
 
 
 async def _list_ids(transaction: Transaction, reply: InteractionState) -> None:

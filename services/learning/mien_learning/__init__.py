@@ -1,1 +1,1 @@
-"""The learning service: joins feedback to interactions, and turns it into policies."""
+"""The learning service, which joins feedback to interactions and turns it into policies."""

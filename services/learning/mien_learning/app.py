@@ -1,4 +1,4 @@
-"""The learning service's wiring: one consumer, and four parts that each wire themselves."""
+"""Wires the learning service: one event consumer, and four parts that each wire themselves."""
 
 from collections.abc import Sequence
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""One batch of events, from evidence through learning to new policies, in one transaction."""
+"""Handles a batch of events in one transaction, from feedback through to new policies."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -7,13 +7,13 @@ from functools import partial
 from prometheus_client import Histogram
 
 from mien_learning.insights.activity import update_time_series
-from mien_learning.insights.alerts.sentiment import alert_of_fall
+from mien_learning.insights.alerts.sentiment import alert_on_fall
 from mien_learning.insights.projections import project
 from mien_learning.offline.jobs import consumers as jobs
 from mien_learning.online.choices.choice_stats import update_choice_stats
 from mien_learning.online.evidence.agent_stats import AGENT_STATS
 from mien_learning.online.evidence.change_set import ChangeSet
-from mien_learning.online.evidence.choices import settle_outcomes
+from mien_learning.online.evidence.choices import update_outcomes
 from mien_learning.online.evidence.ingest import ingest
 from mien_learning.online.evidence.observations import mean_reward
 from mien_learning.online.experiments.enrolment import enrol
@@ -39,7 +39,8 @@ _REWARDS = Histogram(
 
 
 async def handle(interval: timedelta, transaction: Transaction, inbox: Inbox) -> None:
-    news = await ingest(
+    """Ingests a batch of events, learns from it, and publishes the policies that are due."""
+    change_sets = await ingest(
         transaction,
         inbox.states(AGENT_UPDATED),
         inbox.states(INTERACTION_RECORDED),
@@ -48,36 +49,41 @@ async def handle(interval: timedelta, transaction: Transaction, inbox: Inbox) ->
     )
     for record, trace in inbox.traced(FEEDBACK_CREATED):
         if own := tracing.step(transaction, "learn from feedback", trace, agent=record.agent_id):
-            ledger = await transaction.edit(AGENT_STATS, record.agent_id)
-            ledger.traces = [*ledger.traces, own][-_MOST_TRACES_FOLLOWED:]
-    await apply_changes(transaction, news, interval)
-    await jobs.note_reports(transaction, inbox.states(TRAINING_REPORTED))
-    transaction.on_commit(partial(_observe_rewards, news))
+            stats = await transaction.edit(AGENT_STATS, record.agent_id)
+            stats.traces = [*stats.traces, own][-_MOST_TRACES_FOLLOWED:]
+    await apply_changes(transaction, change_sets, interval)
+    await jobs.apply_reports(transaction, inbox.states(TRAINING_REPORTED))
+    transaction.on_commit(partial(_observe_rewards, change_sets))
 
 
 async def apply_changes(
-    transaction: Transaction, news: Sequence[ChangeSet], interval: timedelta
+    transaction: Transaction, change_sets: Sequence[ChangeSet], interval: timedelta
 ) -> None:
-    await update_projections(transaction, news)
-    for each in news:
-        await enrol(transaction, each)
-        await alert_of_fall(transaction, each)
-    moved = {each.ledger.agent_id: each.rated_by_owner for each in news if each.bears_on_policy}
+    """Updates the projections, then the experiments, alerts, policies and training state."""
+    await update_projections(transaction, change_sets)
+    for changes in change_sets:
+        await enrol(transaction, changes)
+        await alert_on_fall(transaction, changes)
+    moved = {
+        changes.stats.agent_id: changes.rated_by_owner
+        for changes in change_sets
+        if changes.affects_policy
+    }
     await publish_due(transaction, moved, interval)
-    await jobs.note_changes(transaction, news)
+    await jobs.apply_changes(transaction, change_sets)
 
 
-async def update_projections(transaction: Transaction, news: Sequence[ChangeSet]) -> None:
-    """All that follows from evidence and is only a projection, so a replay does it too."""
-    for each in news:
-        await settle_outcomes(transaction, each)
-        await update_choice_stats(transaction, each)
-    await learn(transaction, news)
-    await update_time_series(transaction, news)
-    await project(transaction, news)
+async def update_projections(transaction: Transaction, change_sets: Sequence[ChangeSet]) -> None:
+    """Updates everything that can be rebuilt from the records. A replay calls this too."""
+    for changes in change_sets:
+        await update_outcomes(transaction, changes)
+        await update_choice_stats(transaction, changes)
+    await learn(transaction, change_sets)
+    await update_time_series(transaction, change_sets)
+    await project(transaction, change_sets)
 
 
-def _observe_rewards(news: Sequence[ChangeSet]) -> None:
-    for lesson in (lesson for each in news for lesson in each.lessons):
-        if (reward := mean_reward(lesson.after)) is not None:
+def _observe_rewards(change_sets: Sequence[ChangeSet]) -> None:
+    for update in (update for changes in change_sets for update in changes.updates):
+        if (reward := mean_reward(update.after)) is not None:
             _REWARDS.observe((reward + 1) / 2)

@@ -1,4 +1,4 @@
-"""What each of the learning service's four parts contributes to it."""
+"""Defines what each of the learning service's four parts contributes to it."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from mien_shared.infra.store import Collection
 
 
 class PeriodicTask(NamedTuple):
-    """Work that one replica does at a time. A step that returns True is run again at once."""
+    """Work that runs on one replica at a time. A step that returns True runs again at once."""
 
     seconds: float
     step: Callable[[], Awaitable[bool | None]]
@@ -19,6 +19,8 @@ class PeriodicTask(NamedTuple):
 
 @dataclass(frozen=True)
 class Part:
+    """The routes, collections, background tasks and metrics of one part of the service."""
+
     routers: Sequence[APIRouter]
     collections: Sequence[Collection[Any]]
     tasks: Mapping[str, PeriodicTask]

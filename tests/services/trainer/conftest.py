@@ -1,3 +1,5 @@
+"""Provides an agent with training turned on, and a tiny model to train."""
+
 import httpx
 import pytest
 

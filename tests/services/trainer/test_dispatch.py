@@ -1,4 +1,4 @@
-"""When jobs start, and what they are given."""
+"""Tests when jobs start, and what they are given."""
 
 import json
 
@@ -25,7 +25,7 @@ async def counted(mien, **expected):
     return (await eventually(lambda: mien.api.get_summary("tutor"), holds)).training
 
 
-async def desk_once(mien, agent_id, holds):
+async def training_state_once(mien, agent_id, holds):
     await eventually(lambda: fetch(mien.runtime.store, TRAINING_STATES, agent_id), holds)
 
 
@@ -108,7 +108,7 @@ async def test_the_schedule_follows_how_busy_it_is_and_needs_new_data(
     mien.clock.advance(days=days + 1)
     await rate(mien.api, lone(["axe"], None), score=3)  # it is counted again, and has nothing new
     await mien.counts(neutral=1)
-    await desk_once(mien, "tutor", lambda desk: not desk.due_at)
+    await training_state_once(mien, "tutor", lambda state: not state.due_at)
     assert len((await mien.api.list_jobs("tutor")).items) == 2
 
 
@@ -144,7 +144,7 @@ async def test_all_runs_what_there_is_data_for_in_turn(mien, trainer):
     await mien.counts(total=9)
     assert "train reward" in refusal(await mien.call("POST", JOBS, {"method": "rl"}), 409)
     await mien.api.update_agent("tutor", training={"dailyJobs": 9})
-    await desk_once(mien, "tutor", lambda desk: desk.settings.daily_jobs == 9)
+    await training_state_once(mien, "tutor", lambda state: state.settings.daily_jobs == 9)
     *earlier, last = (await mien.api.train("tutor", "all")).jobs
     for job in earlier:
         assert (await mien.api.get_job("tutor", last.id)).state == "waiting"
@@ -208,7 +208,9 @@ async def test_pooling_takes_each_owners_consent(mien, trainer):
     )
 
     await mien.api.transfer_agent("willing", "o9")
-    await desk_once(mien, "willing", lambda desk: not desk.settings.pools_with_archetype)
+    await training_state_once(
+        mien, "willing", lambda state: not state.settings.pools_with_archetype
+    )
     assert await asked_in(await trainer.run()) == set(map(question_on, THINGS[:2]))
 
 

@@ -1,3 +1,5 @@
+"""Tests exporting an adapter to GGUF for llama.cpp."""
+
 import json
 import shutil
 

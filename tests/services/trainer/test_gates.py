@@ -1,3 +1,5 @@
+"""Tests that each gate catches its own fault, and that thin evidence is not a pass."""
+
 import pytest
 from scipy.stats import binomtest
 

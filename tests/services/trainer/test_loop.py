@@ -1,4 +1,4 @@
-"""From ratings to a served model and back, on CPU, with SmolLM2 and llama.cpp."""
+"""Tests the whole loop from ratings to a served model, on CPU, with SmolLM2 and llama.cpp."""
 
 import re
 from statistics import fmean
@@ -20,7 +20,7 @@ RATED, UNSEEN = THINGS[:-10], THINGS[-10:]
 PERSONA = "Help."
 MOST_TOKENS = 48
 SHORT = 30
-"""In words."""
+"""This length is in words."""
 
 
 def ratings_that_prefer_short_answers():

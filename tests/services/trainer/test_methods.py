@@ -122,7 +122,7 @@ def test_self_play_adds_ranked_pairs_that_are_marked(tmp_path, reward_model):
         assert (pair["synthetic"], chosen > rejected) == (True, True)
 
 
-async def test_an_llm_judge_that_only_likes_first_place_has_no_say(provider, monkeypatch):
+async def test_an_llm_judge_that_only_likes_first_place_has_no_influence(provider, monkeypatch):
     from mien_trainer.worker import judges
 
     monkeypatch.setenv("MIEN_JUDGE_URL", provider.url)

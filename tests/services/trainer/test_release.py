@@ -1,4 +1,4 @@
-"""What becomes of a job, and of its model."""
+"""Tests what becomes of a job, and of its model."""
 
 import json
 from pathlib import Path

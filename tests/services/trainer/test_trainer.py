@@ -1,4 +1,4 @@
-"""The trainer service and its workers, as real processes."""
+"""Tests the trainer service and its workers, as real processes."""
 
 import asyncio
 import json

@@ -1,4 +1,7 @@
-"""Applying a rule set. The same traits always give the same result."""
+"""Compiles traits into a style prompt and sampling parameters, by a rule set.
+
+The same traits always give the same result.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,7 +22,7 @@ class CompiledBehavior:
     params: dict[str, float]
 
     def system_prompt(self, persona: str | None) -> str:
-        """The persona goes first and unchanged, so that providers' prefix caches keep working."""
+        """Puts the persona first and unchanged, so that providers' prefix caches keep working."""
         return _paragraphs(persona, self.style_prompt)
 
 
@@ -30,7 +33,7 @@ def compile_behavior(
     preferences: Sequence[str] = (),
     unset: Mapping[str, float] = MappingProxyType({}),
 ) -> CompiledBehavior:
-    """A trait adds no text at 0.5, or at the value that `unset` has in place of that."""
+    """Compiles the traits. A trait adds no text at 0.5, or at its value in `unset`."""
     instructions = [
         _instruction(rules, name, traits[name], custom_traits.get(name))
         for name in (*rules.phrases, *custom_traits)
@@ -51,7 +54,10 @@ def behavior_of(
     traits: Mapping[str, float],
     preferences: Sequence[str] = (),
 ) -> CompiledBehavior:
-    """A bound that only just excludes 0.5 is no reason to speak of an unset trait."""
+    """Compiles an agent's traits.
+
+    A trait left at 0.5 adds no text where a bound has moved it only slightly.
+    """
     unset = {
         name: value
         for name, bounds in hard_bounds(agent).items()
@@ -68,6 +74,7 @@ def _paragraphs(*texts: str | None) -> str:
 def describe_preference(
     rules: RuleSet, custom_traits: CustomTraits, trait: str, *, more: bool
 ) -> str:
+    """Returns the words for a user's liking for more, or less, of a trait."""
     if custom := custom_traits.get(trait):
         return custom.high if more else custom.low
     return rules.likings[trait][more]

@@ -1,1 +1,1 @@
-"""What learning can tell people: summaries, rewards, and its own status."""
+"""Read-only views of learning for people: summaries, charts, status, the audit and alerts."""

@@ -1,4 +1,4 @@
-"""Keeping pulses, and reading them: for one agent, or summed over all that a key reaches."""
+"""Updates agents' time series, and reads them for one agent or for all that a key reaches."""
 
 import heapq
 from collections import defaultdict
@@ -9,12 +9,12 @@ from mien.models import Activity, AgentTraining, Moment, Overview, Satisfaction,
 from mien_learning.offline.jobs.collections import TRAINING_STATES
 from mien_learning.offline.jobs.method_selection import training_status
 from mien_learning.online.activity.time_series import (
-    SCALES,
+    RESOLUTIONS,
     TIME_SERIES,
     WHOLE,
     Bucket,
     TimeSeries,
-    series_of,
+    summed_buckets,
 )
 from mien_learning.online.evidence.change_set import ChangeSet
 from mien_learning.online.evidence.observations import Observations, mean_reward
@@ -29,35 +29,43 @@ _UPDATES_SHOWN = 6
 _TRAINING_SHOWN = 5
 
 
-async def update_time_series(transaction: Transaction, news: Sequence[ChangeSet]) -> None:
-    felt = [each for each in news if each.agent or each.entries or each.lessons]
-    await transaction.load(TIME_SERIES, [(each.ledger.agent_id,) for each in felt])
+async def update_time_series(transaction: Transaction, change_sets: Sequence[ChangeSet]) -> None:
+    relevant = [
+        changes for changes in change_sets if changes.agent or changes.entries or changes.updates
+    ]
+    await transaction.load(TIME_SERIES, [(changes.stats.agent_id,) for changes in relevant])
     now = transaction.now()
-    for each in felt:
-        pulse = await transaction.edit(TIME_SERIES, each.ledger.agent_id)
-        pulse.owner_id, pulse.is_deleted = each.ledger.owner_id, each.ledger.is_deleted
-        pulse.add({at: Bucket.total(beats) for at, beats in _beats_in(each).items()}, now)
-        if each.entries and not pulse.watch_at:
-            pulse.watch_at = (pulse.watched_at or now - _WATCH_EVERY) + _WATCH_EVERY
+    for changes in relevant:
+        time_series = await transaction.edit(TIME_SERIES, changes.stats.agent_id)
+        time_series.owner_id, time_series.is_deleted = (
+            changes.stats.owner_id,
+            changes.stats.is_deleted,
+        )
+        time_series.add(
+            {at: Bucket.total(buckets) for at, buckets in _buckets_in(changes).items()}, now
+        )
+        if changes.entries and not time_series.watch_at:
+            time_series.watch_at = (time_series.watched_at or now - _WATCH_EVERY) + _WATCH_EVERY
 
 
-def _beats_in(news: ChangeSet) -> dict[datetime, list[Bucket]]:
-    beats = defaultdict(list)
-    for judgement, sign in news.counted:
+def _buckets_in(changes: ChangeSet) -> dict[datetime, list[Bucket]]:
+    buckets = defaultdict(list)
+    for judgement, sign in changes.counted:
         if count := judgement.count:
-            beat = Bucket(sign * count.positive, sign * count.negative, sign * count.neutral)
-            beats[_minute(judgement.created_at)].append(beat)
-    for lesson in (one for one in news.lessons if one.draw.arm != UNSTYLED):
-        (was, before), (is_, after) = _rated(lesson.before), _rated(lesson.after)
-        beats[_minute(lesson.draw.started_at)].append(
+            bucket = Bucket(sign * count.positive, sign * count.negative, sign * count.neutral)
+            buckets[_minute(judgement.created_at)].append(bucket)
+    for update in (one for one in changes.updates if one.draw.arm != UNSTYLED):
+        (was, before), (is_, after) = _rated(update.before), _rated(update.after)
+        buckets[_minute(update.draw.started_at)].append(
             Bucket(held_out=is_ - was, held_out_satisfaction=after - before)
-            if lesson.draw.arm == HOLDOUT
+            if update.draw.arm == HOLDOUT
             else Bucket(learned=is_ - was, learned_satisfaction=after - before)
         )
-    return beats
+    return buckets
 
 
 def _rated(observations: Observations) -> tuple[int, int]:
+    """Returns whether the episode is rated, as 0 or 1, and its satisfaction in thousandths."""
     reward = mean_reward(observations)
     return (0, 0) if reward is None else (1, round(WHOLE * (reward + 1) / 2))
 
@@ -66,54 +74,57 @@ def _minute(moment: datetime) -> datetime:
     return moment.replace(second=0, microsecond=0)
 
 
-def activity_of(pulses: Sequence[TimeSeries], span: Span, now: datetime) -> Activity:
-    scale = SCALES[span]
-    beats = zip(scale.slots(now), series_of(pulses, span, now), strict=True)
-    moments = [_moment(EPOCH + slot * scale.step, beat) for slot, beat in beats]
+def activity_of(all_series: Sequence[TimeSeries], span: Span, now: datetime) -> Activity:
+    resolution = RESOLUTIONS[span]
+    buckets = zip(resolution.slots(now), summed_buckets(all_series, span, now), strict=True)
+    moments = [_moment(EPOCH + slot * resolution.step, bucket) for slot, bucket in buckets]
     return Activity(span=span, moments=moments)
 
 
-def _moment(start: datetime, beat: Bucket) -> Moment:
+def _moment(start: datetime, bucket: Bucket) -> Moment:
     def satisfaction(episodes: int, total: int) -> Satisfaction:
         mean = total / episodes / WHOLE if episodes else None
         return Satisfaction(episodes=episodes, mean=mean)
 
     return Moment(
         start=start,
-        positive=beat.positive,
-        negative=beat.negative,
-        neutral=beat.neutral,
-        versions=beat.versions,
-        learned=satisfaction(beat.learned, beat.learned_satisfaction),
-        holdout=satisfaction(beat.held_out, beat.held_out_satisfaction),
+        positive=bucket.positive,
+        negative=bucket.negative,
+        neutral=bucket.neutral,
+        versions=bucket.versions,
+        learned=satisfaction(bucket.learned, bucket.learned_satisfaction),
+        holdout=satisfaction(bucket.held_out, bucket.held_out_satisfaction),
     )
 
 
 async def overview_for(store: Store, caller: Caller, span: Span, now: datetime) -> Overview:
-    pulses = [
-        pulse
+    all_series = [
+        time_series
         async for page in Paging.every_agent(store, TIME_SERIES, caller)
-        for pulse in page
-        if not pulse.is_deleted
+        for time_series in page
+        if not time_series.is_deleted
     ]
-    updates = filter(None, (pulse.latest for pulse in pulses))
+    updates = filter(None, (time_series.latest for time_series in all_series))
     return Overview(
-        **dict(activity_of(pulses, span, now)),
-        agents=len(pulses),
+        **dict(activity_of(all_series, span, now)),
+        agents=len(all_series),
         updates=heapq.nlargest(_UPDATES_SHOWN, updates, key=lambda update: update.created_at),
-        training=await _training_among(store, caller, [pulse.agent_id for pulse in pulses]),
+        training=await _training_among(
+            store, caller, [time_series.agent_id for time_series in all_series]
+        ),
     )
 
 
 async def _training_among(store: Store, caller: Caller, ids: list[str]) -> list[AgentTraining]:
     if caller.reaches_every_agent:
-        desks, _ = await fetch_page(store, TRAINING_STATES, "on", limit=_TRAINING_SHOWN)
+        training_states, _ = await fetch_page(store, TRAINING_STATES, "on", limit=_TRAINING_SHOWN)
     else:
-        desks = [
-            desk for _, desk in sorted((await fetch_many(store, TRAINING_STATES, ids)).items())
+        training_states = [
+            training
+            for _, training in sorted((await fetch_many(store, TRAINING_STATES, ids)).items())
         ]
     return [
-        AgentTraining(**dict(status), agent_id=desk.agent_id)
-        for desk in desks
-        if desk.settings.base_model and (status := training_status(desk))
+        AgentTraining(**dict(status), agent_id=training.agent_id)
+        for training in training_states
+        if training.settings.base_model and (status := training_status(training))
     ][:_TRAINING_SHOWN]

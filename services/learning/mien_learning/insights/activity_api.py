@@ -1,4 +1,4 @@
-"""The routes for watching agents learn."""
+"""The routes that show activity over time, traits' history, and a feedback record's status."""
 
 from typing import Annotated
 
@@ -23,7 +23,9 @@ def router(runtime: Runtime) -> APIRouter:
 
     @routes.get("/overview")
     async def get_overview(caller: Authenticated, span: Span = "days") -> Overview:
-        """Feedback and policy updates over time, summed over the agents that this key reaches."""
+        """Shows feedback and policy updates over time, summed over the agents that this key
+        reaches.
+        """
         caller.require(Right.READ)
         return await overview_for(store, caller, span, runtime.clock())
 
@@ -31,11 +33,11 @@ def router(runtime: Runtime) -> APIRouter:
     async def get_activity(
         caller: Authenticated, agent_id: AgentPath, span: Span = "days"
     ) -> Activity:
-        """Feedback, versions, and satisfaction beside the holdout's, over time."""
+        """Shows feedback, versions, and satisfaction beside the holdout's, over time."""
         caller.require(Right.READ)
         await agent_stats_for(store, caller, agent_id)
-        pulses = await fetch_many(store, TIME_SERIES, [agent_id])
-        return activity_of(list(pulses.values()), span, runtime.clock())
+        all_series = await fetch_many(store, TIME_SERIES, [agent_id])
+        return activity_of(list(all_series.values()), span, runtime.clock())
 
     @routes.get("/agents/{agentId}/traits")
     async def get_trait_history(caller: Authenticated, agent_id: AgentPath) -> TraitHistory:
@@ -47,11 +49,13 @@ def router(runtime: Runtime) -> APIRouter:
     async def get_fate(
         caller: Authenticated, agent_id: AgentPath, id_: Annotated[str, Path(alias="id")]
     ) -> Fate:
-        """Whether a record counts, the reward that it is part of, and the version that took it."""
+        """Shows whether a record counts, the reward that it is part of, and the version that used
+        it.
+        """
         caller.require(Right.READ)
-        ledger = await agent_stats_for(store, caller, agent_id)
+        stats = await agent_stats_for(store, caller, agent_id)
         if receipt := await fetch_once(store, RECEIPTS, (agent_id, id_), bool):
-            return await status_of_feedback(store, ledger, receipt)
+            return await status_of_feedback(store, stats, receipt)
         raise Problem(404, f"id: learning has not seen {id_}, or not yet")
 
     return routes

@@ -1,4 +1,4 @@
-"""The routes that say what has been learned from."""
+"""The routes that show an agent's feedback totals, rewards and learning status."""
 
 from datetime import date
 from typing import Annotated
@@ -42,16 +42,16 @@ def router(runtime: Runtime) -> APIRouter:
 
     @routes.get("/status")
     async def status(caller: Authenticated) -> Status:
-        """Each tier's state, what it waits for, and the events still on their way."""
+        """Shows each tier's state, what it waits for, and the events still on their way."""
         caller.require(Right.READ)
         return await status_of(runtime, caller)
 
     @routes.get("/agents")
     async def list_summaries(caller: Authenticated, paging: Paged) -> Page[AgentSummary]:
-        """The agents that this key reaches, by id."""
+        """Lists a summary of each agent that this key reaches, ordered by id."""
         caller.require(Right.READ)
-        ledgers, cursor = await paging.read_agents(store, AGENT_STATS, caller)
-        summaries = await summarize(store, [one for one in ledgers if not one.is_deleted])
+        all_stats, cursor = await paging.read_agents(store, AGENT_STATS, caller)
+        summaries = await summarize(store, [one for one in all_stats if not one.is_deleted])
         return Page(items=summaries, next_cursor=cursor)
 
     @routes.get("/agents/{agentId}")
@@ -61,7 +61,7 @@ def router(runtime: Runtime) -> APIRouter:
 
     @routes.get("/agents/{agentId}/days")
     async def list_days(caller: Authenticated, agent_id: AgentPath, paging: Paged) -> Page[Day]:
-        """Newest first. A judgement counts on the day of its `createdAt`."""
+        """Lists daily totals, newest first. A judgement counts on the day of its `createdAt`."""
         await may_read(caller, agent_id)
         rows, cursor = await paging.read(store, DAYS, BY_KEY, agent_id, descending=True)
         days = [
@@ -80,7 +80,7 @@ def router(runtime: Runtime) -> APIRouter:
     async def list_actions(
         caller: Authenticated, agent_id: AgentPath, paging: Paged
     ) -> Page[PastAction]:
-        """The last `limit` things that the agent did, and how each was received."""
+        """Lists the last `limit` things that the agent did, and how each was received."""
         await may_read(caller, agent_id)
         rows, cursor = await paging.read(store, REPLIES, "time", agent_id, descending=True)
         actions = [
@@ -99,7 +99,7 @@ def router(runtime: Runtime) -> APIRouter:
     async def list_choice_summaries(
         caller: Authenticated, agent_id: AgentPath, paging: Paged
     ) -> Page[ChoiceSummary]:
-        """For each of its choices: what has been learned from, what leads, and why."""
+        """Lists the agent's choices, each with what it has learned from, what leads, and why."""
         profile = (await may_read(caller, agent_id)).profile
         rows, cursor = await paging.read(store, CHOICE_STATS, BY_KEY, agent_id)
         current = [row for row in rows if profile and row.generation == profile.generation]
@@ -136,15 +136,15 @@ def router(runtime: Runtime) -> APIRouter:
     async def get_relationship(
         caller: Authenticated, agent_id: AgentPath, id_: Annotated[str, Path(alias="userId")]
     ) -> Relationship:
-        """For one user at a time: no route ranks them."""
+        """Shows one user's relationship with the agent. No route ranks users."""
         await may_read(caller, agent_id)
-        if (tie := await fetch(store, AFFINITIES, agent_id, id_)) is None:
+        if (affinity := await fetch(store, AFFINITIES, agent_id, id_)) is None:
             raise _not_seen("userId", id_)
         return Relationship(
             user_id=id_,
-            strength=tie.strength(runtime.clock()),
-            interactions=tie.interactions,
-            last_seen_at=tie.last_seen_at,
+            strength=affinity.strength(runtime.clock()),
+            interactions=affinity.interactions,
+            last_seen_at=affinity.last_seen_at,
         )
 
     return routes

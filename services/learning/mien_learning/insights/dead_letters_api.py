@@ -20,20 +20,20 @@ def router(writer: Writer) -> APIRouter:
 
     @routes.get("")
     async def list_dead_letters(caller: Authenticated, paging: Paged) -> Page[RefusedRecord]:
-        """Of every service, newest first."""
+        """Lists every service's dead letters, newest first."""
         caller.require(Right.ADMINISTER)
         letters, cursor = await paging.read(writer.store, DEAD_LETTERS, "time", descending=True)
         return Page(items=letters, next_cursor=cursor)
 
     @routes.post("/{id}/retry", status_code=204)
     async def retry_dead_letter(caller: Authenticated, id_: LetterPath) -> None:
-        """Puts it back on its topic as it was. If it is refused again, it gets a new id."""
+        """Puts the record back on its topic as it was. If it is refused again, it gets a new id."""
         caller.require(Right.ADMINISTER)
         await writer.run(lambda transaction: dead_letters.retry(transaction, id_))
 
     @routes.delete("/{id}", status_code=204)
     async def discard_dead_letter(caller: Authenticated, id_: LetterPath) -> None:
-        """Takes it off this list."""
+        """Removes the record from the list of dead letters."""
         caller.require(Right.ADMINISTER)
         await writer.run(lambda transaction: dead_letters.discard(transaction, id_))
 

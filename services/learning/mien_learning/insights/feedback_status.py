@@ -1,4 +1,4 @@
-"""What became of one feedback record."""
+"""Works out the status of one feedback record: whether it counts, and if not, why."""
 
 from datetime import datetime
 
@@ -20,7 +20,7 @@ from mien_shared.infra.store import Store, fetch, fetch_page
 from mien_shared.maths.policy.policy import UNSTYLED
 
 
-async def status_of_feedback(store: Store, ledger: AgentStats, receipt: Receipt) -> Fate:
+async def status_of_feedback(store: Store, stats: AgentStats, receipt: Receipt) -> Fate:
     place = (receipt.agent_id, receipt.kind, receipt.target_id)
     judgement = await fetch(store, JUDGEMENTS, *place, receipt.slot)
     target = await fetch(store, TARGETS[receipt.kind], receipt.agent_id, receipt.target_id)
@@ -29,18 +29,18 @@ async def status_of_feedback(store: Store, ledger: AgentStats, receipt: Receipt)
         store, EPISODES, receipt.agent_id, judgement.credited[-1]
     )
     is_unstyled = bool(episode and episode.draw and episode.draw.arm == UNSTYLED)
-    fate = _standing(receipt, judgement, target, is_unstyled)
+    status = _status_of(receipt, judgement, target, is_unstyled)
     if target.replies:
         is_reply = isinstance(target, Reply)
-        fate.reward = reward_of(
+        status.reward = reward_of(
             (await tallies_for(store, [target]))[0] if is_reply else target.tallies
         )
         taken_in_at = max(receipt.taken_in_at, target.joined_at or receipt.taken_in_at)
-        fate.version = await _first_version_since(store, ledger, taken_in_at)
-    return fate
+        status.version = await _first_version_since(store, stats, taken_in_at)
+    return status
 
 
-def _standing(receipt: Receipt, judgement: Judgement, target: Target, is_unstyled: bool) -> Fate:
+def _status_of(receipt: Receipt, judgement: Judgement, target: Target, is_unstyled: bool) -> Fate:
     if (record := judgement.record(receipt.feedback_id)) is None:
         detail = "Its rater has judged the same thing since, and only the latest counts"
         return Fate(state="replaced", detail=detail, replaced_by=judgement.feedback_id)
@@ -69,12 +69,12 @@ def _why_it_teaches_nothing(judgement: Judgement, target: Target, is_unstyled: b
         return "What it judges came from no decision of Mien's, so it can't teach traits"
     if is_unstyled:
         return "Its reply was given no style, so it teaches none"
-    if not (judgement.notes or (judgement.tally and judgement.tally.weight)):
+    if not (judgement.tags or (judgement.tally and judgement.tally.weight)):
         return "It holds no rating, weighted signal or tag that names a trait"
     return None
 
 
-async def _first_version_since(store: Store, ledger: AgentStats, moment: datetime) -> int | None:
-    prefix = (ledger.agent_id, ledger.profile.generation if ledger.profile else 0)
+async def _first_version_since(store: Store, stats: AgentStats, moment: datetime) -> int | None:
+    prefix = (stats.agent_id, stats.generation)
     versions, _ = await fetch_page(store, VERSIONS, "time", prefix, limit=1, since=moment)
     return versions[0].version if versions else None

@@ -1,4 +1,4 @@
-"""What learning tells Prometheus of the whole install. Every replica gives the same."""
+"""Reports install-wide gauges to Prometheus. Every replica gives the same values."""
 
 from prometheus_client.core import GaugeMetricFamily, Metric
 
@@ -23,10 +23,10 @@ async def gauges_of(runtime: Runtime) -> list[Metric]:
         found = await store.scan(JOBS, "state", key_range(state), _MOST_COUNTED)
         jobs.add_metric([state], len(found.rows))
     letters = await store.scan(DEAD_LETTERS, BY_KEY, key_range(), _MOST_COUNTED)
-    duties = [
+    tasks = [
         await store.scan(ERASURE_TASKS, BY_KEY, key_range(name), _MOST_COUNTED) for name in IN_TURN
     ]
-    erasures = sum(len(each.rows) for each in duties)
+    erasures = sum(len(each.rows) for each in tasks)
     return [
         lag,
         jobs,

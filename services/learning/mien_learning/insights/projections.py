@@ -1,4 +1,4 @@
-"""Feedback by day, and each user's tie to an agent."""
+"""Projects feedback into daily totals, and into each user's affinity for an agent."""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from mien_shared.infra.store import Collection, Transaction
 
 _HALF_LIFE = timedelta(days=30)
 _POINTS_A_RATING = 3.0
-_POINTS_FOR_A_STRONG_TIE = 20.0
+_POINTS_FOR_STRONG_AFFINITY = 20.0
 
 
 class DayTotals(Model):
@@ -22,7 +22,10 @@ class DayTotals(Model):
 
 
 class Affinity(Model):
-    """Points that halve each month: one for a reply, and a few either way for a rating."""
+    """A user's points with an agent: one for a reply, and a few either way for a rating.
+
+    They halve each month.
+    """
 
     agent_id: str
     user_id: str
@@ -37,7 +40,7 @@ class Affinity(Model):
         self.as_of = latest
 
     def strength(self, now: datetime) -> float:
-        return round(1 - math.exp(-max(self._points_at(now), 0) / _POINTS_FOR_A_STRONG_TIE), 6)
+        return round(1 - math.exp(-max(self._points_at(now), 0) / _POINTS_FOR_STRONG_AFFINITY), 6)
 
     def _points_at(self, moment: datetime) -> float:
         return self.points * math.pow(0.5, max((moment - (self.as_of or moment)) / _HALF_LIFE, 0))
@@ -56,38 +59,39 @@ AFFINITIES = Collection(
 )
 
 
-async def project(transaction: Transaction, news: Sequence[ChangeSet]) -> None:
-    days, ties = [], []
-    for each in news:
-        agent_id, judgements = each.ledger.agent_id, [one for one, _ in each.counted]
+async def project(transaction: Transaction, change_sets: Sequence[ChangeSet]) -> None:
+    days, affinities = [], []
+    for changes in change_sets:
+        agent_id, judgements = changes.stats.agent_id, [one for one, _ in changes.counted]
         days += [
-            (agent_id, _day(at)) for at in (*each.arrivals, *(one.created_at for one in judgements))
+            (agent_id, _day(at))
+            for at in (*changes.interaction_times, *(one.created_at for one in judgements))
         ]
-        ties += [(agent_id, user_id) for user_id, _ in each.meetings]
-        ties += [(agent_id, one.user_id) for one in judgements if one.user_id]
+        affinities += [(agent_id, user_id) for user_id, _ in changes.user_interactions]
+        affinities += [(agent_id, one.user_id) for one in judgements if one.user_id]
     await transaction.load(DAYS, days)
-    await transaction.load(AFFINITIES, ties)
-    for each in news:
-        await _project(transaction, each)
+    await transaction.load(AFFINITIES, affinities)
+    for changes in change_sets:
+        await _project(transaction, changes)
 
 
-async def _project(transaction: Transaction, news: ChangeSet) -> None:
-    agent_id = news.ledger.agent_id
-    for moment in news.arrivals:
+async def _project(transaction: Transaction, changes: ChangeSet) -> None:
+    agent_id = changes.stats.agent_id
+    for moment in changes.interaction_times:
         (await transaction.edit(DAYS, agent_id, _day(moment))).interactions += 1
-    for user_id, moment in news.meetings:
-        tie = await transaction.edit(AFFINITIES, agent_id, user_id)
-        tie.add(1, moment)
-        tie.interactions += 1
-        tie.last_seen_at = max(tie.last_seen_at or moment, moment)
-    for judgement, sign in news.counted:
+    for user_id, moment in changes.user_interactions:
+        affinity = await transaction.edit(AFFINITIES, agent_id, user_id)
+        affinity.add(1, moment)
+        affinity.interactions += 1
+        affinity.last_seen_at = max(affinity.last_seen_at or moment, moment)
+    for judgement, sign in changes.counted:
         if (count := judgement.count) is None:
             continue
         day = await transaction.edit(DAYS, agent_id, _day(judgement.created_at))
         day.count = day.count.plus(count, sign)
         if judgement.user_id and judgement.value and judgement.source != "reviewer":
-            tie = await transaction.edit(AFFINITIES, agent_id, judgement.user_id)
-            tie.add(sign * _POINTS_A_RATING * judgement.value, judgement.created_at)
+            affinity = await transaction.edit(AFFINITIES, agent_id, judgement.user_id)
+            affinity.add(sign * _POINTS_A_RATING * judgement.value, judgement.created_at)
 
 
 def _day(moment: datetime) -> str:

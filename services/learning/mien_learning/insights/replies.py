@@ -1,4 +1,4 @@
-"""One reply's reward, and each of its steps' and items'."""
+"""Summarizes one reply's reward, and that of each of its steps and items."""
 
 from mien.models import InteractionSummary, PartSummary
 from mien.models.base import MAX_BATCH_ITEMS

@@ -1,4 +1,4 @@
-"""Whether learning is going on, and if not, what it waits for."""
+"""Reports whether each tier is learning, and if not, what it waits for."""
 
 from mien.models import Backlog, Status, Tier
 from mien_learning.offline.jobs.collections import JOBS, TRAINING_STATES

@@ -1,4 +1,4 @@
-"""An agent's summary, put together from its projections."""
+"""Builds an agent's summary from its projections."""
 
 from collections.abc import Mapping, Sequence
 
@@ -24,51 +24,54 @@ _NOTICEABLE = 0.15
 
 
 def tone_of(traits: Mapping[str, float]) -> str:
-    """The three traits that stand out most."""
+    """Describes, in a word each, up to three traits that stand out most."""
     leanings = sorted(_TONES, key=lambda name: -abs(traits[name] - 0.5))[:3]
     words = [_TONES[k][traits[k] > 0.5] for k in leanings if abs(traits[k] - 0.5) >= _NOTICEABLE]
     return ", ".join(words) or "balanced"
 
 
-async def summarize(store: Store, ledgers: Sequence[AgentStats]) -> list[AgentSummary]:
-    agent_ids = [ledger.agent_id for ledger in ledgers]
+async def summarize(store: Store, all_stats: Sequence[AgentStats]) -> list[AgentSummary]:
+    agent_ids = [stats.agent_id for stats in all_stats]
     learners = await fetch_many(store, LEARNERS, agent_ids)
-    tracks = await fetch_many(store, POLICY_HEADS, agent_ids)
-    desks = await fetch_many(store, TRAINING_STATES, agent_ids)
+    heads = await fetch_many(store, POLICY_HEADS, agent_ids)
+    training_states = await fetch_many(store, TRAINING_STATES, agent_ids)
     return [
-        _summary(one, learners.get(id_), tracks.get(id_), desks.get(id_))
-        for id_, one in zip(agent_ids, ledgers, strict=True)
+        _summary(one, learners.get(id_), heads.get(id_), training_states.get(id_))
+        for id_, one in zip(agent_ids, all_stats, strict=True)
     ]
 
 
 def _summary(
-    ledger: AgentStats, stored: Learner | None, track: PolicyHead | None, desk: TrainingState | None
+    stats: AgentStats,
+    stored: Learner | None,
+    head: PolicyHead | None,
+    training: TrainingState | None,
 ) -> AgentSummary:
-    profile = ledger.profile
-    learner = of_generation(stored, ledger.agent_id, profile.generation if profile else 1)
+    profile = stats.profile
+    learner = of_generation(stored, stats.agent_id, profile.generation if profile else 1)
     return AgentSummary(
-        agent_id=ledger.agent_id,
-        feedback=ledger.feedback_counts,
+        agent_id=stats.agent_id,
+        feedback=stats.feedback_counts,
         feedback_by_level={
-            level: count.shown() for level, count in ledger.counts.items() if count.total
+            level: count.shown() for level, count in stats.counts.items() if count.total
         },
-        engagement=ledger.count.per(ledger.interactions),
+        engagement=stats.count.per(stats.interactions),
         actions=[
-            _record(action, taken, ledger.counts_by_action[action])
-            for action, taken in sorted(ledger.actions_taken.items())
+            _record(action, taken, stats.counts_by_action[action])
+            for action, taken in sorted(stats.actions_taken.items())
         ],
-        interactions=ledger.interactions,
-        decisions=ledger.decisions,
-        choices=ledger.choices,
-        derived_signals=ledger.signals_derived,
+        interactions=stats.interactions,
+        decisions=stats.decisions,
+        choices=stats.choices,
+        derived_signals=stats.signals_derived,
         rated_episodes=learner.rated_episodes,
-        policy=track.policy if track else None,
+        policy=head.policy if head else None,
         autonomy=profile.autonomy if profile else None,
-        tone=tone_of(track.policy.traits) if track else None,
-        has_preference=bool(track and track.policy.traits != Guess.owners(track.profile).traits),
-        goal=ledger.goal,
-        lift=learner.measures.lift(ledger.goal, ledger.exposure),
-        training=training_status(desk) if desk else None,
+        tone=tone_of(head.policy.traits) if head else None,
+        has_preference=bool(head and head.policy.traits != Guess.owners(head.profile).traits),
+        goal=stats.goal,
+        lift=learner.metrics.lift(stats.goal, stats.exposure),
+        training=training_status(training) if training else None,
     )
 
 

@@ -1,4 +1,4 @@
-"""Each trait over an agent's versions, with how sure the learner was."""
+"""Builds each trait's history over an agent's versions, with the learner's uncertainty."""
 
 import asyncio
 from bisect import bisect_left
@@ -16,9 +16,9 @@ _VALUES = [step / 25 for step in range(26)]
 
 
 async def trait_history(store: Store, agent_id: str) -> TraitHistory:
-    if (track := await fetch(store, POLICY_HEADS, agent_id)) is None:
+    if (head := await fetch(store, POLICY_HEADS, agent_id)) is None:
         return TraitHistory(points=[], bounds={})
-    prefix, last = (agent_id, track.policy.generation), track.policy.version
+    prefix, last = (agent_id, head.policy.generation), head.policy.version
 
     async def first_from(version: int) -> list[Version]:
         after = encode_key(*prefix, version - 1)
@@ -30,7 +30,7 @@ async def trait_history(store: Store, agent_id: str) -> TraitHistory:
     found = await asyncio.gather(*map(first_from, [*range(first, last, stride), last]))
     versions = {one.version: one for page in found for one in page}
     return TraitHistory(
-        points=list(map(_point, versions.values())), bounds=hard_bounds(track.profile)
+        points=list(map(_point, versions.values())), bounds=hard_bounds(head.profile)
     )
 
 

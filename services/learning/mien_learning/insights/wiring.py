@@ -1,4 +1,4 @@
-"""The routes, collections and tasks of summaries, charts, the audit and alerts."""
+"""Wires the routes, collections and tasks of summaries, charts, the audit and alerts."""
 
 from functools import partial
 
@@ -28,7 +28,7 @@ def build(runtime: Runtime, writer: Writer) -> Part:
         collections=[DAYS, AFFINITIES, WEBHOOKS],
         tasks={
             "sentiment": PeriodicTask(1.0, partial(sentiment.check_agents, writer)),
-            "webhook": PeriodicTask(1.0, sender.send_some),
+            "webhook": PeriodicTask(1.0, sender.send_due),
             "stuck erasures": PeriodicTask(1.0, partial(alert_on_stuck_erasures, writer)),
             "alerts": PeriodicTask(3600.0, partial(maintenance.expire_alerts, writer)),
         },

@@ -1,1 +1,1 @@
-"""Changing what is already stored: erasing data, excluding raters, and replaying history."""
+"""Changes what is already stored, by erasing data, excluding raters and replaying history."""

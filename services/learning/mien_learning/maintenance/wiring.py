@@ -1,4 +1,4 @@
-"""The routes, collections and tasks of erasure, exclusions and replay."""
+"""Wires the routes, collections and tasks of erasure, exclusions and replay."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -23,7 +23,7 @@ _COLLECTIONS: list[Collection[Any]] = [PENDING_RETIREMENTS, REPLAYS]
 
 
 class Maintenance:
-    """Erases from its own collections and from those of `other_parts`."""
+    """Builds the maintenance part. It erases from its own collections and from `other_parts`."""
 
     def __init__(
         self,
@@ -55,7 +55,9 @@ class Maintenance:
         )
 
     async def resume_after_restore(self, revisions: int) -> None:
-        """A backup lacks the events that were on their way, and a replay makes up for them."""
+        """Raises revisions and orders a replay, since a backup lacks the events that were in
+        flight.
+        """
         await advance_revisions(self._writer, revisions)
         await self._replayer.order(NewReplay())
 

@@ -1,1 +1,1 @@
-"""Work on stored feedback: datasets, the models trained on them, and evaluation."""
+"""Works on stored feedback: builds datasets, trains and registers models, and evaluates them."""

@@ -1,4 +1,4 @@
-"""What datasets and models share: names, rising versions, labels, and who may see one."""
+"""Gives datasets and models their names, rising versions, labels and access checks."""
 
 import hashlib
 import re
@@ -22,7 +22,7 @@ _LONGEST_NAME = 100
 
 
 class VersionCounter(Model):
-    """Every version of one name. Its numbers are never used twice."""
+    """Numbers the versions of one name. A number is never used twice."""
 
     noun: str
     name: str
@@ -36,7 +36,7 @@ VERSION_COUNTERS = Collection(
 
 
 def name_from(*parts: str | None) -> str:
-    """Ids that make no name as they are get a digest, so that two can't come to the same."""
+    """Joins ids into a valid name. One that needs changing gets a digest, so two can't collide."""
     joined = "-".join(filter(None, parts))
     if re.fullmatch(NAME, joined):
         return joined
@@ -49,6 +49,7 @@ class Catalog(Generic[E]):
         self._writer, self._collection, self._noun = writer, collection, noun
 
     async def find(self, caller: Caller, reference: str) -> E:
+        """Resolves `name`, `name@3` or `name@label`, or raises a 404 if the caller can't see it."""
         found = None
         if match := _REFERENCE.fullmatch(reference):
             name, tag = match[1], match[2] or LATEST
@@ -67,7 +68,7 @@ class Catalog(Generic[E]):
         return found
 
     async def versions(self, name: str) -> AsyncIterator[E]:
-        """Newest first."""
+        """Yields the versions of a name, newest first."""
         store = self._writer.store
         async for page in fetch_pages(store, self._collection, BY_KEY, (name,), descending=True):
             for each in page:
@@ -79,20 +80,20 @@ class Catalog(Generic[E]):
         return Page(items=visible, next_cursor=cursor)
 
     async def check_may_change(self, caller: Caller, name: str) -> None:
-        """Or one owner could slip a version of their own under another's `latest`."""
-        series = await fetch(self._writer.store, VERSION_COUNTERS, self._noun, name)
-        if series is None or caller.kind == "admin":
+        """Refuses a name that is another's, so no owner can replace another's `latest`."""
+        counter = await fetch(self._writer.store, VERSION_COUNTERS, self._noun, name)
+        if counter is None or caller.kind == "admin":
             return
-        if not (series.agent_ids and await self._reaches(caller, series.agent_ids)):
+        if not (counter.agent_ids and await self._reaches(caller, counter.agent_ids)):
             raise Problem(409, f"name: {name} is another's. Choose a different one")
 
     async def reserve(self, name: str, agent_ids: list[str]) -> int:
-        """The next version's number, so that its files can be written before its record."""
+        """Reserves the next version's number, so its files can be written before its record."""
 
         async def work(transaction: Transaction) -> int:
-            series = await transaction.edit(VERSION_COUNTERS, self._noun, name)
-            series.newest, series.agent_ids = series.newest + 1, agent_ids
-            return series.newest
+            counter = await transaction.edit(VERSION_COUNTERS, self._noun, name)
+            counter.newest, counter.agent_ids = counter.newest + 1, agent_ids
+            return counter.newest
 
         return await self._writer.run(work)
 
@@ -108,8 +109,8 @@ class Catalog(Generic[E]):
         await self._writer.run(work)
 
     async def _reaches(self, caller: Caller, agent_ids: list[str]) -> bool:
-        ledgers = await fetch_many(
+        all_stats = await fetch_many(
             self._writer.store, AGENT_STATS, agent_ids if caller.owner_id else []
         )
-        owners = {agent_id: ledger.owner_id for agent_id, ledger in ledgers.items()}
+        owners = {agent_id: stats.owner_id for agent_id, stats in all_stats.items()}
         return all(caller.reaches(agent_id, owners.get(agent_id)) for agent_id in agent_ids)

@@ -1,4 +1,4 @@
-"""An agent's rated choices, each with what it earned."""
+"""Reads an agent's rated choices, each with its reward."""
 
 from collections import Counter
 from collections.abc import AsyncIterator
@@ -23,7 +23,7 @@ async def choice_logs(
     left_out: Counter[str],
     least_confidence: float = 0.0,
 ) -> AsyncIterator[RatedChoice]:
-    """Newest first. A correction that is a candidate's id gives the label."""
+    """Yields them newest first. A correction that is a candidate's id becomes the label."""
     async for page in fetch_pages(
         store,
         CHOICES,

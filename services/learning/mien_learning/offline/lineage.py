@@ -1,4 +1,4 @@
-"""What has been made from a dataset."""
+"""Finds the jobs and models that were made from a dataset."""
 
 from mien.models import Dataset, ModelVersion, TrainedOn
 from mien_learning.offline.jobs.collections import JOBS, StoredJob

@@ -1,4 +1,4 @@
-"""The routes, collections and tasks of datasets, evaluation, fine-tuning jobs and models."""
+"""Wires the routes, collections and tasks of datasets, evaluation, fine-tuning jobs and models."""
 
 from mien_learning.offline.catalog import VERSION_COUNTERS
 from mien_learning.offline.choices import api as choices_api
@@ -23,7 +23,7 @@ def build(runtime: Runtime, writer: Writer, datasets: DatasetStore, registry: Re
     scheduler = JobScheduler(writer, runtime, datasets, registry)
     discovery = ModelDiscovery(registry, runtime.settings.models_dir)
     tasks = {
-        "dispatch": PeriodicTask(0.5, trigger.look_at_one),
+        "dispatch": PeriodicTask(0.5, trigger.check_one),
         "jobs": PeriodicTask(0.5, scheduler.advance_one),
     }
     if runtime.settings.models_dir:

@@ -1,1 +1,1 @@
-"""The learner that fits which trait values earn reward, one vote at a time."""
+"""The online loop, which turns each vote into evidence, style, scorers and policies."""

@@ -1,4 +1,7 @@
-"""The online loop's routes, collections and tasks. Its consumer is `mien_learning.consumers`."""
+"""Wires the online loop's routes, collections and tasks.
+
+Its event consumer is `mien_learning.consumers`.
+"""
 
 from datetime import timedelta
 from functools import partial

@@ -1,3 +1,5 @@
+"""Tests when alerts are raised, who sees them, and how the webhook delivers them."""
+
 import json
 from datetime import timedelta
 from random import Random
@@ -55,13 +57,15 @@ async def test_a_slow_decline(mien):
 def test_steady_ratings_seldom_raise_either():
     random, alarms, start = Random(0), 0, system_clock()
     for _ in range(10):
-        pulse, has_alarmed = TimeSeries(agent_id="a"), False
+        time_series, has_alarmed = TimeSeries(agent_id="a"), False
         for hour in range(24 * 20):
             now, ups = start + timedelta(hours=hour), sum(random.random() < 0.7 for _ in range(25))
-            pulse.add({now: Bucket(ups, 25 - ups)}, now)
-            has_alarmed |= bool(drop_in(pulse, now) or (hour % 12 == 0 and decline_in(pulse, now)))
+            time_series.add({now: Bucket(ups, 25 - ups)}, now)
+            has_alarmed |= bool(
+                drop_in(time_series, now) or (hour % 12 == 0 and decline_in(time_series, now))
+            )
         alarms += has_alarmed
-        assert len(pulse.model_dump_json()) < 3000
+        assert len(time_series.model_dump_json()) < 3000
     assert alarms <= 1
 
 

@@ -1,4 +1,4 @@
-"""The routes that the console's pages are made from."""
+"""Tests the routes that the console's pages are made from."""
 
 import csv
 import io
@@ -82,19 +82,19 @@ async def test_a_traits_band_narrows_about_what_users_like(mien, monkeypatch):
 
 
 @pytest.mark.both_modes
-async def test_each_fate_of_a_record(mien):
+async def test_each_status_of_a_record(mien):
     await mien.create()
     reply = {"interaction_id": (await mien.api.decide("tutor")).interaction_id, "user_id": "u1"}
 
-    async def fate(id_):
+    async def status(id_):
         await mien.drained()
         return await mien.api.get_fate("tutor", id_)
 
     await mien.api.feedback(id="a/1", rating="up", **reply)
     version = (await mien.learned_from(1)).version
     await mien.api.feedback(id="b", rating="down", **reply)
-    assert ((await fate("a/1")).replaced_by, (await fate("a/1")).version) == ("b", version)
-    counted = await fate("b")
+    assert ((await status("a/1")).replaced_by, (await status("a/1")).version) == ("b", version)
+    counted = await status("b")
     assert (counted.state, counted.teaches_traits, counted.version) == (
         "counted",
         True,
@@ -106,12 +106,12 @@ async def test_each_fate_of_a_record(mien):
         "user",
     )
     await mien.api.withdraw_feedback("b")
-    assert (await fate("b")).state == "withdrawn"
+    assert (await status("b")).state == "withdrawn"
 
     await mien.api.feedback(id="c", agent_id="tutor", interaction_id="theirs", score=4)
-    assert ((await fate("c")).state, (await fate("c")).version) == ("unmatched", None)
+    assert ((await status("c")).state, (await status("c")).version) == ("unmatched", None)
     await mien.api.report("tutor", interaction_id="theirs", reply="Hi")
-    assert ((await fate("c")).state, (await fate("c")).teaches_traits) == ("counted", False)
+    assert ((await status("c")).state, (await status("c")).teaches_traits) == ("counted", False)
 
 
 @pytest.fixture

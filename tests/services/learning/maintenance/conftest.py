@@ -1,3 +1,5 @@
+"""Provides a fixture that searches everything stored for given words."""
+
 import pytest
 
 from mien_cli.compose import assemble

@@ -1,3 +1,5 @@
+"""Tests backing an install up and restoring it."""
+
 import asyncio
 import json
 import sys

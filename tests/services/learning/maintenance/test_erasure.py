@@ -1,3 +1,5 @@
+"""Tests that erasing a user or an agent removes their data and nothing else."""
+
 import json
 
 import pytest

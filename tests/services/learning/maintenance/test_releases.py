@@ -1,4 +1,7 @@
-"""What each release stored opens whole. `tests/support/releases.py` saved it."""
+"""Tests that the data which each release stored still opens.
+
+`tests/support/releases.py` saved it.
+"""
 
 import json
 import sqlite3

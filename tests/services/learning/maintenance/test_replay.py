@@ -1,3 +1,5 @@
+"""Tests that a replay rebuilds lost or damaged projections while votes keep coming."""
+
 import asyncio
 
 import pytest
@@ -48,7 +50,7 @@ async def test_every_projection_can_be_lost(mien, replies, settings):
     assert not mien.runtime.failed_workers
 
 
-async def test_a_check_names_damage_and_changes_nothing_and_a_replay_mends_it(mien, replies):
+async def test_a_check_names_damage_and_changes_nothing_and_a_replay_repairs_it(mien, replies):
     api, id_ = mien.api, replies["ann"][0]
     before = await figures(api, replies)
     await api.forget_taste("tutor", "ann")

@@ -1,3 +1,5 @@
+"""Tests which examples each kind of dataset holds, and how it is split and versioned."""
+
 import json
 
 import pytest

@@ -1,3 +1,5 @@
+"""Tests the off-policy estimators, offline training, and the evaluation routes."""
+
 from datetime import UTC, datetime, timedelta
 from random import Random
 

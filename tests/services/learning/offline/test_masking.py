@@ -1,3 +1,5 @@
+"""Tests that secrets and contact details are masked, and that ordinary text is kept."""
+
 import pytest
 
 from mien.models import ChoiceLog

@@ -1,3 +1,5 @@
+"""Tests importing, finding, verifying and serving the registry's models."""
+
 import base64
 import json
 import shutil

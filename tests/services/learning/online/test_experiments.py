@@ -1,3 +1,5 @@
+"""Tests experiments and canaries, from assigning users to promotion and rollback."""
+
 import asyncio
 import itertools
 from random import Random

@@ -1,3 +1,5 @@
+"""Tests joining feedback to interactions, whichever arrives first."""
+
 import pytest
 
 from mien_agent.interactions.collections import INTERACTIONS
@@ -72,10 +74,10 @@ async def test_a_crowd_on_one_episode_has_a_capped_weight_and_a_bounded_row(mien
     )
     await mien.learned_from(300)
     episode = await fetch(mien.runtime.store, EPISODES, "tutor", decision.episode_id)
-    assert sum(one.weight for one in observe(episode.opinions).values()) == pytest.approx(
+    assert sum(one.weight for one in observe(episode.rater_totals).values()) == pytest.approx(
         MOST_EPISODE_WEIGHT
     )
-    assert len(episode.opinions) == 9
+    assert len(episode.rater_totals) == 9
 
 
 async def test_a_bug_stops_learning_fails_readiness_and_refuses_nobody(mien, monkeypatch):

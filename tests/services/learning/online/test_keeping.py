@@ -87,7 +87,7 @@ async def test_a_chat_whose_provider_failed_teaches_nothing(mien, is_rated_first
     assert (await mien.api.get_summary("tutor")).rated_episodes == 1
 
 
-async def test_a_visitor_who_opens_many_chats_has_the_say_of_one(mien, taught):
+async def test_a_visitor_who_opens_many_chats_has_the_influence_of_one(mien, taught):
     for _ in range(5):
         await mien.api.feedback_batch(
             {"interactionId": one.interaction_id, "rating": "down", "tags": ["too_serious"]}

@@ -1,4 +1,4 @@
-"""The learner alone, on the benchmark's audiences and on seeds that it was not tuned on."""
+"""Tests the learner alone, on the benchmark's audiences and on seeds it was not tuned on."""
 
 from random import Random
 
@@ -82,16 +82,16 @@ def test_withdrawing_old_votes_takes_out_just_what_is_left_of_them():
         seen = {random.choice(list(raters)): Observation(random.choice([-1, 1]), 1.0, True, {}, {})}
         mien.agents["a"].publish()
         cast.append(EpisodeUpdate(mien.decide("a", "x")[0], {}, 0, seen, tick, EpisodeBaselines()))
-        learner.study(cast[-1], raters, MIDDLE)
+        learner.apply(cast[-1], raters, MIDDLE)
     (epoch,) = learner.epochs
     assert np.abs(epoch.evidence).max() > 1
     random.shuffle(cast)
-    for draw, _, _, seen, tick, basis, _ in cast:
-        learner.study(EpisodeUpdate(draw, seen, tick, {}, tick, basis), raters, MIDDLE)
+    for draw, _, _, seen, tick, baselines, _ in cast:
+        learner.apply(EpisodeUpdate(draw, seen, tick, {}, tick, baselines), raters, MIDDLE)
     assert np.abs(epoch.evidence).max() < 1e-9
-    assert np.abs(learner.dissent).max() < 1e-9
+    assert np.abs(learner.dispersion_sums).max() < 1e-9
     assert abs(learner.log_factor_of_tastes) < 1e-9
-    assert (learner.rated_episodes, learner.measures.by_ratings.users) == (0, 0)
+    assert (learner.rated_episodes, learner.metrics.by_ratings.users) == (0, 0)
 
 
 def test_one_user_has_a_bounded_part_in_the_harm_test():
@@ -99,8 +99,8 @@ def test_one_user_has_a_bounded_part_in_the_harm_test():
     for _ in range(2000):
         draw, traits = mien.decide("a", "loud")
         mien.learn("a", "loud", draw, 1 if traits == MIDDLE else -1, False)
-        assert not learner.measures.harm.is_suspicious
-    assert (learner.measures.by_ratings.users, learner.measures.harm.has_fallen_back) == (1, False)
+        assert not learner.metrics.harm.is_suspicious
+    assert (learner.metrics.by_ratings.users, learner.metrics.harm.has_fallen_back) == (1, False)
 
 
 def test_harmless_runs_rarely_fall_back():

@@ -98,7 +98,7 @@ def history(random, agent_id):
     return agent, interactions, votes
 
 
-def still_standing(votes):
+def still_active(votes):
     """What the API says is current, worked out the plain way."""
     slots = {}
     latest = {vote.id: vote for vote in sorted(votes, key=lambda vote: vote.revision)}
@@ -117,7 +117,7 @@ def still_standing(votes):
 def no_adapting(monkeypatch):
     """What adapts over time depends on order, by design. Without it, the learner must not."""
     monkeypatch.setattr(decay, "KEPT_EACH_VOTE", 1.0)
-    monkeypatch.setattr(dispersion, "refit", lambda rater, say, mean, *_: mean * 0)
+    monkeypatch.setattr(dispersion, "refit", lambda rater, influence, mean, *_: mean * 0)
     monkeypatch.setattr(DriftDetector, "is_alarmed_by", lambda *_: False)
     monkeypatch.setattr(RunningMean, "baseline", lambda *_: Baseline(0.1, 1.5, [0.1]))
     monkeypatch.setattr("mien_learning.online.evidence.anonymous_raters._AN_AUDIENCE", 1e9)
@@ -140,15 +140,15 @@ async def outcome(settings, backend):
             inbox, deliveries = Inbox(deliveries[:size]), deliveries[size:]
             await writer.run(lambda work, inbox=inbox: consumers.handle(timedelta(), work, inbox))
             assert not inbox.refused
-        ledger = await fetch(store, AGENT_STATS, agent_id)
+        stats = await fetch(store, AGENT_STATS, agent_id)
         learner = await fetch(store, LEARNERS, agent_id)
 
         async def rows(collection):
             return (await fetch_page(store, collection, prefix=(agent_id,), limit=100))[0]
 
         exact = {
-            "counts": ledger.feedback_counts,
-            "by action": ledger.counts_by_action,
+            "counts": stats.feedback_counts,
+            "by action": stats.counts_by_action,
             "rewards": [
                 await summarize_reply(store, one) for one in await rows(REPLIES) if one.replies
             ],
@@ -159,7 +159,7 @@ async def outcome(settings, backend):
             "steps": [(one.id, one.count) for one in await rows(PARTS) if one.count.total],
         }
         strengths = [tie.strength(minute(100)) for tie in await rows(AFFINITIES)]
-        return ledger, exact, np.append(learner.epochs[-1].evidence, strengths)
+        return stats, exact, np.append(learner.epochs[-1].evidence, strengths)
 
     return outcome
 
@@ -172,21 +172,21 @@ async def test_a_shuffled_history_ends_as_a_tidy_one_with_only_its_current_votes
     events = [agent, *interactions, *votes]
     events += random.choices(events, k=40)
     random.shuffle(events)
-    ledger, exact, sums = await outcome("shuffled", events, random)
+    stats, exact, sums = await outcome("shuffled", events, random)
 
     agent, interactions, votes = history(Random(seed), "tidy")
-    standing = still_standing(votes)
-    _, tidy_exact, tidy_sums = await outcome("tidy", [agent, *interactions, *standing], random)
+    active = still_active(votes)
+    _, tidy_exact, tidy_sums = await outcome("tidy", [agent, *interactions, *active], random)
 
     assert exact == tidy_exact
     assert sums == pytest.approx(tidy_sums, abs=1e-5)
-    people = [vote for vote in standing if vote.source == "user"]
+    people = [vote for vote in active if vote.source == "user"]
     lost = {"i12", "i13", "e6", "c3"}
     unmatched = [
         v for v in people if (v.interaction_id or v.episode_id or v.conversation_id) in lost
     ]
-    assert (ledger.feedback_counts.total, ledger.unmatched) == (len(people), len(unmatched))
-    assert (ledger.records_taken_in, ledger.interactions) == (80, 12)
+    assert (stats.feedback_counts.total, stats.unmatched) == (len(people), len(unmatched))
+    assert (stats.records_taken_in, stats.interactions) == (80, 12)
 
 
 async def test_the_learner_ends_the_same_however_votes_are_batched(outcome):

@@ -1,4 +1,4 @@
-"""What an archetype's agents teach a newcomer."""
+"""Tests what a new agent inherits from the other agents of its archetype."""
 
 from mien_learning.online.style.archetypes import ARCHETYPES
 from mien_shared.infra.store import fetch

@@ -1,3 +1,5 @@
+"""Tests that votes produce policy versions, and that those can be rolled back."""
+
 import pytest
 
 from mien_learning.online.policies.history import prune_history

@@ -1,3 +1,5 @@
+"""Tests the feedback totals by day, conversation, reply, step and user."""
+
 from datetime import UTC, datetime
 
 import pytest

@@ -1,3 +1,5 @@
+"""Tests how judgements are blended into a reward."""
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st

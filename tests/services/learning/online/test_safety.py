@@ -1,3 +1,5 @@
+"""Tests the limits on learning: bounds, the daily limit, and the fallback on harm."""
+
 import asyncio
 from random import Random
 
@@ -74,7 +76,7 @@ def test_no_feedback_takes_a_served_value_past_the_rules_in_force_now(learned_un
             probability=0.1,
             traits=traits,
         )
-        learner.study(
+        learner.apply(
             EpisodeUpdate(draw, {}, 0, {name: seen}, tick, EpisodeBaselines()),
             raters,
             learned_under.traits,

@@ -1,4 +1,4 @@
-"""Tags, custom traits, actions, exploration and autonomy."""
+"""Tests steering by tags, custom traits, actions, exploration and autonomy."""
 
 import pytest
 
@@ -20,7 +20,7 @@ def test_tags_name_a_trait_and_a_direction():
     assert notes_in(["too_long", "too_short"]) == {}
 
 
-async def test_three_notes_from_the_owner_change_the_next_reply_and_can_be_taken_back(mien):
+async def test_three_tags_from_the_owner_change_the_next_reply_and_can_be_taken_back(mien):
     await mien.create(owner_id="boss")
     before = await teach(mien, 200, lambda traits: traits["verbosity"] > 0.55)
     ids = await note(mien, "boss", "too_long", conversation_id="endless")
@@ -35,7 +35,7 @@ async def test_three_notes_from_the_owner_change_the_next_reply_and_can_be_taken
     await mien.policy("tutor", lambda policy: policy.traits == before.traits)
 
 
-async def test_an_owners_notes_weigh_more_than_a_users_and_the_latest_win(mien):
+async def test_an_owners_tags_weigh_more_than_a_users_and_the_latest_win(mien):
     moved = {}
     for agent_id, user_id in (("theirs", "u1"), ("tutor", "boss")):
         await mien.create(agent_id, owner_id="boss", exploration={"enabled": False, "holdout": 0})
@@ -98,7 +98,7 @@ async def test_how_often_to_speak_is_learned_and_silence_teaches_no_trait(mien):
     )
 
     learner = await fetch(mien.runtime.store, LEARNERS, "tutor")
-    assert learner.measures.by_ratings.users == spoken
+    assert learner.metrics.by_ratings.users == spoken
     records = {one.action: one for one in (await mien.api.get_summary("tutor")).actions}
     assert [
         records[name].success_rate for name in ("group:spoke", "post:spoke", "group:silent")

@@ -1,1 +1,1 @@
-"""Telling people when an agent takes a turn for the worse: by a route, metrics and a webhook."""
+"""Raises alerts when ratings fall or work is stuck, and reports them by API, metric and webhook."""

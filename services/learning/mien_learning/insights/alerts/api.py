@@ -7,7 +7,7 @@ from fastapi import APIRouter, Path, Query
 from mien.ids import new_id
 from mien.models import Alert, CreatedWebhook, NewWebhook, Page, Webhook
 from mien.models.base import Name
-from mien_learning.insights.alerts.webhook import THE_ONE, WEBHOOKS, StoredWebhook, WebhookSender
+from mien_learning.insights.alerts.webhook import WEBHOOK_ID, WEBHOOKS, StoredWebhook, WebhookSender
 from mien_learning.online.activity.alerts import ALERTS, StoredAlert
 from mien_learning.online.activity.time_series import TIME_SERIES
 from mien_shared.infra.auth.callers import Caller, Right
@@ -21,15 +21,19 @@ class _AlertQuery(Paging):
     open: bool = False
 
 
-def router(writer: Writer, courier: WebhookSender) -> APIRouter:
+def router(writer: Writer, sender: WebhookSender) -> APIRouter:
     routes, store = api_router("/api/learning", "alerts"), writer.store
 
     async def reached(caller: Caller, alerts: list[StoredAlert]) -> list[StoredAlert]:
-        """By who has each agent now, since it may have changed hands."""
-        pulses = await fetch_many(
+        """Keeps the alerts that the caller may see, by each agent's current owner."""
+        all_series = await fetch_many(
             store, TIME_SERIES, {one.agent_id for one in alerts if one.agent_id}
         )
-        ids = {id_ for id_, pulse in pulses.items() if caller.reaches(id_, pulse.owner_id)}
+        ids = {
+            id_
+            for id_, time_series in all_series.items()
+            if caller.reaches(id_, time_series.owner_id)
+        }
         return [
             alert
             for alert in alerts
@@ -40,7 +44,10 @@ def router(writer: Writer, courier: WebhookSender) -> APIRouter:
     async def list_alerts(
         caller: Authenticated, query: Annotated[_AlertQuery, Query()]
     ) -> Page[Alert]:
-        """Newest first. With `open`, only those that nobody has acknowledged."""
+        """Lists alerts, newest first.
+
+        With `open`, it lists only those that nobody has acknowledged.
+        """
         caller.require(Right.READ)
         where = (
             ("owner", caller.owner_id) if caller.owner_id else ("open" if query.open else "time",)
@@ -71,35 +78,40 @@ def router(writer: Writer, courier: WebhookSender) -> APIRouter:
 
     @routes.put("/webhook", openapi_extra=takes(NewWebhook))
     async def set_webhook(caller: Authenticated, body: JsonBody) -> CreatedWebhook:
-        """Replaces any that is set. The answer holds a new secret, which can't be read again."""
+        """Sets or replaces the webhook.
+
+        The answer holds a new secret, which can't be read again.
+        """
         caller.require(Right.ADMINISTER)
-        return await courier.set_webhook(validated(NewWebhook, body.value).url)
+        return await sender.set_webhook(validated(NewWebhook, body.value).url)
 
     @routes.get("/webhook")
     async def get_webhook(caller: Authenticated) -> Webhook:
         caller.require(Right.ADMINISTER)
-        return _set(await fetch(store, WEBHOOKS, THE_ONE))
+        return _required(await fetch(store, WEBHOOKS, WEBHOOK_ID))
 
     @routes.post("/webhook/test")
     async def try_webhook(caller: Authenticated) -> Webhook:
-        """Sends it an event of the type `test`. `lastFailure` says how that went."""
+        """Sends the webhook an event of the type `test`. `lastFailure` says how that went."""
         caller.require(Right.ADMINISTER)
-        await courier.send(_set(await fetch(store, WEBHOOKS, THE_ONE)), new_id("test"), "test", {})
-        return _set(await fetch(store, WEBHOOKS, THE_ONE))
+        await sender.send(
+            _required(await fetch(store, WEBHOOKS, WEBHOOK_ID)), new_id("test"), "test", {}
+        )
+        return _required(await fetch(store, WEBHOOKS, WEBHOOK_ID))
 
     @routes.delete("/webhook", status_code=204)
     async def delete_webhook(caller: Authenticated) -> None:
         caller.require(Right.ADMINISTER)
 
         async def work(transaction: Transaction) -> None:
-            transaction.delete(WEBHOOKS, _set(await transaction.get(WEBHOOKS, THE_ONE)))
+            transaction.delete(WEBHOOKS, _required(await transaction.get(WEBHOOKS, WEBHOOK_ID)))
 
         await writer.run(work)
 
     return routes
 
 
-def _set(webhook: StoredWebhook | None) -> StoredWebhook:
+def _required(webhook: StoredWebhook | None) -> StoredWebhook:
     if webhook is None:
         raise Problem(404, "No webhook is set. PUT /api/learning/webhook sets one")
     return webhook

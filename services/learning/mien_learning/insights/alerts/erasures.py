@@ -1,4 +1,4 @@
-"""Raising an alert, once, for each erasure that is stuck."""
+"""Raises one alert for each erasure that is stuck."""
 
 from mien_learning.online.activity.alerts import ALERTS, StoredAlert
 from mien_shared.infra.erasure.progress import stuck_erasures

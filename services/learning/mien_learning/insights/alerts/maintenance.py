@@ -1,4 +1,4 @@
-"""Counting alerts for Prometheus, and dropping old ones."""
+"""Counts alerts for Prometheus, and deletes old ones."""
 
 from collections import Counter
 from datetime import timedelta
@@ -15,7 +15,7 @@ _ALERTS_A_TRANSACTION = 500
 
 
 async def metrics_of(store: Store) -> list[Metric]:
-    """From the store, so that they are the same on every replica and after a restart."""
+    """Reads the gauges from the store, so they agree on every replica and after a restart."""
     unseen = Counter(
         [one.kind async for page in fetch_pages(store, ALERTS, "open", ()) for one in page]
     )

@@ -1,4 +1,4 @@
-"""Watching each agent's ratings for a sudden drop, and for a slow decline."""
+"""Checks each agent's ratings for a sudden drop, and for a slow decline."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -14,7 +14,7 @@ from mien_shared.infra.store import Transaction, Writer, fetch_due
 
 _FEWEST_RATINGS = 20
 _LEAST_DROP, _DROP_P = 0.15, 1e-4
-"""The p is small because the test is run again with every few ratings."""
+"""The p-value is small because the test is run again with every few ratings."""
 _LEAST_DECLINE, _DECLINE_P = 0.1, 0.005
 _DAYS_OF_A_TREND, _FEWEST_DAYS = 14, 7
 _QUIET_AFTER: dict[AlertKind, timedelta] = {
@@ -25,45 +25,49 @@ _AGENTS_A_STEP = 20
 
 
 async def check_agents(writer: Writer) -> bool:
+    """Checks a page of the agents that are due, and returns whether there may be more."""
     due = await fetch_due(writer.store, TIME_SERIES, "watch", writer.clock(), limit=_AGENTS_A_STEP)
     if due:
-        await writer.run(partial(_watch, [pulse.agent_id for pulse in due]))
+        await writer.run(partial(_check, [time_series.agent_id for time_series in due]))
     return len(due) == _AGENTS_A_STEP
 
 
-async def _watch(agent_ids: list[str], transaction: Transaction) -> None:
+async def _check(agent_ids: list[str], transaction: Transaction) -> None:
     await transaction.load(TIME_SERIES, [(agent_id,) for agent_id in agent_ids])
     for agent_id in agent_ids:
-        pulse, now = await transaction.edit(TIME_SERIES, agent_id), transaction.now()
-        pulse.watched_at, pulse.watch_at = now, None
-        for kind, look in zip(_QUIET_AFTER, (drop_in, decline_in), strict=True):
-            if not _is_quiet(pulse, kind, now) and (summary := look(pulse, now)):
-                raise_alert(transaction, pulse, kind, summary)
+        time_series, now = await transaction.edit(TIME_SERIES, agent_id), transaction.now()
+        time_series.watched_at, time_series.watch_at = now, None
+        for kind, check in zip(_QUIET_AFTER, (drop_in, decline_in), strict=True):
+            if not _is_quiet(time_series, kind, now) and (summary := check(time_series, now)):
+                raise_alert(transaction, time_series, kind, summary)
 
 
-async def alert_of_fall(transaction: Transaction, news: ChangeSet) -> None:
-    """The learner sees a sudden fall within a few votes, sooner than a week's counts can."""
-    if news.fall:
-        pulse = await transaction.edit(TIME_SERIES, news.ledger.agent_id)
-        if not _is_quiet(pulse, "sentiment_drop", transaction.now()):
+async def alert_on_fall(transaction: Transaction, changes: ChangeSet) -> None:
+    """Alerts on a fall that the learner detected, which it does sooner than weekly counts can."""
+    if changes.fall:
+        time_series = await transaction.edit(TIME_SERIES, changes.stats.agent_id)
+        if not _is_quiet(time_series, "sentiment_drop", transaction.now()):
             summary = (
-                f"The latest {'ratings' if news.fall == 'people' else 'signals'} are well below "
+                f"The latest {'ratings' if changes.fall == 'people' else 'signals'} are well below "
                 "the usual. What was learned is kept, and changes only if style proves the cause"
             )
-            raise_alert(transaction, pulse, "sentiment_drop", summary)
+            raise_alert(transaction, time_series, "sentiment_drop", summary)
 
 
-def _is_quiet(pulse: TimeSeries, kind: AlertKind, now: datetime) -> bool:
-    last = pulse.alerted_at.get(kind)
-    return pulse.is_deleted or bool(last and now < last + _QUIET_AFTER[kind])
+def _is_quiet(time_series: TimeSeries, kind: AlertKind, now: datetime) -> bool:
+    last = time_series.alerted_at.get(kind)
+    return time_series.is_deleted or bool(last and now < last + _QUIET_AFTER[kind])
 
 
-def drop_in(pulse: TimeSeries, now: datetime) -> str | None:
-    """The last hour, or the last day, against the rest of the week."""
-    week = Bucket.total(pulse.series("month", now)[-8:])
-    windows = {"hour": pulse.series("hour", now), "day": pulse.series("days", now)[-24:]}
-    for name, beats in windows.items():
-        ups, downs, *_ = Bucket.total(beats)
+def drop_in(time_series: TimeSeries, now: datetime) -> str | None:
+    """Describes any drop in the last hour or day, compared with the rest of the week."""
+    week = Bucket.total(time_series.buckets_in("month", now)[-8:])
+    windows = {
+        "hour": time_series.buckets_in("hour", now),
+        "day": time_series.buckets_in("days", now)[-24:],
+    }
+    for name, buckets in windows.items():
+        ups, downs, *_ = Bucket.total(buckets)
         earlier_ups, earlier_downs = week.positive - ups, week.negative - downs
         if min(ups + downs, earlier_ups + earlier_downs) < _FEWEST_RATINGS:
             continue
@@ -82,9 +86,9 @@ def drop_in(pulse: TimeSeries, now: datetime) -> str | None:
     return None
 
 
-def decline_in(pulse: TimeSeries, now: datetime) -> str | None:
-    """A day is one point, since its ratings share whatever happened on it."""
-    shares = _daily_shares(pulse.series("month", now)[-_DAYS_OF_A_TREND:])
+def decline_in(time_series: TimeSeries, now: datetime) -> str | None:
+    """Describes any downward trend. A day is one point, as its ratings share that day's events."""
+    shares = _daily_shares(time_series.buckets_in("month", now)[-_DAYS_OF_A_TREND:])
     if len(shares) < _FEWEST_DAYS:
         return None
     line = scipy.stats.linregress(list(shares), list(shares.values()), alternative="less")
@@ -99,7 +103,7 @@ def decline_in(pulse: TimeSeries, now: datetime) -> str | None:
 
 def _daily_shares(days: Sequence[Bucket]) -> dict[int, float]:
     return {
-        day: beat.positive / rated
-        for day, beat in enumerate(days)
-        if (rated := beat.positive + beat.negative) >= _FEWEST_RATINGS / 4
+        day: bucket.positive / rated
+        for day, bucket in enumerate(days)
+        if (rated := bucket.positive + bucket.negative) >= _FEWEST_RATINGS / 4
     }

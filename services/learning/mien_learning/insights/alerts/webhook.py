@@ -1,4 +1,4 @@
-"""Sending alerts on, signed as Standard Webhooks are. Each is sent at least once."""
+"""Sends each alert to the webhook at least once, signed as Standard Webhooks are."""
 
 import asyncio
 import base64
@@ -16,15 +16,15 @@ from mien_learning.online.activity.alerts import ALERTS, StoredAlert
 from mien_shared.infra.auth.signing import Signer
 from mien_shared.infra.store import Collection, Transaction, Writer, fetch, fetch_due
 
-THE_ONE = "alerts"
+WEBHOOK_ID = "alerts"
 _SECRET_PREFIX = "whsec_"
 _SECONDS_TO_ANSWER = 4.0
-_PAUSES = [timedelta(seconds=seconds) for seconds in (5, 60, 300, 1800, 7200, 21_600, 57_600)]
+_RETRY_DELAYS = [timedelta(seconds=seconds) for seconds in (5, 60, 300, 1800, 7200, 21_600, 57_600)]
 _AT_ONCE = 8
 
 
 class StoredWebhook(Webhook):
-    id: str = THE_ONE
+    id: str = WEBHOOK_ID
     locked_url: str
     locked_secret: str
 
@@ -44,22 +44,23 @@ class WebhookSender:
         await self._writer.run(lambda transaction: transaction.replace(WEBHOOKS, stored))
         return CreatedWebhook(**dict(shown), secret=secret)
 
-    async def send_some(self) -> bool:
+    async def send_due(self) -> bool:
+        """Sends the alerts that are due, and returns whether there may be more."""
         store, now = self._writer.store, self._writer.clock()
         if due := await fetch_due(store, ALERTS, "send", now, limit=_AT_ONCE):
-            webhook = await fetch(store, WEBHOOKS, THE_ONE)
+            webhook = await fetch(store, WEBHOOKS, WEBHOOK_ID)
             await asyncio.gather(*(self._send_alert(webhook, alert) for alert in due))
         return len(due) == _AT_ONCE
 
     async def _send_alert(self, webhook: StoredWebhook | None, alert: StoredAlert) -> None:
         data = alert.model_dump(mode="json", include=set(Alert.model_fields))
         failure = webhook and await self.send(webhook, alert.id, f"alert.{alert.kind}", data)
-        await self._writer.run(partial(_note_try, alert.id, has_failed=bool(failure)))
+        await self._writer.run(partial(_record_attempt, alert.id, has_failed=bool(failure)))
 
     async def send(
         self, webhook: StoredWebhook, id_: str, type_: str, data: dict[str, Any]
     ) -> str | None:
-        """Why it did not get through, if it did not."""
+        """Sends one event. Returns why it failed, or None if it got through."""
         now = self._writer.clock()
         url, secret = map(self._signer.unlock, (webhook.locked_url, webhook.locked_secret))
         if url and secret:
@@ -68,13 +69,13 @@ class WebhookSender:
         else:
             failure = "It was stored under another MIEN_SIGNING_KEY. Set it again"
 
-        async def note(transaction: Transaction) -> None:
-            stored = await transaction.get(WEBHOOKS, THE_ONE)
+        async def record_result(transaction: Transaction) -> None:
+            stored = await transaction.get(WEBHOOKS, WEBHOOK_ID)
             if stored and stored.locked_secret == webhook.locked_secret:
                 stored.last_tried_at, stored.last_failure = now, failure
                 transaction.put(WEBHOOKS, stored)
 
-        await self._writer.run(note)
+        await self._writer.run(record_result)
         return failure
 
 
@@ -90,7 +91,7 @@ def _headers(secret: str, id_: str, timestamp: int, body: str) -> dict[str, str]
 
 
 async def _post(url: str, body: str, headers: dict[str, str]) -> str | None:
-    """No redirect is followed, and no answer is read."""
+    """Posts the body without following redirects or reading the answer, and returns any failure."""
     try:
         async with (
             asyncio.timeout(_SECONDS_TO_ANSWER),
@@ -104,9 +105,9 @@ async def _post(url: str, body: str, headers: dict[str, str]) -> str | None:
         return "It can't be reached"
 
 
-async def _note_try(id_: str, transaction: Transaction, *, has_failed: bool) -> None:
+async def _record_attempt(id_: str, transaction: Transaction, *, has_failed: bool) -> None:
     if alert := await transaction.get(ALERTS, id_):
-        goes_on = has_failed and alert.tries < len(_PAUSES)
-        alert.send_at = transaction.now() + _PAUSES[alert.tries] if goes_on else None
+        goes_on = has_failed and alert.tries < len(_RETRY_DELAYS)
+        alert.send_at = transaction.now() + _RETRY_DELAYS[alert.tries] if goes_on else None
         alert.tries += 1
         transaction.put(ALERTS, alert)

@@ -1,1 +1,1 @@
-"""Finding what goes wrong without an error. Each check gives findings, and changes nothing."""
+"""The audit: read-only checks that find what goes wrong without raising an error."""

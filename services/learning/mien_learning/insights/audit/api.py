@@ -21,7 +21,7 @@ def router(runtime: Runtime) -> APIRouter:
 
     @routes.get("")
     async def audit(caller: Authenticated, paging: Paged) -> Audit:
-        """`limit` counts agents. Follow `nextCursor` to the end, since a page may find nothing."""
+        """Audits `limit` agents. Follow `nextCursor` to the end, since a page may find nothing."""
         caller.require(Right.READ)
         findings = []
         if not paging.cursor:
@@ -29,41 +29,41 @@ def router(runtime: Runtime) -> APIRouter:
             if caller.reaches_every_agent:  # their reasons may quote anyone's records
                 findings += [each async for each in platform.check_dead_letters(store)]
                 findings += [each async for each in platform.check_erasures(store, runtime.clock())]
-        ledgers, cursor = await paging.read_agents(store, AGENT_STATS, caller)
-        ledgers = [ledger for ledger in ledgers if not ledger.is_deleted]
-        for ledger in ledgers:
-            findings += await _findings_on(runtime, ledger)
+        all_stats, cursor = await paging.read_agents(store, AGENT_STATS, caller)
+        all_stats = [stats for stats in all_stats if not stats.is_deleted]
+        for stats in all_stats:
+            findings += await _findings_on(runtime, stats)
             await asyncio.sleep(0)  # an embedded store's reads never yield
-        return Audit(items=findings, agents=len(ledgers), next_cursor=cursor)
+        return Audit(items=findings, agents=len(all_stats), next_cursor=cursor)
 
     return routes
 
 
-async def _findings_on(runtime: Runtime, ledger: AgentStats) -> list[Finding]:
+async def _findings_on(runtime: Runtime, stats: AgentStats) -> list[Finding]:
     store, settings, now, agent_id = (
         runtime.store,
         runtime.settings,
         runtime.clock(),
-        ledger.agent_id,
+        stats.agent_id,
     )
-    found = [each async for each in learning.check_matching(store, ledger, now)]
-    if track := await fetch(store, POLICY_HEADS, agent_id):
-        desk = await fetch(store, TRAINING_STATES, agent_id) or TrainingState(agent_id=agent_id)
+    found = [each async for each in learning.check_matching(store, stats, now)]
+    if head := await fetch(store, POLICY_HEADS, agent_id):
+        training = await fetch(store, TRAINING_STATES, agent_id) or TrainingState(agent_id=agent_id)
         sample, trains = (
             await replies.sample_of(store, agent_id, now),
-            bool(desk.settings.base_model),
+            bool(training.settings.base_model),
         )
-        found += learning.check_policy(track, timedelta(seconds=settings.policy_interval), now)
-        found += () if trains else learning.check_source(ledger)  # training needs no decisions
-        found += [each async for each in learning.check_trainer(store, desk, now)]
+        found += learning.check_policy(head, timedelta(seconds=settings.policy_interval), now)
+        found += () if trains else learning.check_source(stats)  # training needs no decisions
+        found += [each async for each in learning.check_trainer(store, training, now)]
         found += [
             each
-            async for each in models.check_models(store, runtime.artifacts, track, desk.settings)
+            async for each in models.check_models(store, runtime.artifacts, head, training.settings)
         ]
-        found += learning.check_signals(ledger)
+        found += learning.check_signals(stats)
         found += replies.check_reports(sample, needs_text=trains)
         found += replies.check_rewards(sample)
         found += replies.check_feedback_coverage(sample)
-        judged_share = track.profile.judge.sample_rate if settings.judge_model else 0
+        judged_share = head.profile.judge.sample_rate if settings.judge_model else 0
         found += replies.check_judge(sample, judged_share)
     return [each.model_copy(update={"agent_id": agent_id}) for each in found]

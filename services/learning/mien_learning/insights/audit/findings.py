@@ -1,4 +1,4 @@
-"""Each check's remedy, and the making of a finding."""
+"""Builds the audit's findings, and holds the remedy for each check."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -6,7 +6,7 @@ from datetime import timedelta
 from mien.models import AuditCheck, Finding
 
 GRACE = timedelta(minutes=1)
-"""Until then, what is missing may be on its way."""
+"""Something that has been missing for less than this may still be on its way."""
 _EXAMPLES_SHOWN = 5
 
 _REMEDIES: dict[AuditCheck, str] = {

@@ -1,4 +1,4 @@
-"""Checks of the models that an agent serves, against its settings and against their files."""
+"""Checks the models that an agent serves against its settings and against their files."""
 
 from collections.abc import AsyncIterator, Iterator
 
@@ -16,12 +16,12 @@ _LARGEST_READ = 256 * 1024 * 1024
 
 
 async def check_models(
-    store: Store, artifacts: Artifacts, track: PolicyHead, training: TrainingSettings
+    store: Store, artifacts: Artifacts, head: PolicyHead, training: TrainingSettings
 ) -> AsyncIterator[Finding]:
     differences, faults = [], []
-    for (name, version, choice), files in _served_in(track).items():
+    for (name, version, choice), files in _served_in(head).items():
         if model := await fetch(store, MODELS, name, version):
-            found = _differences(model, choice, track, training)
+            found = _differences(model, choice, head, training)
             differences += [f"{name}@{version} {each}" for each in found]
         faults += [fault for file in files if (fault := await _fault_in(artifacts, file))]
     if differences:
@@ -32,10 +32,10 @@ async def check_models(
         yield finding("bad_artifact", summary, faults, is_serious=True)
 
 
-def _served_in(track: PolicyHead) -> dict[tuple[str, int, str | None], list[ModelFile]]:
-    """By name, version, and the choice that it makes."""
+def _served_in(head: PolicyHead) -> dict[tuple[str, int, str | None], list[ModelFile]]:
+    """Returns the files of each pinned model, keyed by its name, version and choice."""
     served: dict[tuple[str, int, str | None], list[ModelFile]] = {}
-    for pins in track.policy.every_sides_pins:
+    for pins in head.policy.every_sides_pins:
         if adapter := pins.adapter:
             served[adapter.name, adapter.version, None] = adapter.files
         for choice, pin in pins.choice_models.items():
@@ -44,11 +44,11 @@ def _served_in(track: PolicyHead) -> dict[tuple[str, int, str | None], list[Mode
 
 
 def _differences(
-    model: ModelVersion, choice: str | None, track: PolicyHead, training: TrainingSettings
+    model: ModelVersion, choice: str | None, head: PolicyHead, training: TrainingSettings
 ) -> Iterator[str]:
     pairs: dict[str, tuple[object, object]]
     if choice:
-        settings = track.profile.choices.get(choice)
+        settings = head.profile.choices.get(choice)
         pairs = {"rank": (model.settings.get("rank"), settings and settings.rank)}
     else:
         tuning = tuning_of(model)

@@ -1,4 +1,4 @@
-"""Checks of the flow of events, which all agents share."""
+"""Checks what all agents share: the flow of events, erasures and dead letters."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -43,7 +43,7 @@ async def check_flow(runtime: Runtime) -> AsyncIterator[Finding]:
 
 
 def _behind(backlog: Backlog) -> list[Lag]:
-    """An install need not have a trainer, and one that needs it has a check of its own."""
+    """Returns the lagging consumers. The trainer is optional, so it has a check of its own."""
     return [lag for lag in backlog.lag or () if lag.events and lag.consumer != "trainer"]
 
 

@@ -1,4 +1,4 @@
-"""Checks of an agent's latest replies: what was reported of them, and how they were judged."""
+"""Checks an agent's latest replies: what was reported of them, and how they were judged."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -29,7 +29,10 @@ async def sample_of(store: Store, agent_id: str, now: datetime) -> Sample:
 
 
 def check_reports(sample: Sample, *, needs_text: bool) -> Iterator[Finding]:
-    """An app may keep all its transcripts to itself, unless the agent is to be trained on them."""
+    """Finds replies with no text or items.
+
+    An app may keep all its transcripts to itself, unless the agent is to be trained on them.
+    """
     replies = [reply for reply, _ in sample if not reply.is_silence]
     expects_text = needs_text or any(reply.content == "text" for reply in replies)
     textless = [
@@ -46,7 +49,10 @@ def check_reports(sample: Sample, *, needs_text: bool) -> Iterator[Finding]:
 
 
 def check_rewards(sample: Sample) -> Iterator[Finding]:
-    """A rating sets its own reply's sign, so this takes other signals on replies that have none."""
+    """Finds rewards that oppose people's ratings on average.
+
+    A rating sets its own reply's sign, so the cause is other signals on unrated replies.
+    """
     ratings = [
         (reply.count.positive - reply.count.negative) / thumbs
         for reply, _ in sample

@@ -1,1 +1,1 @@
-"""Taking erased users and agents out of evidence, policies, datasets and models."""
+"""Removes erased users and agents from evidence, policies, datasets and models."""

@@ -1,4 +1,4 @@
-"""Removing every row of an agent, and what it gave to its archetype."""
+"""Removes every row of an erased agent, and its contribution to its archetype."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -24,11 +24,11 @@ from mien_shared.infra.store import Collection, Transaction
 
 
 async def erase_agents(collections: Sequence[Collection[Any]], sweep: Sweep) -> None:
-    def is_theirs(series: VersionCounter) -> bool:
-        return bool(series.agent_ids) and all(map(sweep.erased.agent, series.agent_ids or ()))
+    def is_theirs(counter: VersionCounter) -> bool:
+        return bool(counter.agent_ids) and all(map(sweep.erased.agent, counter.agent_ids or ()))
 
-    def has_totals(ledger: AgentStats) -> bool:
-        return sweep.erased.agent(ledger.agent_id) and ledger != _emptied(ledger)
+    def has_totals(stats: AgentStats) -> bool:
+        return sweep.erased.agent(stats.agent_id) and stats != _emptied(stats)
 
     await sweep.of_agents(LEARNERS)  # or it would join its archetype again
     await sweep.of_agents(MEMBERS, leave_archetypes)
@@ -40,18 +40,18 @@ async def erase_agents(collections: Sequence[Collection[Any]], sweep: Sweep) -> 
     kept = (AGENT_STATS, POLICY_HEADS) if sweep.is_purge else (AGENT_STATS,)
     await sweep.delete_agents_from(each for each in collections if each not in kept)
     if sweep.is_purge:
-        await sweep.each(AGENT_STATS, has_totals, _empty_ledgers)
+        await sweep.each(AGENT_STATS, has_totals, _empty_stats)
     else:
         await sweep.of_agents(AGENT_STATS, _retract_policies)
 
 
-def _emptied(ledger: AgentStats) -> AgentStats:
-    return AgentStats(agent_id=ledger.agent_id, profile=ledger.profile)
+def _emptied(stats: AgentStats) -> AgentStats:
+    return AgentStats(agent_id=stats.agent_id, profile=stats.profile)
 
 
-async def _empty_ledgers(transaction: Transaction, ledgers: list[AgentStats]) -> None:
-    for ledger in ledgers:
-        transaction.put(AGENT_STATS, _emptied(ledger))
+async def _empty_stats(transaction: Transaction, all_stats: list[AgentStats]) -> None:
+    for stats in all_stats:
+        transaction.put(AGENT_STATS, _emptied(stats))
 
 
 async def _retract_scorers(transaction: Transaction, scorers: list[ScorerState]) -> None:
@@ -67,7 +67,7 @@ async def _retract_jobs(transaction: Transaction, jobs: list[StoredJob]) -> None
         transaction.retract(TRAINING_REPORTED, job.id)
 
 
-async def _retract_policies(transaction: Transaction, ledgers: list[AgentStats]) -> None:
-    for ledger in ledgers:
-        transaction.delete(AGENT_STATS, ledger)
-        transaction.retract(POLICY_UPDATED, ledger.agent_id)
+async def _retract_policies(transaction: Transaction, all_stats: list[AgentStats]) -> None:
+    for stats in all_stats:
+        transaction.delete(AGENT_STATS, stats)
+        transaction.retract(POLICY_UPDATED, stats.agent_id)

@@ -1,4 +1,4 @@
-"""Replacing each dataset that has erased rows with a version that lacks them."""
+"""Replaces each dataset that holds erased rows with a version that lacks them."""
 
 from mien.models import Dataset
 from mien_learning.maintenance.erasure.models import schedule_retirement
@@ -14,9 +14,12 @@ from mien_shared.infra.store.collection import BY_KEY
 
 
 async def erase_rows(
-    sweep: Sweep, library: DatasetStore, artifacts: Artifacts, settings: Settings
+    sweep: Sweep, dataset_store: DatasetStore, artifacts: Artifacts, settings: Settings
 ) -> None:
-    """It goes by the folders too, since a deletion or a crash can leave files with no record."""
+    """Cleans every dataset.
+
+    It also lists the folders, since a deletion or a crash can leave files with no record.
+    """
     store = sweep.writer.store
     datasets = {
         (one.name, one.version): one
@@ -25,18 +28,18 @@ async def erase_rows(
     }
     marks = Tombstones(sweep.erased.ids | await _erased_replies(sweep))
     failure = None
-    for name, version in sorted(datasets.keys() | await library.versions_with_files()):
+    for name, version in sorted(datasets.keys() | await dataset_store.versions_with_files()):
         try:
-            dataset, sources = (
+            dataset, provenance = (
                 datasets.get((name, version)),
-                await library.sources_of(name, version),
+                await dataset_store.provenance_of(name, version),
             )
-            if by := await _erasures_in(sweep, marks, dataset, sources):
+            if by := await _erasures_in(sweep, marks, dataset, provenance):
                 await schedule_retirement(sweep, artifacts, settings, name, version, by)
-                if dataset and sources:
-                    await library.copy_without(dataset, sources, marks)
+                if dataset and provenance:
+                    await dataset_store.copy_without(dataset, provenance, marks)
                 # The old version goes last, so that an interrupted pass finds it again.
-                await library.erase(name, version)
+                await dataset_store.erase(name, version)
                 sweep.rows[DATASETS.name] += 1
         except ArtifactError as error:
             failure = error  # the rest can still go
@@ -54,15 +57,18 @@ async def _erased_replies(sweep: Sweep) -> set[str]:
 
 
 async def _erasures_in(
-    sweep: Sweep, marks: Tombstones, dataset: Dataset | None, sources: Provenance | None
+    sweep: Sweep, marks: Tombstones, dataset: Dataset | None, provenance: Provenance | None
 ) -> frozenset[str]:
-    """Those that may have a row in it. A reply's mark does not say which user it was erased for."""
+    """Returns the erasures that may have a row in the dataset.
+
+    A reply's mark does not tell which user it was erased for.
+    """
     users = frozenset(id_ for id_ in sweep.erased.ids if id_.startswith("user"))
-    if sources is None:
+    if provenance is None:
         return users | sweep.erased.among(dataset.agent_ids) if dataset else sweep.erased.ids
-    if named := sweep.erased.ids & sources.tombstones:
+    if named := sweep.erased.ids & provenance.tombstones:
         return named
-    marked = [row for row in (*sources.train, *sources.eval) if row & marks.ids]
+    marked = [row for row in (*provenance.train, *provenance.eval) if row & marks.ids]
     # A row that names another erased user is that erasure's, which may be stuck on it.
     others = await sweep.writer.reading().existing(ERASURES, list(set().union(*marked)))
     return users if any(not row & others for row in marked) else frozenset()

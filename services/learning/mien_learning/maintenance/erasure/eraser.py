@@ -1,4 +1,4 @@
-"""The order of learning's pass."""
+"""Runs the steps of an erasure in the learning service, in a safe order."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,13 +17,13 @@ from mien_shared.infra.store import Collection, Writer
 @dataclass(frozen=True)
 class Eraser:
     writer: Writer
-    library: DatasetStore
+    dataset_store: DatasetStore
     artifacts: Artifacts
     settings: Settings
     collections: Sequence[Collection[Any]]
 
     async def erase(self, sweep: Sweep) -> None:
-        """Evidence goes before datasets, so that one which is built again can't hold it."""
+        """Erases evidence before datasets, so that a dataset which is built again can't hold it."""
         if sweep.erased.has_any("user"):
             await users.erase_users(sweep)
         if sweep.erased.has_any("agent"):
@@ -32,7 +32,7 @@ class Eraser:
             await models.schedule_agents_models(sweep)
         await erase_dead_letters(sweep)
         await mentions.remove_mentions(sweep)
-        await datasets.erase_rows(sweep, self.library, self.artifacts, self.settings)
+        await datasets.erase_rows(sweep, self.dataset_store, self.artifacts, self.settings)
         await models.retire_idle(self.writer, self.artifacts, sweep.erased)
 
     async def retire_models(self) -> None:

@@ -1,4 +1,4 @@
-"""Erased ids where they only stand in a list, in rows that are others' too."""
+"""Removes erased ids from lists within rows that also belong to others."""
 
 from functools import partial
 from typing import Any
@@ -22,7 +22,10 @@ async def remove_mentions(sweep: Sweep) -> None:
             transaction.put(collection, row)
 
     def may_name_them(replay: StoredReplay) -> bool:
-        """An example of a difference is a row's key, which may hold any id."""
+        """Whether a finished replay may hold an erased id.
+
+        Its examples are keys, which hold any id.
+        """
         has_examples = any(each.examples for each in replay.differences.values())
         return bool(replay.ended_at) and (has_examples or erased.agent(replay.agent_id))
 

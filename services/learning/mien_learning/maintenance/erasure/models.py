@@ -1,4 +1,4 @@
-"""Models that were trained on erased rows. Each is retired as soon as it is not being served.
+"""Retires each model that was trained on erased rows, as soon as it is not being served.
 
 One that is being served is trained again without the rows. Its successor must pass the gates and a
 canary like any other, so an erasure never leaves an agent worse off unasked.
@@ -33,6 +33,8 @@ _TRIGGER = "an erasure"
 
 
 class PendingRetirement(Model):
+    """A model to delete once nothing serves it, with the erasures that wait for that."""
+
     name: str
     version: int
     erasure_ids: list[str] = Field(default_factory=list)
@@ -51,13 +53,13 @@ PENDING_RETIREMENTS = Collection(
 async def schedule_retirement(
     sweep: Sweep, artifacts: Artifacts, settings: Settings, name: str, version: int, by: Set[str]
 ) -> None:
-    """A dataset's models, and all that its jobs have kept of its rows."""
+    """Marks a dataset's models for retirement, stops its jobs, and removes their copies of it."""
 
     is_it = partial(is_from, name=name, version=version)
 
     jobs: list[StoredJob] = []
     await sweep.each(JOBS, lambda job: is_it(job.dataset), partial(_stop_jobs, jobs))
-    await sweep.each(MODELS, lambda model: is_it(model.dataset), partial(_enter, sweep, by))
+    await sweep.each(MODELS, lambda model: is_it(model.dataset), partial(_add_pending, sweep, by))
     for job in jobs:
         await _remove_files_of(job, artifacts, settings)
 
@@ -70,7 +72,10 @@ async def remove_agents_job_files(sweep: Sweep, artifacts: Artifacts, settings: 
 
 
 async def _remove_files_of(job: StoredJob, artifacts: Artifacts, settings: Settings) -> None:
-    """A trainer in the same data folder has a copy, and may not be running to remove it."""
+    """Removes a job's files.
+
+    A trainer in the same data folder has a copy too, and may not be running to remove it.
+    """
     await asyncio.to_thread(shutil.rmtree, settings.jobs_dir / job.id, ignore_errors=True)
     if job.order and not job.model:  # whatever it uploaded belongs to no model that could retire
         await artifacts.remove_folder(job.order.folder)
@@ -80,11 +85,11 @@ async def _remove_files_of(job: StoredJob, artifacts: Artifacts, settings: Setti
 
 
 async def schedule_agents_models(sweep: Sweep) -> None:
-    """Those that were imported have no dataset to be found by."""
+    """Marks erased agents' models for retirement, including imports that have no dataset."""
     async for page in fetch_pages(sweep.writer.store, MODELS, BY_KEY, ()):
         for model in page:
             if by := sweep.erased.among(agents=model.agent_ids):
-                await sweep.writer.run(partial(_enter, sweep, by, models=[model]))
+                await sweep.writer.run(partial(_add_pending, sweep, by, models=[model]))
 
 
 async def _stop_jobs(
@@ -101,42 +106,42 @@ async def _stop_jobs(
 
 
 async def _train_again(transaction: Transaction, job: StoredJob) -> None:
-    desk = await transaction.get(TRAINING_STATES, job.agent_id)
-    if desk is None or desk.generation != job.generation:
+    training = await transaction.get(TRAINING_STATES, job.agent_id)
+    if training is None or training.generation != job.generation:
         return
-    in_line = [await transaction.get(JOBS, job.agent_id, id_) for id_ in desk.line]
-    if not any(one and (one.method, one.state) == (job.method, "waiting") for one in in_line):
-        transaction.put(TRAINING_STATES, desk)
-        await queue.enqueue(transaction, desk, job.method, job.tuning, _TRIGGER)
+    queued = [await transaction.get(JOBS, job.agent_id, id_) for id_ in training.job_queue]
+    if not any(one and (one.method, one.state) == (job.method, "waiting") for one in queued):
+        transaction.put(TRAINING_STATES, training)
+        await queue.enqueue(transaction, training, job.method, job.tuning, _TRIGGER)
 
 
-async def _enter(
+async def _add_pending(
     sweep: Sweep, by: Set[str], transaction: Transaction, models: list[ModelVersion]
 ) -> None:
     for model in models:
-        condemned = await transaction.edit(PENDING_RETIREMENTS, model.name, model.version)
+        pending = await transaction.edit(PENDING_RETIREMENTS, model.name, model.version)
         job_id = model.settings.get("job") if model.origin == "trained" else None
         job = await transaction.get(JOBS, model.agent_ids[0], job_id) if job_id else None
-        is_new = not (condemned.erasure_ids or condemned.purge_ids)
+        is_new = not (pending.erasure_ids or pending.purge_ids)
         if job and is_new and await _is_in_use(transaction, model):
             await _train_again(transaction, job)
         records, listed = (
-            (PURGES, condemned.purge_ids) if sweep.is_purge else (ERASURES, condemned.erasure_ids)
+            (PURGES, pending.purge_ids) if sweep.is_purge else (ERASURES, pending.erasure_ids)
         )
         for erasure_id in sorted(by - set(listed)):
             listed.append(erasure_id)
             erasure = await transaction.edit(records, erasure_id)
-            erasure.serving_models.append(condemned.reference)
+            erasure.serving_models.append(pending.reference)
             progress.save(transaction, erasure, records)
 
 
 async def _is_in_use(transaction: Transaction, model: ModelVersion) -> bool:
-    """A reward model is in no policy, and may be asked for at any time."""
+    """Whether it is pinned, or is a reward model, which may be needed at any time."""
     return model.kind == "reward" or (model.name, model.version) in await _served(transaction.store)
 
 
 async def _served(store: Store) -> set[tuple[str, int]]:
-    """Any agent that a key reaches may pin a model, and not only the one that it was made for."""
+    """Returns every pinned model. Any agent that a key reaches may pin one, not only its own."""
     served = set()
     async for page in fetch_pages(store, POLICY_HEADS, BY_KEY, ()):
         for pins in (
@@ -151,7 +156,10 @@ async def _served(store: Store) -> set[tuple[str, int]]:
 
 
 async def retire_idle(writer: Writer, artifacts: Artifacts, only: Tombstones | None = None) -> None:
-    """A file that can't be removed fails the erasures that wait for it, and no other."""
+    """Deletes the marked models that nothing serves.
+
+    A file that can't be removed fails the erasures that wait for it, and no other.
+    """
     async for page in fetch_pages(writer.store, PENDING_RETIREMENTS, BY_KEY, ()):
         served = await _served(writer.store) if page else set()
         for one in page:
@@ -169,25 +177,25 @@ async def retire_idle(writer: Writer, artifacts: Artifacts, only: Tombstones | N
                 await writer.run(partial(_retire, one))
 
 
-async def _sweep_again(condemned: PendingRetirement, transaction: Transaction) -> None:
-    """That gives its erasures a failure to show, and so an alert."""
-    for records, erasure_id in _waiting_for(condemned):
+async def _sweep_again(pending: PendingRetirement, transaction: Transaction) -> None:
+    """Restarts the erasures that wait for the model, so that they fail and raise an alert."""
+    for records, erasure_id in _waiting_for(pending):
         erasure = await transaction.edit(records, erasure_id)
         if not erasure.waits_for:
             await progress.begin(transaction, erasure, records)
 
 
-def _waiting_for(condemned: PendingRetirement) -> list[tuple[Collection[Erasure], str]]:
-    erasures = [(ERASURES, id_) for id_ in condemned.erasure_ids]
-    return erasures + [(PURGES, id_) for id_ in condemned.purge_ids]
+def _waiting_for(pending: PendingRetirement) -> list[tuple[Collection[Erasure], str]]:
+    erasures = [(ERASURES, id_) for id_ in pending.erasure_ids]
+    return erasures + [(PURGES, id_) for id_ in pending.purge_ids]
 
 
 async def _retire(seen: PendingRetirement, transaction: Transaction) -> None:
-    for condemned in await transaction.refresh(PENDING_RETIREMENTS, [seen]):
-        transaction.delete(PENDING_RETIREMENTS, condemned)
+    for pending in await transaction.refresh(PENDING_RETIREMENTS, [seen]):
+        transaction.delete(PENDING_RETIREMENTS, pending)
         if model := await transaction.get(MODELS, seen.name, seen.version):
             remove_model(transaction, model)
-        for records, erasure_id in _waiting_for(condemned):
+        for records, erasure_id in _waiting_for(pending):
             erasure = await transaction.edit(records, erasure_id)
             erasure.serving_models = [
                 each for each in erasure.serving_models if each != seen.reference

@@ -1,4 +1,4 @@
-"""Undoing a user's votes as a withdrawal would, and then removing every row that names them."""
+"""Undoes an erased user's votes as a withdrawal would, then removes every row that names them."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -24,8 +24,8 @@ from mien_shared.infra.store import Transaction, fetch_pages
 
 
 async def erase_users(sweep: Sweep) -> None:
-    """Taking votes out touches the other rows, so it goes first."""
-    erased, naming = sweep.erased, _Naming(sweep.erased)
+    """Erases the sweep's users. Votes go first, since removing them writes to the other rows."""
+    erased, mentions = sweep.erased, _EpisodeMentions(sweep.erased)
     slots = {
         one.key
         async for page in fetch_pages(sweep.writer.store, JUDGEMENTS, "user", ())
@@ -34,11 +34,11 @@ async def erase_users(sweep: Sweep) -> None:
     }
     if slots:
         await sweep.each(RECEIPTS, lambda r: (r.agent_id, r.kind, r.target_id, r.slot) in slots)
-        await sweep.of_users(JUDGEMENTS, _strike)
+        await sweep.of_users(JUDGEMENTS, _remove_judgements)
     await sweep.of_users(REPLIES, _make_anonymous)
     await sweep.each(REPLIES, lambda reply: reply.is_erased and reply.choice_ids, _drop_all_choices)
     await sweep.of_users(OUTCOMES, _drop_choices)
-    await sweep.each(EPISODES, naming.is_in, naming.blot_out)
+    await sweep.each(EPISODES, mentions.found_in, mentions.redact)
     await sweep.of_users(ENROLMENTS, _disenrol)
     await sweep.each(RATERS, lambda rater: erased.user(person_in(rater.name)), drop_raters)
     await sweep.delete_users_from(TRANSCRIPTS, AFFINITIES, EXCLUSIONS)
@@ -47,16 +47,15 @@ async def erase_users(sweep: Sweep) -> None:
     await sweep.each(MEMBERS, lambda member: erased.user(member.counted_owner), leave_archetypes)
 
 
-async def _strike(transaction: Transaction, judgements: list[Judgement]) -> None:
-    books = {
-        one.agent_id: await FeedbackAggregator.open(transaction, one.agent_id) for one in judgements
-    }
+async def _remove_judgements(transaction: Transaction, judgements: list[Judgement]) -> None:
+    agent_ids = [one.agent_id for one in judgements]
+    aggregators = await FeedbackAggregator.for_agents(transaction, agent_ids)
     for judgement in judgements:
-        await books[judgement.agent_id].strike(judgement)
-    news = [each.news for each in books.values()]
-    await apply_changes(transaction, news, interval=timedelta(0))
-    for _, outcome in (change for each in news for change in each.outcomes):
-        (await transaction.edit(CHOICE_STATS, outcome.agent_id, outcome.name)).start_afresh()
+        await aggregators[judgement.agent_id].remove_judgement(judgement)
+    change_sets = [each.changes for each in aggregators.values()]
+    await apply_changes(transaction, change_sets, interval=timedelta(0))
+    for _, outcome in (change for each in change_sets for change in each.outcomes):
+        (await transaction.edit(CHOICE_STATS, outcome.agent_id, outcome.name)).mark_stale()
 
 
 async def _make_anonymous(transaction: Transaction, replies: list[Reply]) -> None:
@@ -85,20 +84,20 @@ async def _drop_choices(transaction: Transaction, outcomes: list[Outcome]) -> No
 
 
 @dataclass(frozen=True)
-class _Naming:
-    """Where an episode names people: as its raters, and as who was randomized."""
+class _EpisodeMentions:
+    """Finds and redacts erased users in an episode, as raters or as an experiment's unit."""
 
     erased: Tombstones
 
-    def is_in(self, episode: Episode) -> bool:
-        return any(map(self._is_erased, episode.opinions)) or self._was_assigned(episode)
+    def found_in(self, episode: Episode) -> bool:
+        return any(map(self._is_erased, episode.rater_totals)) or self._was_assigned(episode)
 
-    async def blot_out(self, transaction: Transaction, episodes: list[Episode]) -> None:
+    async def redact(self, transaction: Transaction, episodes: list[Episode]) -> None:
         for episode in episodes:
-            # An emptied opinion keeps its place, which settles who else is named.
-            episode.opinions = {
-                f"erased:{place}" if self._is_erased(rater) else rater: opinion
-                for place, (rater, opinion) in enumerate(episode.opinions.items())
+            # An emptied entry keeps its place, since that decides which later raters are named.
+            episode.rater_totals = {
+                f"erased:{place}" if self._is_erased(rater) else rater: totals
+                for place, (rater, totals) in enumerate(episode.rater_totals.items())
             }
             if episode.draw and self._was_assigned(episode):
                 episode.draw.assignment = None
@@ -114,11 +113,11 @@ class _Naming:
 
 async def _disenrol(transaction: Transaction, enrolments: list[Enrolment]) -> None:
     for one in enrolments:
-        run = await transaction.get(EXPERIMENTS, one.agent_id, one.experiment_id)
-        if run and run.state == "running":
-            for spell in one.spells:
-                run.tallies.enter(spell, -1)
-            transaction.put(EXPERIMENTS, run)
+        experiment = await transaction.get(EXPERIMENTS, one.agent_id, one.experiment_id)
+        if experiment and experiment.state == "running":
+            for participation in one.participations:
+                experiment.statistics.add(participation, -1)
+            transaction.put(EXPERIMENTS, experiment)
         transaction.delete(ENROLMENTS, one)
 
 

@@ -1,1 +1,1 @@
-"""Excluding a rater, and taking out all that they have done."""
+"""Excludes a rater by removing their votes from every total, and can readmit them."""

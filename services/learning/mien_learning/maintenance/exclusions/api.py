@@ -1,4 +1,4 @@
-"""The routes under /api/learning/exclusions."""
+"""The routes that exclude raters, list them and readmit them."""
 
 from typing import Annotated
 
@@ -21,7 +21,10 @@ def router(writer: Writer) -> APIRouter:
 
     @routes.post("", status_code=204, openapi_extra=takes(Exclusion))
     async def exclude_rater(caller: Authenticated, body: JsonBody) -> None:
-        """Answers once their votes are out of every count, reward and policy. They stay stored."""
+        """Excludes a rater, and answers once their votes are out of every count, reward and policy.
+
+        The votes stay stored.
+        """
         caller.require(Right.ADMINISTER)
         exclusion = validated(Exclusion, body.value)
         if await is_erased(writer.reading(), "user", exclusion.user_id):
@@ -40,7 +43,7 @@ def router(writer: Writer) -> APIRouter:
     async def readmit_rater(
         caller: Authenticated, exclusion: Annotated[Exclusion, Query()]
     ) -> None:
-        """Their votes count again, those cast meanwhile too."""
+        """Makes a rater's votes count again, including those cast while they were excluded."""
         caller.require(Right.ADMINISTER)
         scope = StoredExclusion(**dict(exclusion)).scope
         if await fetch(writer.store, EXCLUSIONS, exclusion.user_id, scope) is None:

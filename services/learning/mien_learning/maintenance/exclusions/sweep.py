@@ -1,4 +1,4 @@
-"""Going over a rater's stored judgements, a page at a time."""
+"""Applies an exclusion to a rater's stored judgements, a page at a time."""
 
 from datetime import timedelta
 from functools import partial
@@ -26,7 +26,7 @@ async def set_exclusion(writer: Writer, exclusion: Exclusion, *, is_lifted: bool
 
 
 async def check_one(writer: Writer) -> bool:
-    """Sweep again for an exclusion that is due its check, and say whether there was one."""
+    """Sweeps again for one exclusion whose check is due, and returns whether there was one."""
     due = await fetch_due(writer.store, EXCLUSIONS, "check", writer.clock(), limit=1)
 
     async def close(transaction: Transaction) -> None:
@@ -48,17 +48,17 @@ async def _sweep(writer: Writer, exclusion: Exclusion) -> None:
         found, after = await fetch_page(
             writer.store, JUDGEMENTS, "user", prefix, limit=_JUDGEMENTS_A_TRANSACTION, after=after
         )
-        await writer.run(partial(_reconsider, found))
+        await writer.run(partial(_apply_exclusions, found))
         if after is None:
             return
 
 
-async def _reconsider(found: list[Judgement], transaction: Transaction) -> None:
-    books = {
-        one.agent_id: await FeedbackAggregator.open(transaction, one.agent_id) for one in found
-    }
+async def _apply_exclusions(found: list[Judgement], transaction: Transaction) -> None:
+    aggregators = await FeedbackAggregator.for_agents(transaction, [one.agent_id for one in found])
     await transaction.load(JUDGEMENTS, [one.key for one in found])
     for one in found:
         if judgement := await transaction.get(JUDGEMENTS, *one.key):
-            await books[one.agent_id].reconsider(judgement)
-    await apply_changes(transaction, [each.news for each in books.values()], interval=timedelta(0))
+            await aggregators[one.agent_id].apply_exclusion(judgement)
+    await apply_changes(
+        transaction, [each.changes for each in aggregators.values()], interval=timedelta(0)
+    )

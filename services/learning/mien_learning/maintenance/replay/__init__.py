@@ -1,1 +1,1 @@
-"""Rebuilding an agent's projections from the records, beside the live ones, and swapping them."""
+"""Rebuilds an agent's projections from the records, beside the live ones, and swaps them in."""

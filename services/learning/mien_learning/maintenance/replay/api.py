@@ -1,4 +1,4 @@
-"""The routes under /api/learning/replays."""
+"""The routes that start replays and show their results."""
 
 from typing import Annotated
 
@@ -29,7 +29,7 @@ def router(store: Store, replayer: Replayer) -> APIRouter:
 
     @routes.get("")
     async def list_replays(caller: Authenticated, paging: Paged) -> Page[Replay]:
-        """Newest first."""
+        """Lists replays, newest first."""
         caller.require(Right.ADMINISTER)
         replays, cursor = await paging.read(store, REPLAYS, descending=True)
         return Page[Replay](items=list(replays), next_cursor=cursor)

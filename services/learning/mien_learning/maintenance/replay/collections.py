@@ -1,4 +1,4 @@
-"""Replays as they are kept. One that is interrupted goes on from its last finished agent."""
+"""Stores replays. One that is interrupted continues after its last finished agent."""
 
 from datetime import datetime
 

@@ -1,7 +1,7 @@
-"""For each projection: what must come out the same, and what only the live rows know.
+"""Lists, for each projection, which fields a replay compares and which it carries over.
 
-The rest depends on the order in which events came, as the learner's forgetting does. It is swapped
-and not compared.
+The other fields depend on the order in which events came, as the learner's decay does. They are
+swapped in and not compared.
 """
 
 from collections.abc import Callable
@@ -26,14 +26,16 @@ from mien_shared.infra.store.collection import M
 
 @dataclass(frozen=True)
 class ProjectionDiff(Generic[M]):
+    """How to compare one collection's rebuilt rows with its live ones."""
+
     collection: Collection[M]
     compared: str
-    """Fields, with spaces between."""
+    """The Python names of the fields that must come out the same, separated by spaces."""
     carry_over: Callable[[M, M], None] | None = None
-    """To the rebuilt row, from the live one."""
+    """Copies what only the live row knows (second argument) to the rebuilt row (first)."""
 
     def view(self, row: M | None) -> dict[str, Any]:
-        """A row whose votes have all been taken out is as good as none."""
+        """Returns the compared fields without zeros, so a row with no votes left equals no row."""
         fields = row.model_dump(include=set(self.compared.split()), by_alias=False) if row else {}
         return dict(_without_zeros(fields))
 
@@ -46,45 +48,45 @@ def _without_zeros(value: Any) -> Any:
     return round(value, 6) if isinstance(value, float) else value
 
 
-def _ledger(rebuilt: AgentStats, live: AgentStats) -> None:
+def _carry_over_stats(rebuilt: AgentStats, live: AgentStats) -> None:
     rebuilt.records_taken_in = max(rebuilt.records_taken_in, live.records_taken_in)
     rebuilt.signals_derived = max(rebuilt.signals_derived, live.signals_derived)
     rebuilt.held_by, rebuilt.traces = live.held_by, live.traces
 
 
-def _receipt(rebuilt: Receipt, live: Receipt) -> None:
+def _carry_over_receipt(rebuilt: Receipt, live: Receipt) -> None:
     rebuilt.taken_in_at = live.taken_in_at
 
 
-def _target(rebuilt: Target, live: Target) -> None:
+def _carry_over_target(rebuilt: Target, live: Target) -> None:
     rebuilt.joined_at = live.joined_at
 
 
-def _learner(rebuilt: Learner, live: Learner) -> None:
-    """A replay neither raises the harm test's alarm nor overrules an owner who has."""
+def _carry_over_learner(rebuilt: Learner, live: Learner) -> None:
+    """Keeps the live harm test, so a replay neither raises its alarm nor overrules the owner."""
     rebuilt.is_pooled = False
     if rebuilt.generation == live.generation:
         rebuilt.inherited = live.inherited
         rebuilt.inherited_at = min(live.inherited_at, rebuilt.age.tick)
-        rebuilt.measures.harm, rebuilt.notes_heard = live.measures.harm, live.notes_heard
+        rebuilt.metrics.harm, rebuilt.tag_counts = live.metrics.harm, live.tag_counts
 
-        rebuilt.lessons = live.lessons
+        rebuilt.updates = live.updates
 
 
-def _rater(rebuilt: Rater, live: Rater) -> None:
+def _carry_over_rater(rebuilt: Rater, live: Rater) -> None:
     rebuilt.taste_revision, rebuilt.stakes = live.taste_revision, live.stakes
     if live.forgotten_at >= 0:  # no record says which votes came after, so none of them returns
         rebuilt.forget_taste(rebuilt.tick)
 
 
-def _standing(rebuilt: ChoiceStats, live: ChoiceStats) -> None:
+def _carry_over_choice_stats(rebuilt: ChoiceStats, live: ChoiceStats) -> None:
     rebuilt.version, rebuilt.tick = live.version, max(rebuilt.tick, live.tick)
     if rebuilt.generation == live.generation:
-        rebuilt.contest = live.contest
-    rebuilt.start_afresh()
+        rebuilt.promotion_test = live.promotion_test
+    rebuilt.mark_stale()
 
 
-def _pulse(rebuilt: TimeSeries, live: TimeSeries) -> None:
+def _carry_over_time_series(rebuilt: TimeSeries, live: TimeSeries) -> None:
     rebuilt.latest, rebuilt.alerted_at = live.latest, live.alerted_at
     rebuilt.watched_at = live.watched_at
     rebuilt.add_versions_of(live)
@@ -93,28 +95,30 @@ def _pulse(rebuilt: TimeSeries, live: TimeSeries) -> None:
 _TOTALS = "interactions decisions choices counts unmatched actions_taken counts_by_action"
 _JUDGED = "replies tallies count conversation_id"
 
-LEDGER = ProjectionDiff(AGENT_STATS, f"profile {_TOTALS}", _ledger)
-TWINS: tuple[ProjectionDiff[Any], ...] = (
-    LEDGER,
-    ProjectionDiff(RECEIPTS, "revision kind target_id slot", _receipt),
+AGENT_STATS_DIFF = ProjectionDiff(AGENT_STATS, f"profile {_TOTALS}", _carry_over_stats)
+PROJECTION_DIFFS: tuple[ProjectionDiff[Any], ...] = (
+    AGENT_STATS_DIFF,
+    ProjectionDiff(RECEIPTS, "revision kind target_id slot", _carry_over_receipt),
     ProjectionDiff(
-        JUDGEMENTS, "feedback_id withdrawn excluded value score worth confidence notes correction"
+        JUDGEMENTS, "feedback_id withdrawn excluded value score worth confidence tags correction"
     ),
     ProjectionDiff(
-        REPLIES, f"{_JUDGED} episode_id user_id created_at action is_spoiled item_ids", _target
+        REPLIES,
+        f"{_JUDGED} episode_id user_id created_at action is_spoiled item_ids",
+        _carry_over_target,
     ),
-    ProjectionDiff(EPISODES, f"{_JUDGED} has_spoken", _target),
-    ProjectionDiff(CONVERSATIONS, f"{_JUDGED} count_within episodes", _target),
+    ProjectionDiff(EPISODES, f"{_JUDGED} has_spoken", _carry_over_target),
+    ProjectionDiff(CONVERSATIONS, f"{_JUDGED} count_within episodes", _carry_over_target),
     ProjectionDiff(PARTS, "count tallies"),
     ProjectionDiff(COUNTED_JUDGEMENTS, ""),
     ProjectionDiff(TRANSCRIPTS, "user_id messages reply steps"),
     ProjectionDiff(PERSONAS, "persona sample_dialogues"),
     ProjectionDiff(CHOICES, "name chosen candidates"),
     ProjectionDiff(OUTCOMES, "shown set_reward item_rewards weight"),
-    ProjectionDiff(CHOICE_STATS, "made rated unshown reward_sum", _standing),
-    ProjectionDiff(LEARNERS, "rated_episodes", _learner),
-    ProjectionDiff(RATERS, "", _rater),
+    ProjectionDiff(CHOICE_STATS, "made rated unshown reward_sum", _carry_over_choice_stats),
+    ProjectionDiff(LEARNERS, "rated_episodes", _carry_over_learner),
+    ProjectionDiff(RATERS, "", _carry_over_rater),
     ProjectionDiff(DAYS, "interactions count"),
     ProjectionDiff(AFFINITIES, "interactions last_seen_at"),
-    ProjectionDiff(TIME_SERIES, "", _pulse),
+    ProjectionDiff(TIME_SERIES, "", _carry_over_time_series),
 )

@@ -1,4 +1,4 @@
-"""One agent's projections, built afresh in a scratch store by the live ones' own code."""
+"""Rebuilds one agent's projections in a scratch store, with the code that builds the live ones."""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple, Self
 
 from mien_learning.consumers import update_projections
-from mien_learning.maintenance.replay.projection_diff import TWINS
+from mien_learning.maintenance.replay.projection_diff import PROJECTION_DIFFS
 from mien_learning.online.evidence.choice_outcomes import OUTCOMES
 from mien_learning.online.evidence.exclusions import EXCLUSIONS, StoredExclusion
 from mien_learning.online.evidence.ingest import ingest
@@ -31,7 +31,7 @@ class Records(NamedTuple):
     choices: Sequence[ChoiceState]
 
     @classmethod
-    def in_(cls, inbox: Inbox) -> Self:
+    def from_inbox(cls, inbox: Inbox) -> Self:
         return cls(
             inbox.states(AGENT_UPDATED),
             inbox.states(INTERACTION_RECORDED),
@@ -39,8 +39,8 @@ class Records(NamedTuple):
             inbox.states(CHOICE_RECORDED),
         )
 
-    async def those(self, reading: Transaction, *, taken_in: bool) -> "Records":
-        """The ones that this store has taken in at their revision, or the ones that it has not."""
+    async def filtered(self, reading: Transaction, *, taken_in: bool) -> "Records":
+        """Returns the records that the store has ingested at their revision, or the rest."""
         replies = [(one.agent_id, one.interaction_id) for one in self.interactions]
         receipts = [(one.agent_id, one.id) for one in self.feedback]
         outcomes = [(one.agent_id, one.interaction_id, one.id) for one in self.choices]
@@ -69,13 +69,15 @@ class Rebuild:
     @classmethod
     @asynccontextmanager
     async def open(cls, live: Writer, agent_id: str) -> AsyncIterator[Self]:
-        async with scratch_store([EXCLUSIONS, *(twin.collection for twin in TWINS)]) as store:
+        async with scratch_store(
+            [EXCLUSIONS, *(diff.collection for diff in PROJECTION_DIFFS)]
+        ) as store:
             writer = Writer(store, live.clock, live.service)
-            shadow = cls(writer, await exclusions_from(live.store, agent_id))
-            await writer.run(shadow._copy_exclusions)
-            yield shadow
+            rebuild = cls(writer, await exclusions_from(live.store, agent_id))
+            await writer.run(rebuild._copy_exclusions)
+            yield rebuild
 
-    async def take_in(self, records: Records) -> None:
+    async def apply(self, records: Records) -> None:
         await self.writer.run(partial(_rebuild, records))
 
     async def _copy_exclusions(self, transaction: Transaction) -> None:

@@ -1,4 +1,4 @@
-"""Running replays, one agent at a time."""
+"""Runs replays, one agent at a time."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from functools import partial
@@ -7,7 +7,7 @@ from mien.ids import new_id
 from mien.models import Difference, NewReplay
 from mien_learning.maintenance.replay import republish
 from mien_learning.maintenance.replay.collections import REPLAYS, StoredReplay
-from mien_learning.maintenance.replay.projection_diff import LEDGER
+from mien_learning.maintenance.replay.projection_diff import AGENT_STATS_DIFF
 from mien_learning.maintenance.replay.rebuild import Rebuild, Records, exclusions_from
 from mien_learning.maintenance.replay.swap import MOST_EXAMPLES, Swap
 from mien_learning.online.evidence.agent_stats import AGENT_STATS
@@ -41,7 +41,10 @@ class Replayer:
         return False
 
     async def advance(self) -> bool:
-        """Do the oldest replay's next agent, or end it. Says whether there was one."""
+        """Replays the oldest replay's next agent, or ends it.
+
+        Returns whether there was a replay.
+        """
         waiting, _ = await fetch_page(self._writer.store, REPLAYS, "waiting", limit=1)
         for replay in waiting:
             if agent_id := await self._next_agent(replay):
@@ -60,47 +63,53 @@ class Replayer:
 
     async def _replay(self, replay: StoredReplay, agent_id: str) -> None:
         live = self._writer
-        async with Rebuild.open(live, agent_id) as shadow:
-            count = await self._rebuild(shadow, agent_id, mends=not replay.check_only)
-            await self._let_consumer_catch_up(shadow, agent_id)
-            swap = Swap(live, shadow.writer.store, agent_id, check_only=replay.check_only)
+        async with Rebuild.open(live, agent_id) as rebuild:
+            count = await self._rebuild(rebuild, agent_id, backfills=not replay.check_only)
+            await self._let_consumer_catch_up(rebuild, agent_id)
+            swap = Swap(live, rebuild.writer.store, agent_id, check_only=replay.check_only)
             await swap.hold()
-            if await exclusions_from(live.store, agent_id) != shadow.exclusions:
+            if await exclusions_from(live.store, agent_id) != rebuild.exclusions:
                 raise UnavailableError("a rater was excluded meanwhile, so this agent starts again")
             # What came meanwhile. Whatever the consumer has yet to take in will follow the swap.
             async for messages in self._messages(agent_id):
-                records = Records.in_(await Inbox.of_messages(live.reading(), messages))
-                records = await records.those(shadow.writer.reading(), taken_in=False)
-                if any(records := await records.those(live.reading(), taken_in=True)):
-                    await shadow.take_in(records)
+                records = Records.from_inbox(await Inbox.of_messages(live.reading(), messages))
+                records = await records.filtered(rebuild.writer.reading(), taken_in=False)
+                if any(records := await records.filtered(live.reading(), taken_in=True)):
+                    await rebuild.apply(records)
             await swap.run()
             if not replay.check_only:
                 await republish.republish_tastes(swap, live.store, agent_id)
-            await swap.release(partial(_note_agent, replay.id, agent_id, count, swap.differences))
+            await swap.release(
+                partial(_record_progress, replay.id, agent_id, count, swap.differences)
+            )
 
-    async def _rebuild(self, shadow: Rebuild, agent_id: str, *, mends: bool) -> int:
+    async def _rebuild(self, rebuild: Rebuild, agent_id: str, *, backfills: bool) -> int:
         count = 0
         async for messages in self._messages(agent_id):
             count += len(messages)
-            await shadow.take_in(
-                Records.in_(await Inbox.of_messages(self._writer.reading(), messages))
+            await rebuild.apply(
+                Records.from_inbox(await Inbox.of_messages(self._writer.reading(), messages))
             )
-            if mends:
-                await self._writer.run(partial(self._mend_others, messages))
+            if backfills:
+                await self._writer.run(partial(self._backfill_other_services, messages))
         return count
 
-    async def _mend_others(self, messages: list[Message], transaction: Transaction) -> None:
+    async def _backfill_other_services(
+        self, messages: list[Message], transaction: Transaction
+    ) -> None:
         inbox = await Inbox.of_messages(transaction, messages)
         for archive in self._archives:
             if archive.mend:
                 await archive.mend(transaction, inbox)
 
-    async def _let_consumer_catch_up(self, shadow: Rebuild, agent_id: str) -> None:
-        """Or records that are merely on their way would be reported as differences."""
+    async def _let_consumer_catch_up(self, rebuild: Rebuild, agent_id: str) -> None:
+        """Waits for the consumer, so that records in flight are not reported as differences."""
         live, rebuilt = [
-            await fetch(w.store, AGENT_STATS, agent_id) for w in (self._writer, shadow.writer)
+            await fetch(w.store, AGENT_STATS, agent_id) for w in (self._writer, rebuild.writer)
         ]
-        if LEDGER.view(live) != LEDGER.view(rebuilt) and not (live and live.held_by):
+        if AGENT_STATS_DIFF.view(live) != AGENT_STATS_DIFF.view(rebuilt) and not (
+            live and live.held_by
+        ):
             await self._catch_up(self._writer.service)
 
     async def _messages(self, agent_id: str) -> AsyncIterator[list[Message]]:
@@ -121,7 +130,7 @@ class Replayer:
         await self._writer.run(work)
 
 
-async def _note_agent(
+async def _record_progress(
     replay_id: str,
     agent_id: str,
     records: int,

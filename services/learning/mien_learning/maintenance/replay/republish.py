@@ -1,4 +1,4 @@
-"""Sending again all that learning has published of an agent, to mend others' copies."""
+"""Publishes an agent's policy, tastes and models again, to repair other services' copies."""
 
 from datetime import timedelta
 from functools import partial
@@ -21,7 +21,7 @@ from mien_shared.infra.store.collection import BY_KEY
 
 async def republish_tastes(swap: Swap, store: Store, agent_id: str) -> None:
     async def work(seen: list[Rater], transaction: Transaction) -> None:
-        ledger, learner = (
+        stats, learner = (
             await transaction.edit(AGENT_STATS, agent_id),
             await transaction.get(LEARNERS, agent_id),
         )
@@ -30,7 +30,7 @@ async def republish_tastes(swap: Swap, store: Store, agent_id: str) -> None:
                 # The row that knew the last revision may be the one that was lost.
                 rater.taste_revision = max(rater.taste_revision, rising_microsecond())
                 publish_taste(
-                    transaction, rater, learner, ledger.profile.traits if ledger.profile else {}
+                    transaction, rater, learner, stats.profile.traits if stats.profile else {}
                 )
                 transaction.put(RATERS, rater)
 
@@ -39,18 +39,18 @@ async def republish_tastes(swap: Swap, store: Store, agent_id: str) -> None:
 
 
 async def republish_agent(agent_id: str, transaction: Transaction) -> None:
-    if agent := await Publisher.of(transaction, agent_id):
-        await agent.catch_up(timedelta(0))
-        if agent.track and not agent.profile.deleted:
-            agent.republish("replay", "Rebuilt from the records")
-        elif agent.track:
-            transaction.emit(POLICY_UPDATED, agent.track.policy)
+    if publisher := await Publisher.of(transaction, agent_id):
+        await publisher.catch_up(timedelta(0))
+        if publisher.head and not publisher.profile.deleted:
+            publisher.republish("replay", "Rebuilt from the records")
+        elif publisher.head:
+            transaction.emit(POLICY_UPDATED, publisher.head.policy)
     for scorer in await transaction.find(SCORERS, BY_KEY, agent_id):
-        standing = await transaction.edit(CHOICE_STATS, agent_id, scorer.name)
-        standing.version = max(standing.version, scorer.revision)
+        choice_stats = await transaction.edit(CHOICE_STATS, agent_id, scorer.name)
+        choice_stats.version = max(choice_stats.version, scorer.revision)
         transaction.emit(SCORER_UPDATED, scorer)
-    desk = await transaction.get(TRAINING_STATES, agent_id)
-    for id_ in desk.line if desk else ():
+    training = await transaction.get(TRAINING_STATES, agent_id)
+    for id_ in training.job_queue if training else ():
         if (job := await transaction.get(JOBS, agent_id, id_)) and job.order:
             transaction.emit(TRAINING_REQUESTED, job.order)
 
@@ -63,24 +63,25 @@ async def republish_reward_models(writer: Writer) -> None:
 
 
 async def advance_revisions(writer: Writer, by: int) -> None:
-    async def raise_versions(tracks: list[PolicyHead], transaction: Transaction) -> None:
-        for track in await transaction.refresh(POLICY_HEADS, tracks):
-            (
-                await transaction.edit(AGENT_STATS, track.agent_id)
-            ).held_by = None  # if backed up mid-swap
-            track.policy.version += by
-            transaction.put(POLICY_HEADS, track)
+    """Raises every policy's and scorer's version by `by`, after a restore from a backup."""
+
+    async def raise_versions(heads: list[PolicyHead], transaction: Transaction) -> None:
+        for head in await transaction.refresh(POLICY_HEADS, heads):
+            stats = await transaction.edit(AGENT_STATS, head.agent_id)
+            stats.held_by = None  # the backup may have been made in the middle of a swap
+            head.policy.version += by
+            transaction.put(POLICY_HEADS, head)
             if (
-                agent := await Publisher.of(transaction, track.agent_id)
-            ) and not track.policy.deleted:
-                agent.republish("restore", "Restored from a backup")
+                publisher := await Publisher.of(transaction, head.agent_id)
+            ) and not head.policy.deleted:
+                publisher.republish("restore", "Restored from a backup")
 
-    async def raise_scorers(standings: list[ChoiceStats], transaction: Transaction) -> None:
-        for standing in await transaction.refresh(CHOICE_STATS, standings):
-            standing.version += by
-            transaction.put(CHOICE_STATS, standing)
+    async def raise_scorers(all_choice_stats: list[ChoiceStats], transaction: Transaction) -> None:
+        for choice_stats in await transaction.refresh(CHOICE_STATS, all_choice_stats):
+            choice_stats.version += by
+            transaction.put(CHOICE_STATS, choice_stats)
 
-    async for tracks in fetch_pages(writer.store, POLICY_HEADS, BY_KEY, ()):
-        await writer.run(partial(raise_versions, tracks))
-    async for standings in fetch_pages(writer.store, CHOICE_STATS, BY_KEY, ()):
-        await writer.run(partial(raise_scorers, standings))
+    async for heads in fetch_pages(writer.store, POLICY_HEADS, BY_KEY, ()):
+        await writer.run(partial(raise_versions, heads))
+    async for all_choice_stats in fetch_pages(writer.store, CHOICE_STATS, BY_KEY, ()):
+        await writer.run(partial(raise_scorers, all_choice_stats))

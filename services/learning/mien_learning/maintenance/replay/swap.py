@@ -1,6 +1,7 @@
-"""Comparing an agent's live projections with their rebuilt twins, and putting those in their place.
+"""Compares an agent's live projections with the rebuilt ones, and puts those in their place.
 
-It takes many transactions, so the agent's ledger is held meanwhile, and every other writer waits.
+That takes many transactions, so the agent's stats row is held meanwhile and every other writer
+waits.
 """
 
 import secrets
@@ -10,7 +11,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from mien.models import Difference
-from mien_learning.maintenance.replay.projection_diff import TWINS, ProjectionDiff
+from mien_learning.maintenance.replay.projection_diff import PROJECTION_DIFFS, ProjectionDiff
 from mien_learning.online.evidence.agent_stats import AGENT_STATS
 from mien_shared.infra.retries import UnavailableError
 from mien_shared.infra.store import Store, Transaction, Writer
@@ -31,7 +32,10 @@ class Swap:
         self._token = secrets.token_hex(8)
 
     async def hold(self) -> None:
-        """It takes over from a replay that was interrupted, and shuts that one out."""
+        """Locks the agent.
+
+        It takes over from a replay that was interrupted, and fences that one out.
+        """
 
         async def work(transaction: Transaction) -> None:
             (await transaction.edit(AGENT_STATS, self._agent_id)).held_by = self._token
@@ -54,31 +58,31 @@ class Swap:
         return await self._live.run(fenced)
 
     async def run(self) -> None:
-        for twin in TWINS:
-            async for rows in self._pages(self._rebuilt, twin):
-                await self._settle(twin, [row.key for row in rows])
-            async for rows in self._pages(self._live.store, twin):
+        for diff in PROJECTION_DIFFS:
+            async for rows in self._pages(self._rebuilt, diff):
+                await self._swap_and_report(diff, [row.key for row in rows])
+            async for rows in self._pages(self._live.store, diff):
                 keys = [row.key for row in rows]
-                known = {row.key for row in await self._rebuilt.get_many(twin.collection, keys)}
-                await self._settle(twin, [key for key in keys if key not in known])
+                known = {row.key for row in await self._rebuilt.get_many(diff.collection, keys)}
+                await self._swap_and_report(diff, [key for key in keys if key not in known])
 
-    async def _pages(self, store: Store, twin: ProjectionDiff[Any]) -> AsyncIterator[list[Row]]:
-        if len(twin.collection.key) == 1:
-            yield await store.get_many(twin.collection, [self._agent_id])
+    async def _pages(self, store: Store, diff: ProjectionDiff[Any]) -> AsyncIterator[list[Row]]:
+        if len(diff.collection.key) == 1:
+            yield await store.get_many(diff.collection, [self._agent_id])
             return
         after: str | None
         after, end = key_range(self._agent_id)
         while after is not None:
             rows, after = await store.scan(
-                twin.collection, BY_KEY, (after, end), _ROWS_A_TRANSACTION
+                diff.collection, BY_KEY, (after, end), _ROWS_A_TRANSACTION
             )
             yield rows
 
-    async def _settle(self, twin: ProjectionDiff[Any], keys: list[str]) -> None:
+    async def _swap_and_report(self, diff: ProjectionDiff[Any], keys: list[str]) -> None:
         for key, live, rebuilt in (
-            await self.while_held(partial(self._swap, twin, keys)) if keys else ()
+            await self.while_held(partial(self._swap, diff, keys)) if keys else ()
         ):
-            difference = self.differences[twin.collection.name]
+            difference = self.differences[diff.collection.name]
             difference.missing += not live
             difference.extra += not rebuilt
             difference.changed += bool(live and rebuilt)
@@ -89,25 +93,25 @@ class Swap:
                 difference.examples.append(f"{spelt_out(key)}: {', '.join(fields)}")
 
     async def _swap(
-        self, twin: ProjectionDiff[Any], keys: list[str], transaction: Transaction
+        self, diff: ProjectionDiff[Any], keys: list[str], transaction: Transaction
     ) -> list[tuple[str, dict[str, Any], dict[str, Any]]]:
-        """Gives the two views of each row that differs."""
-        collection, differing = twin.collection, []
+        """Swaps these rows, and returns the key and both views of each row that differs."""
+        collection, differing = diff.collection, []
         stored = {row.key: row for row in await self._live.store.get_many(collection, keys)}
-        twins = {row.key: row for row in await self._rebuilt.get_many(collection, keys)}
+        rebuilt_rows = {row.key: row for row in await self._rebuilt.get_many(collection, keys)}
         for key in keys:
             if (
                 key in stored
-                and key in twins
-                and stored[key].text == twins[key].text
-                and not twin.carry_over
+                and key in rebuilt_rows
+                and stored[key].text == rebuilt_rows[key].text
+                and not diff.carry_over
             ):
                 continue
-            live, rebuilt = _read(twin, stored.get(key)), _read(twin, twins.get(key))
-            if (views := (twin.view(live), twin.view(rebuilt)))[0] != views[1]:
+            live, rebuilt = _read(diff, stored.get(key)), _read(diff, rebuilt_rows.get(key))
+            if (views := (diff.view(live), diff.view(rebuilt)))[0] != views[1]:
                 differing.append((key, *views))
-            if live and rebuilt and twin.carry_over:
-                twin.carry_over(rebuilt, live)
+            if live and rebuilt and diff.carry_over:
+                diff.carry_over(rebuilt, live)
             if self._check_only or (collection is AGENT_STATS and rebuilt is None):
                 continue
             transaction.put_over(
@@ -116,9 +120,9 @@ class Swap:
         return differing
 
 
-def _read(twin: ProjectionDiff[Any], row: Row | None) -> Any:
-    """A damaged row counts as missing."""
+def _read(diff: ProjectionDiff[Any], row: Row | None) -> Any:
+    """Parses a row. A damaged row counts as missing."""
     try:
-        return twin.collection.read(row.text) if row else None
+        return diff.collection.read(row.text) if row else None
     except ValueError:
         return None

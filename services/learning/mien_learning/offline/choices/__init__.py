@@ -1,1 +1,1 @@
-"""Training a choice's policy offline, from its logs."""
+"""Trains a choice's policy offline, from its logs."""

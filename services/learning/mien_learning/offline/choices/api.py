@@ -16,7 +16,10 @@ def router(trainer: ChoiceTrainer) -> APIRouter:
     async def train_choice(
         caller: Authenticated, agent_id: AgentPath, name: NamePath, body: JsonBody
     ) -> ModelVersion:
-        """DPO on its logs, on CPU. The model is registered, and serves once it is pinned."""
+        """Runs DPO on the choice's logs, on CPU.
+
+        The model is registered, and serves once pinned.
+        """
         caller.require(Right.STEER)
         return await trainer.train(caller, agent_id, name, validated(ChoiceTraining, body.value))
 

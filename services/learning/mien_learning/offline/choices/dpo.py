@@ -1,4 +1,4 @@
-"""Direct preference optimization of a choice's policy (Rafailov and others 2023).
+"""Trains a choice's policy by direct preference optimization (Rafailov and others 2023).
 
 The reference policy picks at random, and the policy is the softmax of scores over β. DPO's implicit
 reward, β log(policy / reference), is then the score itself, and its loss is -log sigmoid of the
@@ -28,7 +28,7 @@ _MOST_WEIGHT = 20.0
 
 
 class NoPreferenceError(Exception):
-    """The logs prefer nothing to anything."""
+    """The logs hold no pair in which one slate did better than another."""
 
 
 def train(
@@ -39,7 +39,7 @@ def train(
     steps: int,
     seed: int = 0,
 ) -> tuple[Scorer, int]:
-    """The policy, and how many pairs it was trained on."""
+    """Returns the policy, and how many pairs it was trained on."""
     random, mean = Random(seed), sum(log.reward for log in logs) / (len(logs) or 1)
     pairs = [
         pair for log in logs for pair in _pairs_in(log, ChoiceFeatures(log, encoder), mean, random)
@@ -62,7 +62,7 @@ def train(
 
 
 def _pairs_in(
-    log: ChoiceLog, scene: ChoiceFeatures, mean: float, random: Random
+    log: ChoiceLog, features: ChoiceFeatures, mean: float, random: Random
 ) -> Iterator[tuple[Slate, Slate, float]]:
     places = log.places_of(log.chosen_ids)
     passed_over = [place for place in range(len(log.candidates)) if place not in places]
@@ -71,7 +71,7 @@ def _pairs_in(
         for at, pick in enumerate(log.chosen)
         if not log.item_rewards or pick.id in log.item_rewards
     ]
-    logged, rivals = scene.slate(places), max(1, _RIVALS_A_LOG // len(judged))
+    logged, rivals = features.slate(places), max(1, _RIVALS_A_LOG // len(judged))
     for at in judged:
         pick = log.chosen[at]
         margin = log.item_rewards.get(pick.id, log.reward) - mean
@@ -79,5 +79,5 @@ def _pairs_in(
         for rival in (
             random.sample(passed_over, min(rivals, len(passed_over))) if weight > 1e-9 else ()
         ):
-            other = scene.slate([*places[:at], rival, *places[at + 1 :]])
+            other = features.slate([*places[:at], rival, *places[at + 1 :]])
             yield (logged, other, weight) if margin > 0 else (other, logged, weight)

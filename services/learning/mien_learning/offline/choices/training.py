@@ -1,4 +1,4 @@
-"""From a choice's logs to a registered model, with its results on logs that it has not seen."""
+"""Trains a model on a choice's logs, evaluates it on held-out logs, and registers it."""
 
 import asyncio
 from typing import Any
@@ -26,24 +26,24 @@ from mien_shared.problems import Problem
 
 
 class ChoiceTrainer:
-    def __init__(self, runtime: Runtime, library: DatasetStore, registry: Registry) -> None:
-        self._runtime, self._library, self._registry = runtime, library, registry
-        self._turn = asyncio.Lock()
+    def __init__(self, runtime: Runtime, dataset_store: DatasetStore, registry: Registry) -> None:
+        self._runtime, self._dataset_store, self._registry = runtime, dataset_store, registry
+        self._lock = asyncio.Lock()
 
     async def train(
         self, caller: Caller, agent_id: str, choice: str, asked: ChoiceTraining
     ) -> ModelVersion:
-        ledger = await agent_stats_for(self._runtime.store, caller, agent_id)
+        stats = await agent_stats_for(self._runtime.store, caller, agent_id)
         name, rank = (
             asked.name or name_from(agent_id, choice),
-            asked.rank or ledger.settings_of(choice).rank,
+            asked.rank or stats.settings_of(choice).rank,
         )
         if asked.preferred_format not in formats.writable_formats():
             raise Problem(422, f"preferredFormat: {asked.preferred_format} {NEEDS_EXTRA}")
         await self._registry.catalog.check_may_change(caller, name)
-        async with self._turn:  # one at a time, to leave the online learner a core
+        async with self._lock:  # one at a time, to leave the online learner a core
             dataset = await self._dataset(caller, agent_id, choice, asked)
-            logs = await self._library.choices_in(dataset, "train", choice)
+            logs = await self._dataset_store.choices_in(dataset, "train", choice)
             try:
                 scorer, pairs = await asyncio.to_thread(
                     dpo.train,
@@ -60,7 +60,7 @@ class ChoiceTrainer:
                     f"dataset: no pick of {choice} did better than another. It needs good and "
                     "bad ratings, and candidates that were passed over",
                 ) from None
-            held_out = await self._library.choices_in(dataset, "eval", choice)
+            held_out = await self._dataset_store.choices_in(dataset, "eval", choice)
             results = await asyncio.to_thread(self._results, scorer, held_out)
             contents = {
                 each: await asyncio.to_thread(formats.write, scorer, each)
@@ -88,17 +88,15 @@ class ChoiceTrainer:
         if asked.dataset:
             if asked.since or asked.until:
                 raise Problem(422, "dataset: has its own dates, so give those only without it")
-            return await self._library.catalog.find(caller, asked.dataset)
+            return await self._dataset_store.catalog.find(caller, asked.dataset)
         new = NewDataset(
             kind="choices", agent_id=agent_id, choice=choice, since=asked.since, until=asked.until
         )
-        return await self._library.create(caller, new)
+        return await self._dataset_store.create(caller, new)
 
     def _results(self, scorer: Scorer, held_out: list[ChoiceLog]) -> dict[str, Any]:
-        from mien_learning.offline.evaluation.assessment import (
-            Subject,
-            assess,  # slow to import
-        )
+        # These take seconds to import, so that waits for first use.
+        from mien_learning.offline.evaluation.assessment import Subject, assess
         from mien_learning.offline.evaluation.choices import ChoiceLogs, scored_by
 
         if not held_out:

@@ -1,1 +1,1 @@
-"""Building datasets from feedback."""
+"""Builds, masks, splits and stores training datasets from feedback."""

@@ -1,4 +1,4 @@
-"""The routes under /api/learning/datasets."""
+"""The routes that build, list, download and delete datasets."""
 
 from fastapi import APIRouter, Response
 
@@ -12,24 +12,24 @@ from mien_shared.infra.web import Authenticated, JsonBody, Paged, api_router, ta
 from mien_shared.validation import validated
 
 
-def router(store: Store, library: DatasetStore) -> APIRouter:
-    routes, catalog = api_router("/api/learning/datasets", "datasets"), library.catalog
+def router(store: Store, dataset_store: DatasetStore) -> APIRouter:
+    routes, catalog = api_router("/api/learning/datasets", "datasets"), dataset_store.catalog
 
     @routes.post("", status_code=201, openapi_extra=takes(NewDataset))
     async def create_dataset(caller: Authenticated, body: JsonBody) -> Dataset:
         """Builds a new version, and says what it left out and why."""
         caller.require(Right.STEER)
-        return await library.create(caller, validated(NewDataset, body.value))
+        return await dataset_store.create(caller, validated(NewDataset, body.value))
 
     @routes.get("")
     async def list_datasets(caller: Authenticated, paging: Paged) -> Page[Dataset]:
-        """By name and version."""
+        """Lists datasets, ordered by name and version."""
         caller.require(Right.READ)
         return await catalog.page(caller, paging)
 
     @routes.get("/{dataset}")
     async def get_dataset(caller: Authenticated, dataset: str) -> Dataset:
-        """`name` for its latest version, or `name@3`."""
+        """Shows one dataset. Give `name` for its latest version, or `name@3`."""
         caller.require(Right.READ)
         return await catalog.find(caller, dataset)
 
@@ -37,9 +37,9 @@ def router(store: Store, library: DatasetStore) -> APIRouter:
     async def download_dataset(
         caller: Authenticated, dataset: str, split: DatasetSplit = "all"
     ) -> Response:
-        """JSON Lines, checked against its hash."""
+        """Returns the examples as JSON Lines, checked against their hash."""
         caller.require(Right.READ)
-        content = await library.read(await catalog.find(caller, dataset), split)
+        content = await dataset_store.read(await catalog.find(caller, dataset), split)
         return Response(content, media_type="application/jsonl")
 
     @routes.delete("/{dataset}", status_code=204)
@@ -50,6 +50,6 @@ def router(store: Store, library: DatasetStore) -> APIRouter:
         jobs, models = await jobs_on(store, found), await models_from(store, found)
         if running := [f"the job {job.id}" for job in jobs if not job.has_ended]:
             raise still_in_use("dataset", running, "Wait for that, or cancel it")
-        await library.delete(found, was_trained_on=bool(jobs or models))
+        await dataset_store.delete(found, was_trained_on=bool(jobs or models))
 
     return routes

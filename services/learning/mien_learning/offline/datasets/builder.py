@@ -1,4 +1,4 @@
-"""Following a recipe: gathering examples, then masking, thinning and splitting them."""
+"""Builds a dataset from a recipe: gathers examples, then masks, deduplicates and splits them."""
 
 import asyncio
 import json
@@ -25,7 +25,7 @@ from mien_shared.problems import Problem
 MOST_CHARACTERS = 256 * 1024 * 1024
 _OVER_THE_MOST = "older than the most examples allow"
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
-"""Some readers of JSON Lines would split at these."""
+"""These are escaped, since some readers of JSON Lines would split at them."""
 _MAKERS = {"sft": demonstrations, "unpaired": labels, "preference": pairs}
 
 
@@ -33,8 +33,8 @@ _MAKERS = {"sft": demonstrations, "unpaired": labels, "preference": pairs}
 class BuiltDataset:
     train: list[str] = field(default_factory=list)
     eval: list[str] = field(default_factory=list)
-    """Lines of JSON, oldest first."""
-    whose: Provenance = field(default_factory=Provenance)
+    """Each split holds lines of JSON, oldest first."""
+    provenance: Provenance = field(default_factory=Provenance)
     times: list[datetime] = field(default_factory=list)
     sources: Counter[str] = field(default_factory=Counter)
     left_out: Counter[str] = field(default_factory=Counter)
@@ -52,8 +52,8 @@ async def build(store: Store, recipe: Recipe, agent_ids: Sequence[str]) -> Built
             )
             made = _MAKERS[recipe.kind](await reader.read(agent_id), built.left_out)
             own = await asyncio.to_thread(list, made)
-        if recipe.kind == "sft" and (voice := await fetch(store, PERSONAS, agent_id)):
-            own += samples(agent_id, voice.sample_dialogues)
+        if recipe.kind == "sft" and (snapshot := await fetch(store, PERSONAS, agent_id)):
+            own += samples(agent_id, snapshot.sample_dialogues)
         examples += [replace(example, agent_id=agent_id) for example in own]
     await asyncio.to_thread(_finish, built, examples, recipe)
     return built
@@ -62,8 +62,8 @@ async def build(store: Store, recipe: Recipe, agent_ids: Sequence[str]) -> Built
 async def _choices(
     store: Store, recipe: Recipe, agent_id: str, left_out: Counter[str]
 ) -> list[Example]:
-    standings = fetch_pages(store, CHOICE_STATS, BY_KEY, (agent_id,))
-    names = [one.name async for page in standings for one in page]
+    all_choice_stats = fetch_pages(store, CHOICE_STATS, BY_KEY, (agent_id,))
+    names = [one.name async for page in all_choice_stats for one in page]
     if recipe.agent_id and recipe.choice and recipe.choice not in names:
         known = f"It has made {', '.join(names)}" if names else "It has made none"
         raise Problem(409, f"choice: {agent_id} has made no choice {recipe.choice}. {known}")
@@ -111,7 +111,9 @@ def _finish(built: BuiltDataset, examples: list[Example], recipe: Recipe) -> Non
         whose = [tombstone_of("agent", example.agent_id)]
         whose += [tombstone_of("user", person) for person in example.people]
         whose += [reply_mark(example.agent_id, id_) for id_ in example.reply_ids]
-        (built.whose.eval if place in for_eval else built.whose.train).append(frozenset(whose))
+        (built.provenance.eval if place in for_eval else built.provenance.train).append(
+            frozenset(whose)
+        )
         built.sources[example.source] += 1
         built.times += [example.at] if example.at else []
     built.masked = masker.counts

@@ -1,4 +1,4 @@
-"""From exchanges to rows in TRL's conversational formats."""
+"""Turns exchanges into rows in TRL's conversational formats."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence, Set
@@ -40,6 +40,7 @@ def example_of(exchange: Exchange, source: str, **columns: Any) -> Example:
 
 
 def demonstrations(exchanges: Sequence[Exchange], left_out: Counter[str]) -> Iterator[Example]:
+    """Yields examples for supervised fine-tuning: corrections, and well-rated replies."""
     for exchange in exchanges:
         for correction in exchange.corrections:
             yield example_of(exchange, "corrections", completion=answer(correction))
@@ -64,6 +65,7 @@ def samples(agent_id: str, dialogues: Sequence[SampleDialogue]) -> Iterator[Exam
 
 
 def labels(exchanges: Sequence[Exchange], left_out: Counter[str]) -> Iterator[Example]:
+    """Yields unpaired examples, each labelled as good or bad."""
     for exchange in exchanges:
         reward, said = exchange.reward or 0, answer(exchange.reply)
         for correction in exchange.corrections:

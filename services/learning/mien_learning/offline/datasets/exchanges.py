@@ -1,4 +1,4 @@
-"""Reading an agent's judged replies as prompts and answers that a model could be trained on."""
+"""Reads an agent's judged replies as prompts and answers that a model could be trained on."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from typing import Any
 from mien.models import Recipe, Step
 from mien_learning.online.evidence import rewards
 from mien_learning.online.evidence.judgements import Judgement, judgements_of
-from mien_learning.online.evidence.rater_limit import within_bound
+from mien_learning.online.evidence.rater_limit import within_limit
 from mien_learning.online.evidence.targets import REPLIES, Reply
 from mien_learning.online.evidence.transcripts import TRANSCRIPTS, Transcript
 from mien_shared.infra.llm.messages import INSTRUCTING_ROLES, text_of
@@ -21,6 +21,8 @@ _SUCCESSORS_LOOKED_AT = 3
 
 @dataclass
 class Exchange:
+    """One prompt and reply, with its reward and corrections."""
+
     id: str
     conversation: str
     at: datetime
@@ -30,13 +32,13 @@ class Exchange:
     corrections: list[str] = field(default_factory=list)
     was_regenerated: bool = False
     steps: list[Step] = field(default_factory=list)
-    """Where the recipe wants them. Any that was rated down is left out."""
+    """The reply's steps, if the recipe wants them. Any that was rated down is left out."""
     people: set[str] = field(default_factory=set)
-    """Its user and its raters."""
+    """The ids of its user and its raters."""
 
 
 class ExchangeReader:
-    """For one agent. It holds no more than `most_characters` of text, the newest first."""
+    """Reads one agent's exchanges, newest first, up to `most_characters` of text."""
 
     def __init__(
         self, store: Store, recipe: Recipe, left_out: Counter[str], most_characters: int
@@ -80,7 +82,7 @@ class ExchangeReader:
         return [exchange, *await self._replacements(reply, exchange)]
 
     async def _replacements(self, reply: Reply, exchange: Exchange) -> list[Exchange]:
-        """The reply that a user asked for instead, and kept, though nobody rated it."""
+        """Finds the unrated reply that a user got by regenerating this one, and kept."""
         later = self._unjudged.get(reply.conversation_id, []) if exchange.was_regenerated else []
         for candidate in later:
             again = await self._exchange(candidate)
@@ -91,7 +93,7 @@ class ExchangeReader:
         return []
 
     async def _exchange(self, reply: Reply) -> Exchange | str:
-        """Or else the reason why there can be none."""
+        """Returns the reply's exchange, or the reason why it can't be used."""
         if reply.is_spoiled:
             return "the reply was cut, failed or truncated"
         if self._room <= 0:
@@ -147,7 +149,7 @@ def _plain(message: dict[str, Any]) -> Message:
 
 def _judge(exchange: Exchange, judgements: list[Judgement]) -> None:
     tallies: rewards.Tallies = {}
-    for one in within_bound(judgements):
+    for one in within_limit(judgements):
         one.add_to(tallies, +1)
     reward, weight = rewards.blend(tallies)
     exchange.reward = reward if weight else None

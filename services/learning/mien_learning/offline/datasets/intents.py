@@ -1,4 +1,7 @@
-"""When two prompts ask the same thing. It errs on the side of no: a false pair teaches nonsense."""
+"""Decides whether two prompts ask the same thing.
+
+It errs toward no, since a false pair teaches nonsense.
+"""
 
 import re
 import unicodedata
@@ -23,7 +26,7 @@ def words_in(text: str) -> list[str]:
 
 
 def intent_of(prompt: list[Message]) -> Hashable:
-    """The same history, and a last message with the same words in the same order, bar fillers.
+    """Returns a key that is equal for the same history and last message, ignoring filler words.
 
     Order and numbers count, since "miles to km" and "km to miles" look alike to any embedding.
     """
@@ -35,12 +38,15 @@ def intent_of(prompt: list[Message]) -> Hashable:
 
 
 def _is_a_name(words: list[str], at: int) -> bool:
-    """As in "vitamin a" or "a + b"."""
+    """Whether "a" or "i" is a name here, as in "vitamin a" or "a + b"."""
     return words[at] in ("a", "i") and not (words[at + 1 : at + 2] or ["."])[0].isalpha()
 
 
 def have_same_instructions(first: list[Message], second: list[Message]) -> bool:
-    """System prompts differ a little by their style, and a lot if they hold other documents."""
+    """Whether the system prompts share most words.
+
+    They differ a little by their style, and a lot if they hold other documents.
+    """
     one, other = (
         {word for each in prompt if each["role"] == "system" for word in words_in(each["content"])}
         for prompt in (first, second)

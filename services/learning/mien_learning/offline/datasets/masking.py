@@ -1,4 +1,4 @@
-"""Replacing e-mail addresses, phone numbers and keys. Every pattern takes linear time."""
+"""Masks e-mail addresses, phone numbers and keys. Every pattern takes linear time."""
 
 import re
 from collections import Counter
@@ -56,11 +56,11 @@ _PEOPLE = {"userId": "user", "conversationId": "conversation"}
 
 
 class Masker:
-    """For one dataset, within which an id keeps one stand-in."""
+    """Masks one dataset, within which an id always gets the same pseudonym."""
 
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
-        self._stand_ins: dict[str, str] = {}
+        self._pseudonyms: dict[str, str] = {}
 
     def text(self, text: str) -> str:
         for kind, pattern in _PATTERNS:
@@ -78,16 +78,19 @@ class Masker:
         if not isinstance(value, str) or field in _MIENS_OWN:
             return value
         if field in _PEOPLE:
-            return self._stand_in(_PEOPLE[field], value)
+            return self._pseudonym(_PEOPLE[field], value)
         return self._id(value) if field in _IDS else self.text(value)
 
     def _id(self, id_: str) -> str:
-        """Candidates must stay distinct, and a hash is a usual id and no key."""
-        is_hash = re.fullmatch(r"[0-9a-f]+", id_) and not id_.isdecimal()
-        return id_ if is_hash or self.text(id_) == id_ else self._stand_in("masked", id_)
+        """Masks a candidate's id, keeping candidates distinct.
 
-    def _stand_in(self, kind: str, id_: str) -> str:
-        return self._stand_ins.setdefault(f"{kind}/{id_}", f"{kind}-{len(self._stand_ins) + 1}")
+        A hash is a usual id, and is kept.
+        """
+        is_hash = re.fullmatch(r"[0-9a-f]+", id_) and not id_.isdecimal()
+        return id_ if is_hash or self.text(id_) == id_ else self._pseudonym("masked", id_)
+
+    def _pseudonym(self, kind: str, id_: str) -> str:
+        return self._pseudonyms.setdefault(f"{kind}/{id_}", f"{kind}-{len(self._pseudonyms) + 1}")
 
 
 def _masked(kind: str, match: re.Match[str]) -> str:

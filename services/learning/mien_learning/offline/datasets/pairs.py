@@ -1,4 +1,4 @@
-"""Preference pairs. Both replies of a pair always answer the same request."""
+"""Makes preference pairs. Both replies of a pair always answer the same request."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -10,15 +10,18 @@ from mien_learning.offline.datasets.exchanges import Exchange
 from mien_learning.offline.datasets.intents import have_same_instructions, intent_of
 
 _CLEAR_GAP = 1.0
-"""Half the scale: a thumb up against a thumb down, or a 5 against a 3."""
+"""This is half the scale: a thumb up against a thumb down, or a 5 against a 3."""
 _RIVALS_LOOKED_AT = 50
 
 _Pair = tuple[Exchange, Exchange]
-"""The better one first."""
+"""The better exchange comes first."""
 
 
 def pairs(exchanges: Sequence[Exchange], left_out: Counter[str]) -> Iterator[Example]:
-    """The surest kinds first. By its rating a reply is paired once, so no one reply can swamp."""
+    """Yields pairs, the surest kinds first.
+
+    A reply is paired by its rating only once, so that no single reply can dominate.
+    """
     used = {exchange.id for exchange in exchanges if exchange.corrections}
     for exchange in exchanges:
         for correction in exchange.corrections:
@@ -60,7 +63,7 @@ def _groups(
 
 
 def _regenerated(attempts: list[Exchange]) -> Iterator[_Pair]:
-    """The attempt that the user kept beats those that they sent back, unless ratings disagree."""
+    """Pairs the attempt that the user kept with those they regenerated, unless ratings disagree."""
     sent_back: list[Exchange] = []
     for earlier, later in pairwise(attempts):
         sent_back = [*sent_back, earlier] if earlier.was_regenerated else []

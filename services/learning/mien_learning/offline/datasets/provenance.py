@@ -1,4 +1,4 @@
-"""Whose each row of a dataset is, as the tombstones that would take it out."""
+"""Records whose data each row of a dataset holds, as the tombstones that would erase it."""
 
 from pydantic import Field
 
@@ -7,12 +7,12 @@ from mien_shared.infra.erasure.tombstones import tombstone_of
 
 
 def reply_mark(agent_id: str, interaction_id: str) -> str:
-    """For the rows of a reply that held a user's words without naming them."""
+    """Returns the tombstone for rows from a reply that held a user's words without naming them."""
     return tombstone_of("reply", f"{agent_id}/{interaction_id}")
 
 
 class Provenance(Model):
-    """Kept beside a dataset's files, and never exported with them."""
+    """Each row's tombstones. It is kept beside a dataset's files, and never exported with them."""
 
     train: list[frozenset[str]] = Field(default_factory=list)
     eval: list[frozenset[str]] = Field(default_factory=list)

@@ -1,4 +1,4 @@
-"""Holding examples out for evaluation, so that no conversation or prompt is on both sides."""
+"""Holds examples out for evaluation, so that no conversation or prompt is in both splits."""
 
 import hashlib
 from collections import Counter, defaultdict
@@ -14,7 +14,7 @@ _SHARE_THAT_IS_COMMON = 0.1
 
 
 def group_keys(examples: Sequence[Example]) -> list[list[str]]:
-    """For each: its conversations, and its prompt as it will be written.
+    """Returns the keys that group each example: its conversations, and its prompt as written.
 
     A prompt's first and last question count too, unless they are as short and common as "hi
     there", which would tie everything together. So would a choice's features.
@@ -44,24 +44,24 @@ def _prompt_of(example: Example) -> list[str]:
 
 
 def _ends_of(example: Example) -> dict[str, int]:
-    """Each with its length in words."""
+    """Returns the prompt's first and last question, each with its length in words."""
     asked = [message for message in example.row.get("prompt", ()) if message["role"] == "user"]
     return {
         repr(intent_of([each])): len(words_in(each["content"])) for each in asked[:1] + asked[-1:]
     }
 
 
-def held_out(ties: Sequence[Sequence[str]], share: float, seed: int) -> set[int]:
-    """The places of about `share` of the examples, given what each is tied to.
+def held_out(keys: Sequence[Sequence[str]], share: float, seed: int) -> set[int]:
+    """Returns the positions of about `share` of the examples. Those that share a key stay together.
 
     Groups are taken in the order of a hash, so most keep their side as a dataset grows.
     """
-    joined = scipy.cluster.hierarchy.DisjointSet(tie for own in ties for tie in own)
-    for first, *others in ties:
+    joined = scipy.cluster.hierarchy.DisjointSet(key for own in keys for key in own)
+    for first, *others in keys:
         for other in others:
             joined.merge(first, other)
     groups = defaultdict(list)
-    for place, own in enumerate(ties):
+    for place, own in enumerate(keys):
         groups[joined[own[0]]].append(place)
 
     def rank(root: str) -> bytes:
@@ -69,7 +69,7 @@ def held_out(ties: Sequence[Sequence[str]], share: float, seed: int) -> set[int]
 
     taken: set[int] = set()
     for root in sorted(groups, key=rank):
-        group, wanted = groups[root], share * len(ties) - len(taken)
-        if len(group) < 2 * wanted and len(taken) + len(group) < len(ties):
+        group, wanted = groups[root], share * len(keys) - len(taken)
+        if len(group) < 2 * wanted and len(taken) + len(group) < len(keys):
             taken.update(group)
     return taken

@@ -1,4 +1,4 @@
-"""Datasets as they are kept: two files among the artifacts, and a record with their hashes."""
+"""Stores each dataset as two files among the artifacts, and a record with their hashes."""
 
 import asyncio
 import io
@@ -40,16 +40,16 @@ class DatasetStore:
         return await self.make(name, recipe, agent_ids)
 
     async def make(self, name: str, recipe: Recipe, agent_ids: list[str]) -> Dataset:
-        """Where nothing has changed since the latest version, that version."""
+        """Builds a new version, or returns the latest if nothing has changed since."""
         started_at = self._writer.clock()
         built = await build(self._writer.store, recipe, agent_ids)
         if not built.train:
             raise _nothing_in(built)
         dataset = await self._keep(name, recipe, agent_ids, built)
         # An erasure that came while it was being built may have passed the datasets already.
-        reading, whose = self._writer.reading(), sorted(built.whose.tombstones)
+        reading, whose = self._writer.reading(), sorted(built.provenance.tombstones)
         if erased := await reading.existing(ERASURES, whose):
-            rest = await self.copy_without(dataset, built.whose, Tombstones(erased))
+            rest = await self.copy_without(dataset, built.provenance, Tombstones(erased))
             if dataset.created_at >= started_at:  # an older version is the erasure's to find
                 await self.erase(name, dataset.version)
             if rest is None:
@@ -61,23 +61,23 @@ class DatasetStore:
         found = map(_IN_A_VERSION.match, await self._artifacts.paths_under("datasets"))
         return {(match[1], int(match[2])) for match in found if match}
 
-    async def sources_of(self, name: str, version: int) -> Provenance | None:
-        """None if it is not known whose its rows are."""
+    async def provenance_of(self, name: str, version: int) -> Provenance | None:
+        """Returns whose data each row holds, or None if that is not known."""
         try:
-            await self._artifacts.copy_out(_sources_path(name, version), content := io.BytesIO())
+            await self._artifacts.copy_out(_provenance_path(name, version), content := io.BytesIO())
             return Provenance.model_validate_json(content.getvalue())
         except (DamagedArtifactError, ValidationError):
             return None
 
     async def copy_without(
-        self, dataset: Dataset, sources: Provenance, erased: Tombstones
+        self, dataset: Dataset, provenance: Provenance, erased: Tombstones
     ) -> Dataset | None:
-        """A new version that lacks the erased rows, if any are left to train on."""
+        """Stores a new version without the erased rows. Returns None if no training row is left."""
         built = BuiltDataset(times=list(filter(None, (dataset.first_at, dataset.last_at))))
         built.left_out, built.masked = Counter(dataset.left_out), Counter(dataset.masked)
         for file, whose, lines, kept in (
-            (dataset.train, sources.train, built.train, built.whose.train),
-            (dataset.eval, sources.eval, built.eval, built.whose.eval),
+            (dataset.train, provenance.train, built.train, built.provenance.train),
+            (dataset.eval, provenance.eval, built.eval, built.provenance.eval),
         ):
             try:
                 content = await self._artifacts.read(file.path, file.sha256)
@@ -115,10 +115,10 @@ class DatasetStore:
         )
         # First, so that an erasure can tell whose the files are even if no record follows them.
         await self._artifacts.write(
-            _sources_path(name, version), built.whose.model_dump_json().encode()
+            _provenance_path(name, version), built.provenance.model_dump_json().encode()
         )
         files = {}
-        for split, content in contents.items():  # written even so, which mends a lost file
+        for split, content in contents.items():  # written even so, which restores a lost file
             path = f"datasets/{name}/{version}/{split}.jsonl"
             await self._artifacts.write(path, content)
             files[split] = DatasetFile(path=path, sha256=digests[split], examples=len(lines[split]))
@@ -164,7 +164,10 @@ class DatasetStore:
         return [log for log in logs if name in (None, log.name)]
 
     async def delete(self, dataset: Dataset, *, was_trained_on: bool) -> None:
-        """Its sources stay while an erasure may need them to find the models made from it."""
+        """Deletes a version.
+
+        Its provenance stays if an erasure may need it to find trained models.
+        """
         if was_trained_on:
             await self._remove_examples(dataset.name, dataset.version)
             await self.catalog.remove(dataset.name, dataset.version)
@@ -172,9 +175,10 @@ class DatasetStore:
             await self.erase(dataset.name, dataset.version)
 
     async def erase(self, name: str, version: int) -> None:
-        """Its record goes first, so that it is never served again, and its sources last.
+        """Removes a version entirely.
 
-        Files without sources would be every later erasure's to remove.
+        Its record goes first, so that it is never served again. Its provenance goes last, since
+        every later erasure would have to remove files that lack one.
         """
         await self.catalog.remove(name, version)
         await self._remove_examples(name, version)
@@ -189,19 +193,19 @@ class DatasetStore:
         if recipe.agent_id:
             return [(await agent_stats_for(store, caller, recipe.agent_id)).agent_id]
         agent_ids = [
-            ledger.agent_id
+            stats.agent_id
             async for page in fetch_pages(
                 store, AGENT_STATS, "archetype", (recipe.archetype or "",)
             )
-            for ledger in page
-            if not ledger.is_deleted and caller.reaches(ledger.agent_id, ledger.owner_id)
+            for stats in page
+            if not stats.is_deleted and caller.reaches(stats.agent_id, stats.owner_id)
         ]
         if not agent_ids:
             raise Problem(404, f"archetype: this key reaches no agent of {recipe.archetype}")
         return agent_ids
 
 
-def _sources_path(name: str, version: int) -> str:
+def _provenance_path(name: str, version: int) -> str:
     return f"datasets/{name}/{version}/sources.json"
 
 

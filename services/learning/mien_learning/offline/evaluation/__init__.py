@@ -1,1 +1,1 @@
-"""Evaluating policies and rewards from what has been logged."""
+"""Evaluates and compares policies and rewards from what has been logged."""

@@ -1,4 +1,4 @@
-"""The routes under /api/learning/evaluations. They change nothing.
+"""The read-only routes that evaluate and compare policies and rewards.
 
 SciPy's statistics, scikit-learn and Matplotlib take seconds to import, so that waits for first use.
 """
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 AsFormat = Annotated[ReportFormat, Query(alias="format")]
 
 
-def router(runtime: Runtime, library: DatasetStore, registry: Registry) -> APIRouter:
+def router(runtime: Runtime, dataset_store: DatasetStore, registry: Registry) -> APIRouter:
     routes = api_router("/api/learning/evaluations", "evaluation")
 
     async def evaluator_for(caller: Caller) -> "Evaluator":
@@ -41,19 +41,19 @@ def router(runtime: Runtime, library: DatasetStore, registry: Registry) -> APIRo
         await asyncio.to_thread(import_module, f"{__package__}.evaluator")
         from mien_learning.offline.evaluation.evaluator import Evaluator
 
-        return Evaluator(runtime, library, registry, caller)
+        return Evaluator(runtime, dataset_store, registry, caller)
 
     @routes.post("/policy", response_model=PolicyEvaluation, openapi_extra=takes(PolicyQuery))
     async def evaluate_policy(
         caller: Authenticated, body: JsonBody, as_: AsFormat = "json"
     ) -> Response:
-        """What it would have earned, how often it is right, and its gain over the fallback."""
+        """Estimates a policy's reward, its accuracy, and its gain over the fallback."""
         evaluator = await evaluator_for(caller)
         return await _answer(await evaluator.policy(validated(PolicyQuery, body.value)), as_)
 
     @routes.post("/comparison", response_model=Comparison, openapi_extra=takes(ComparisonQuery))
     async def compare(caller: Authenticated, body: JsonBody, as_: AsFormat = "json") -> Response:
-        """Two policies on the same logs, or two agents' rewards."""
+        """Compares two policies on the same logs, or two agents' rewards."""
         evaluator = await evaluator_for(caller)
         return await _answer(
             await evaluator.comparison(validated(ComparisonQuery, body.value)), as_
@@ -63,7 +63,7 @@ def router(runtime: Runtime, library: DatasetStore, registry: Registry) -> APIRo
     async def evaluate_rewards(
         caller: Authenticated, body: JsonBody, as_: AsFormat = "json"
     ) -> Response:
-        """The spread of an agent's rewards, and their trend."""
+        """Shows the spread of an agent's rewards, and their trend."""
         evaluator = await evaluator_for(caller)
         return await _answer(await evaluator.rewards(validated(RewardsQuery, body.value)), as_)
 

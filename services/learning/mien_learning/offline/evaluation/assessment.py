@@ -1,4 +1,4 @@
-"""Putting the estimators together into a policy's evaluation, or a comparison of two."""
+"""Combines the estimators into a policy's evaluation, or a comparison of two policies."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from mien_learning.offline.evaluation.choices import ChoiceLogs
 from mien_learning.offline.evaluation.classification import classify
 from mien_learning.offline.evaluation.episodes import EpisodeLogs
 from mien_learning.offline.evaluation.off_policy import LoggedSamples, estimate
-from mien_learning.offline.evaluation.significance import compare, dealt, means_by_unit
+from mien_learning.offline.evaluation.significance import compare, means_by_unit, split_units
 from mien_shared.maths.policy.draws import TraitDistribution
 
 AnyLogs = ChoiceLogs | EpisodeLogs
@@ -20,9 +20,11 @@ _FEWEST_USERS = 30
 
 @dataclass(frozen=True)
 class Subject:
+    """A policy to evaluate, with its name and any caveats to show."""
+
     name: str
     policy: choices.Policy | TraitDistribution | None
-    """None is whatever made the logs."""
+    """None means the policy that made the logs."""
     notes: tuple[str, ...] = ()
 
     def replay(self, logs: AnyLogs) -> LoggedSamples:
@@ -84,7 +86,7 @@ def _compare(
         units = [str(at) for at in range(len(units))]
     doubts = [f"for {name}, {why}" for name, replay in replays if (why := estimate(replay).why_not)]
     a, b = (means_by_unit(units, replay.scores) for _, replay in replays)
-    sides = (a, b) if split_seed is None else dealt(a, b, split_seed)
+    sides = (a, b) if split_seed is None else split_units(a, b, split_seed)
     comparison = compare((replays[0][0], replays[1][0]), *sides, next(iter(doubts), None))
     for side in (comparison.a, comparison.b):  # a doubly robust mean can overshoot
         side.mean_reward = min(max(side.mean_reward, -1), 1)

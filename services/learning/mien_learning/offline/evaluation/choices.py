@@ -1,4 +1,4 @@
-"""Replaying choice logs under another policy."""
+"""Replays choice logs under another policy."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -27,13 +27,15 @@ def uniform(log: ChoiceLog, _: ChoiceFeatures) -> Picker:
     return sampling.uniform(len(log.candidates))
 
 
-def fallback(log: ChoiceLog, scene: ChoiceFeatures) -> Picker:
-    return sampling.following(log.places_of(log.fallback), uniform(log, scene), len(log.candidates))
+def fallback(log: ChoiceLog, features: ChoiceFeatures) -> Picker:
+    return sampling.following(
+        log.places_of(log.fallback), uniform(log, features), len(log.candidates)
+    )
 
 
 def scored_by(scorer: Scorer) -> Policy:
-    """As it would be served, exploration and all."""
-    return lambda _, scene: sampling.exploring(scorer.appraise(scene))
+    """Returns the scorer's policy as it would be served, including exploration."""
+    return lambda _, features: sampling.exploring(scorer.appraise(features))
 
 
 class ChoiceLogs:
@@ -46,45 +48,47 @@ class ChoiceLogs:
         self._encoder = encoder
 
     @cached_property
-    def scenes(self) -> list[ChoiceFeatures]:
+    def features(self) -> list[ChoiceFeatures]:
         return [ChoiceFeatures(log, self._encoder) for log in self.logs]
 
     def replay(self, policy: Policy) -> LoggedSamples:
         random, rows = Random(0), []
-        for log, scene, appraisal in zip(self.logs, self.scenes, self._appraisals, strict=True):
-            picker, places = policy(log, scene), log.places_of(log.chosen_ids)
+        for log, features, scored in zip(
+            self.logs, self.features, self._scored_choices, strict=True
+        ):
+            picker, places = policy(log, features), log.places_of(log.chosen_ids)
             logged = max(prod(pick.probability for pick in log.chosen), _LEAST_CHANCE)
             weight = sampling.chance_of(picker, places) / logged
-            if appraisal is None:
+            if scored is None:
                 rows.append((weight, 0.0, 0.0))
                 continue
             # Exact in the last pick, and a sample of those before it, which keeps it unbiased.
             before = sampling.pick(random, len(places) - 1, picker, picker, 1).places
-            predicted = appraisal.values_after(places[:-1])[places[-1]]
-            rows.append((weight, predicted, float(picker(before) @ appraisal.values_after(before))))
+            predicted = scored.values_after(places[:-1])[places[-1]]
+            rows.append((weight, predicted, float(picker(before) @ scored.values_after(before))))
         return LoggedSamples(self.rewards, *np.array(rows).T)
 
     def first_picks(self, policy: Policy) -> list[str]:
-        """The likeliest. Where several are as likely, one of them at random."""
+        """Returns the policy's likeliest first pick for each log. Ties are broken at random."""
         random, picks = Random(0), []
-        for log, scene in zip(self.logs, self.scenes, strict=True):
-            chances = policy(log, scene)([])
+        for log, features in zip(self.logs, self.features, strict=True):
+            chances = policy(log, features)([])
             picks.append(
                 log.candidates[random.choice(np.flatnonzero(chances == chances.max()).tolist())].id
             )
         return picks
 
     @cached_property
-    def _appraisals(self) -> list[ScoredChoice | None]:
-        """Each half of the logs is appraised by a reward model that was fitted to the other."""
+    def _scored_choices(self) -> list[ScoredChoice | None]:
+        """Scores each half of the logs with a reward model that was fitted to the other half."""
         examples = [
-            Example(rewarded_slates(scene, log.places_of(log.chosen_ids), log.reward, {}))
-            for log, scene in zip(self.logs, self.scenes, strict=True)
+            Example(rewarded_slates(features, log.places_of(log.chosen_ids), log.reward, {}))
+            for log, features in zip(self.logs, self.features, strict=True)
         ]
         models = [
             refit(half, _RANK, None) if half else None for half in (examples[1::2], examples[::2])
         ]
         return [
-            model.appraise(scene) if (model := models[at % 2]) else None
-            for at, scene in enumerate(self.scenes)
+            model.appraise(features) if (model := models[at % 2]) else None
+            for at, features in enumerate(self.features)
         ]

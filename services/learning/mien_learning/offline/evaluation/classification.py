@@ -1,4 +1,4 @@
-"""A policy's first picks against the right answers, where those are known."""
+"""Scores a policy's first picks against the right answers, where those are known."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -47,7 +47,10 @@ def classify(logs: Sequence[ChoiceLog], picks: Sequence[str]) -> Classification 
 
 
 def _right_answer(log: ChoiceLog) -> tuple[str, float] | None:
-    """With a weight. A liked pick is known only if it was tried, so a rare one counts more."""
+    """Returns the right answer and its weight.
+
+    A liked pick is known only if it was tried, so a rare one counts more.
+    """
     if log.label:
         return log.label, 1.0
     rewards = log.item_rewards or ({log.chosen[0].id: log.reward} if len(log.chosen) == 1 else {})

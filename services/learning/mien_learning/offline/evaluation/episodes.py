@@ -1,4 +1,4 @@
-"""Replaying an agent's rated episodes under one of its policy versions."""
+"""Replays an agent's rated episodes under one of its policy versions."""
 
 from collections.abc import Sequence
 from random import Random
@@ -29,11 +29,14 @@ class RatedEpisode(NamedTuple):
 async def rated_episodes(
     store: Store, agent_id: str, profile: Profile, period: Period, most: int
 ) -> list[RatedEpisode]:
-    """The newest that explored. A draw that was certain says nothing of any other."""
+    """Returns the newest rated episodes that explored.
+
+    A draw that was certain is no evidence about any other.
+    """
     found: list[RatedEpisode] = []
     async for page in fetch_pages(store, EPISODES, BY_KEY, (agent_id,), descending=True):
         for episode in page:  # their ids rise with time
-            draw, reward = episode.draw, mean_reward(observe(episode.opinions))
+            draw, reward = episode.draw, mean_reward(observe(episode.rater_totals))
             if not draw or reward is None or (period.until and draw.started_at >= period.until):
                 continue
             if len(found) == most or (period.since and draw.started_at < period.since):
@@ -43,7 +46,7 @@ async def rated_episodes(
                 and draw.traits.keys() == profile.traits.keys()
             )
             if is_comparable and 0 < draw.probability < 1:
-                found.append(RatedEpisode(draw, reward, min(episode.opinions)))
+                found.append(RatedEpisode(draw, reward, min(episode.rater_totals)))
     return found
 
 

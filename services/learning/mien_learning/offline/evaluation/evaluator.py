@@ -1,4 +1,4 @@
-"""Answering a query: finding the logs and policies that it names, as far as its caller may."""
+"""Answers an evaluation query, using only the logs and policies that its caller may see."""
 
 import asyncio
 from collections import Counter
@@ -51,10 +51,10 @@ _ONLINE_HAS_SEEN = (
 
 class Evaluator:
     def __init__(
-        self, runtime: Runtime, library: DatasetStore, registry: Registry, caller: Caller
+        self, runtime: Runtime, dataset_store: DatasetStore, registry: Registry, caller: Caller
     ) -> None:
         self._store, self._encoder = runtime.store, runtime.encoder
-        self._library, self._registry, self._caller = library, registry, caller
+        self._dataset_store, self._registry, self._caller = dataset_store, registry, caller
 
     async def policy(self, query: PolicyQuery) -> PolicyEvaluation:
         logs = await self._logs(query)
@@ -99,8 +99,8 @@ class Evaluator:
     async def _logs(self, source: Logs) -> AnyLogs:
         logs: list[ChoiceLog]
         if source.dataset:
-            dataset = await self._library.catalog.find(self._caller, source.dataset)
-            logs = await self._library.choices_in(dataset, source.split, source.choice)
+            dataset = await self._dataset_store.catalog.find(self._caller, source.dataset)
+            logs = await self._dataset_store.choices_in(dataset, source.split, source.choice)
             return ChoiceLogs(
                 _some(logs[-_MOST_LOGS:], f"the {source.split} split has no such choice"),
                 self._encoder,
@@ -158,7 +158,7 @@ class Evaluator:
         if trained_on and source.dataset and source.split == "eval":
             has_seen &= (
                 trained_on.hash
-                != (await self._library.catalog.find(self._caller, source.dataset)).hash
+                != (await self._dataset_store.catalog.find(self._caller, source.dataset)).hash
             )
         scored = choices.scored_by(await self._registry.load(model, file))
         return Subject(name, scored, (_HAS_SEEN.format(name),) * has_seen)

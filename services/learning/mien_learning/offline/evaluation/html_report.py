@@ -1,4 +1,4 @@
-"""An evaluation as one HTML file, which needs no script and no network."""
+"""Renders an evaluation as one HTML file, which needs no script and no network."""
 
 import base64
 import threading

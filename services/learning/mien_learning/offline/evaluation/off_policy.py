@@ -1,4 +1,4 @@
-"""What a policy would have earned, from logs of another and the probabilities that it logged.
+"""Estimates what a policy would have earned, from another's logs and logged probabilities.
 
 The usual normal interval fails just where it is needed: with rare rewards and a few heavy weights,
 most logs hold no rewarded heavy row, so the mean and its variance both come out too low. This one
@@ -16,20 +16,20 @@ from mien_shared.maths.scoring.bag_of_words import Array
 
 _TAIL = 0.025
 _FEWEST_EFFECTIVE_LOGS = 30
-_WEIGHT_LEEWAY = 0.05
+_WEIGHT_TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
 class LoggedSamples:
-    """One policy on some logs, an entry for each."""
+    """The inputs for evaluating one policy, with an entry for each log."""
 
     rewards: Array
     weights: Array
-    """The policy's chance of what was logged, over the logged chance."""
+    """The importance weights: the policy's chance of what was logged, over the logged chance."""
     predicted: Array | None = None
     """A reward model's value for what was logged. The model must not have seen that log."""
     expected: Array | None = None
-    """Its value for what the policy would do."""
+    """The reward model's value for what the policy would do."""
 
     @property
     def scores(self) -> Array:
@@ -39,9 +39,9 @@ class LoggedSamples:
         return self.expected + self.weights * (self.rewards - self.predicted)
 
 
-def estimate(replay: LoggedSamples, least: float = -1.0, most: float = 1.0) -> OffPolicy:
-    """Rewards lie from `least` to `most`. No weight is clipped."""
-    rewards, weights = replay.rewards, replay.weights
+def estimate(samples: LoggedSamples, least: float = -1.0, most: float = 1.0) -> OffPolicy:
+    """Returns the estimates for rewards that lie from `least` to `most`. No weight is clipped."""
+    rewards, weights = samples.rewards, samples.weights
     total, normalized, effective, low, high = weights.sum(), None, 0.0, least, most
     if total:
         shares = weights / total
@@ -49,12 +49,12 @@ def estimate(replay: LoggedSamples, least: float = -1.0, most: float = 1.0) -> O
         ends = _interval((rewards - least) / (most - least), shares)
         low, high = (least + (most - least) * end for end in ends)
     why_not = _why_not(weights, effective)
-    has_model = replay.predicted is not None
+    has_model = samples.predicted is not None
     return OffPolicy(
         logs=len(rewards),
         ips=float(np.mean(weights * rewards)),
         self_normalized=normalized,
-        doubly_robust=float(np.clip(replay.scores.mean(), least, most)) if has_model else None,
+        doubly_robust=float(np.clip(samples.scores.mean(), least, most)) if has_model else None,
         low=low,
         high=high,
         effective_sample_size=effective,
@@ -80,10 +80,10 @@ def _why_not(weights: Array, effective: float) -> str | None:
             f"these {len(weights):,} logs are worth {effective:.0f} of its own, and it takes "
             f"{_FEWEST_EFFECTIVE_LOGS}. Log more, or explore more"
         )
-    mean, leeway = weights.mean(), _WEIGHT_LEEWAY + 3 * stats.sem(weights)
-    if mean < 1 - leeway:
+    mean, tolerance = weights.mean(), _WEIGHT_TOLERANCE + 3 * stats.sem(weights)
+    if mean < 1 - tolerance:
         return f"about {1 - mean:.0%} of what it would do was never tried, or too seldom to show"
-    if mean > 1 + leeway:
+    if mean > 1 + tolerance:
         return (
             f"its weights average {mean:.2f} and not 1, so its probabilities or the logs' are wrong"
         )

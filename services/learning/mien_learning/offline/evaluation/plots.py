@@ -1,4 +1,4 @@
-"""An evaluation's plots, as SVG."""
+"""Draws an evaluation's plots as SVG."""
 
 import io
 import warnings
@@ -16,7 +16,7 @@ _LONGEST_LABEL = 24
 
 
 def plots_of(result: Result) -> Iterator[tuple[str, bytes]]:
-    """Each with words for those who can't see it."""
+    """Yields each plot with its alt text."""
     if isinstance(result, RewardReport):
         yield "A histogram of rewards", _histogram(result)
         yield f"The mean reward by {result.window}", _over_time(result)

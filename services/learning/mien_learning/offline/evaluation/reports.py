@@ -1,4 +1,4 @@
-"""An evaluation laid out for people, as a headline and tables that text and HTML both show."""
+"""Lays an evaluation out as a headline and tables, which both text and HTML then show."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

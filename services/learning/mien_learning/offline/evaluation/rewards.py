@@ -1,4 +1,4 @@
-"""An agent's rewards: their spread, and where they are heading."""
+"""Reports the distribution and the trend of an agent's rewards."""
 
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
@@ -45,7 +45,7 @@ class TimedReward(NamedTuple):
 async def timed_rewards(
     store: Store, agent_id: str, choice: str | None, period: Period
 ) -> AsyncIterator[TimedReward]:
-    """Of each judged reply, or of each rated choice of this name. Newest first."""
+    """Yields the reward of each judged reply, or each rated choice of this name, newest first."""
     if choice:
         count = 0
         async for log in choice_logs(store, agent_id, choice, period, Counter()):
@@ -105,7 +105,10 @@ def report(query: RewardsQuery, earned: Sequence[TimedReward]) -> RewardReport:
 
 
 def _slope(times: list[float], rewards: list[float]) -> Interval | None:
-    """A conversation is one point, since its replies share their rater and often their rating."""
+    """Fits the trend.
+
+    A conversation is one point, since its replies share their rater and often their rating.
+    """
     if len(times) < _FEWEST_FOR_A_TREND or min(times) == max(times):
         return None
     if max(rewards) - min(rewards) < 1e-9:

@@ -1,4 +1,4 @@
-"""Is one better than the other? A t-test whose unit is the user."""
+"""Compares two sides with a t-test whose unit is the user."""
 
 import hashlib
 import math
@@ -12,7 +12,7 @@ from scipy import stats
 from mien.models import Comparison, Contestant, Interval
 
 Means = Mapping[str, float]
-"""By unit."""
+"""The mean reward of each unit."""
 
 _ALPHA = 0.05
 _FEWEST_UNITS = 5
@@ -20,15 +20,15 @@ _MOSTLY = 0.8
 
 
 def means_by_unit(units: Iterable[str], values: Iterable[float]) -> dict[str, float]:
-    """One user's many ratings are not as many independent trials."""
+    """Averages by unit, since one user's many ratings are not independent trials."""
     grouped = defaultdict(list)
     for unit, value in zip(units, values, strict=True):
         grouped[unit].append(value)
     return {unit: float(sum(own) / len(own)) for unit, own in grouped.items()}
 
 
-def dealt(a: Means, b: Means, seed: int) -> tuple[Means, Means]:
-    """Each unit is kept on just one side, as a live A/B test would have it."""
+def split_units(a: Means, b: Means, seed: int) -> tuple[Means, Means]:
+    """Keeps each unit on just one side, as a live A/B test would."""
 
     def is_b(unit: str) -> int:
         return hashlib.sha256(f"{seed}\n{unit}".encode()).digest()[0] % 2
@@ -37,7 +37,10 @@ def dealt(a: Means, b: Means, seed: int) -> tuple[Means, Means]:
 
 
 def compare(names: tuple[str, str], a: Means, b: Means, doubt: str | None = None) -> Comparison:
-    """Paired where most units are on both sides. `doubt` is why no winner may be named."""
+    """Runs a paired test if most units are on both sides, and else Welch's.
+
+    `doubt` is a reason why no winner may be named.
+    """
     shared = sorted(a.keys() & b.keys())
     is_paired = bool(shared) and len(shared) >= _MOSTLY * max(len(a), len(b))
     first, second = (

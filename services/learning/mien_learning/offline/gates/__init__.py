@@ -1,1 +1,1 @@
-"""Whether a candidate adapter may meet users. These are pure functions of its evidence."""
+"""Pure checks that decide from a candidate adapter's evidence whether it may be served."""

@@ -1,4 +1,4 @@
-"""The five gates. A candidate passes only if it passes each, and too little evidence is no pass."""
+"""Applies the five gates. A candidate must pass each, and too little evidence is not a pass."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -45,7 +45,10 @@ def _preferences(wins: Sequence[float]) -> Gate:
 
 
 def _win_rate(evidence: Evidence, settings: GateSettings) -> Gate:
-    """It need not beat the serving model here, since users may want what a judge does not."""
+    """Checks the judge's win rate.
+
+    The candidate need not beat the serving model here, since users may want what a judge does not.
+    """
     won = Proportion.of([one.win for one in evidence.samples if one.win is not None], _CONFIDENCE)
     has_enough = won.trials >= settings.fewest_prompts
     verdict = _verdict(won.high < 0.5, has_enough and won.low >= settings.least_win_rate)

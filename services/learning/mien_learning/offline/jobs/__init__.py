@@ -1,1 +1,1 @@
-"""Fine-tuning jobs: when one starts, what the trainer is told, and what becomes of its model."""
+"""Starts fine-tuning jobs, sends them to the trainer, and gates and releases their models."""

@@ -20,61 +20,64 @@ from mien_shared.validation import validated
 JobPath = Annotated[Name, Path(alias="jobId")]
 
 
-def router(writer: Writer, dispatcher: JobTrigger) -> APIRouter:
+def router(writer: Writer, trigger: JobTrigger) -> APIRouter:
     routes, store = api_router("/api/learning/agents/{agentId}/jobs", "training"), writer.store
 
-    async def desk_for(caller: Caller, agent_id: str, right: Right) -> TrainingState:
+    async def training_state_for(caller: Caller, agent_id: str, right: Right) -> TrainingState:
         caller.require(right)
         await agent_stats_for(store, caller, agent_id)
-        if desk := await fetch_once(store, TRAINING_STATES, (agent_id,), bool):
-            return desk
+        if training := await fetch_once(store, TRAINING_STATES, (agent_id,), bool):
+            return training
         raise no_such_agent(agent_id)
 
     async def shown(caller: Caller, stored: StoredJob) -> Job:
         job = Job.model_validate(dict(stored), extra="ignore")
         if job.experiment_id and (
-            run := await fetch(store, EXPERIMENTS, job.agent_id, job.experiment_id)
+            experiment := await fetch(store, EXPERIMENTS, job.agent_id, job.experiment_id)
         ):
-            job.release = run.outcome or job.release
+            job.release = experiment.outcome or job.release
         if job.gates and len(stored.agent_ids) > 1 and not caller.reaches_every_agent:
             job.gates = job.gates.model_copy(update={"samples": []})  # they hold others' prompts
         return job
 
     @routes.post("", status_code=202, openapi_extra=takes(NewJob))
     async def start_job(caller: Authenticated, agent_id: AgentPath, body: JsonBody) -> Submitted:
-        """Whatever the thresholds say. An agent's jobs run in turn, within the daily budget."""
-        desk = await desk_for(caller, agent_id, Right.STEER)
+        """Starts a job whatever the thresholds say.
+
+        An agent's jobs run in turn, within the daily budget.
+        """
+        training = await training_state_for(caller, agent_id, Right.STEER)
         request = validated(NewJob, body.value)
-        is_as_set_up = desk.settings.base_model and request == NewJob(method=request.method)
+        is_as_set_up = training.settings.base_model and request == NewJob(method=request.method)
         if not (is_as_set_up or caller.may(Right.CREATE)):
             raise Problem(
                 403,
                 "Only an admin or a creating app can choose a base model, or how long to train",
             )
-        return await dispatcher.submit(desk, request)
+        return await trigger.submit(training, request)
 
     @routes.get("")
     async def list_jobs(caller: Authenticated, agent_id: AgentPath, paging: Paged) -> Page[Job]:
-        """Newest first."""
-        desk = await desk_for(caller, agent_id, Right.READ)
+        """Lists the agent's jobs, newest first."""
+        training = await training_state_for(caller, agent_id, Right.READ)
         jobs, cursor = await paging.read(
-            store, JOBS, "time", agent_id, desk.generation, descending=True
+            store, JOBS, "time", agent_id, training.generation, descending=True
         )
         return Page(items=[await shown(caller, job) for job in jobs], next_cursor=cursor)
 
     @routes.get("/{jobId}")
     async def get_job(caller: Authenticated, agent_id: AgentPath, id_: JobPath) -> Job:
-        """Its progress and losses, and then its gates' report and what became of its model."""
-        desk = await desk_for(caller, agent_id, Right.READ)
-        return await shown(caller, _found(await fetch(store, JOBS, agent_id, id_), desk, id_))
+        """Shows a job's progress and losses, its gates' report, and what became of its model."""
+        training = await training_state_for(caller, agent_id, Right.READ)
+        return await shown(caller, _found(await fetch(store, JOBS, agent_id, id_), training, id_))
 
     @routes.post("/{jobId}/cancel")
     async def cancel_job(caller: Authenticated, agent_id: AgentPath, id_: JobPath) -> Job:
-        """Its worker is stopped, and nothing is registered."""
-        desk = await desk_for(caller, agent_id, Right.STEER)
+        """Cancels a job. Its worker is stopped, and nothing is registered."""
+        training = await training_state_for(caller, agent_id, Right.STEER)
 
         async def work(transaction: Transaction) -> StoredJob:
-            job = _found(await transaction.get(JOBS, agent_id, id_), desk, id_)
+            job = _found(await transaction.get(JOBS, agent_id, id_), training, id_)
             if not job.has_ended:
                 await queue.dequeue(transaction, job, "cancelled")
             elif job.state != "cancelled":
@@ -86,7 +89,7 @@ def router(writer: Writer, dispatcher: JobTrigger) -> APIRouter:
     return routes
 
 
-def _found(job: StoredJob | None, desk: TrainingState, id_: str) -> StoredJob:
-    if job is None or job.generation != desk.generation:
+def _found(job: StoredJob | None, training: TrainingState, id_: str) -> StoredJob:
+    if job is None or job.generation != training.generation:
         raise Problem(404, f"jobId: this agent has no job {id_}")
     return job

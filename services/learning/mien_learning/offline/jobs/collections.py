@@ -1,4 +1,4 @@
-"""Each agent's training desk, and its jobs."""
+"""Stores each agent's training state, and its jobs."""
 
 from datetime import datetime
 from typing import Literal
@@ -14,7 +14,7 @@ Kind = Literal["pairs", "ups", "downs", "traces"]
 
 
 class ExampleCount(Model):
-    """One kind of example."""
+    """How many examples of one kind an agent has, and how many are new since its last job."""
 
     total: int = 0
     new: int = 0
@@ -23,28 +23,33 @@ class ExampleCount(Model):
 
 
 class TrainingState(Model):
-    """Whatever starts or ends one of an agent's jobs writes this, so two can't interleave."""
+    """An agent's example counts and job queue.
+
+    Whatever starts or ends one of its jobs writes this row, so two can't interleave.
+    """
 
     agent_id: str
     generation: int = 0
     settings: TrainingSettings = Field(default_factory=TrainingSettings)
-    stocks: dict[Kind, ExampleCount] = Field(default_factory=dict)
+    example_counts: dict[Kind, ExampleCount] = Field(default_factory=dict, alias="stocks")
     is_stale: bool = False
-    """Feedback has come since the last count."""
-    rests_until: Time | None = None
-    look_at: Time | None = None
+    """Whether feedback has arrived since the examples were last counted."""
+    recount_after: Time | None = Field(default=None, alias="restsUntil")
+    """The earliest time at which new feedback may cause another count."""
+    check_at: Time | None = Field(default=None, alias="lookAt")
+    """When to check for a job even if no feedback arrives."""
     schedule_from: Time | None = None
     """When its last job was made, or else when training was turned on."""
     idle_because: str | None = None
     failed_job: str | None = None
-    """Its last job, if that failed."""
-    line: list[str] = Field(default_factory=list)
-    """The jobs that have not ended. They run in turn."""
+    """The id of its last job, if that failed."""
+    job_queue: list[str] = Field(default_factory=list, alias="line")
+    """The ids of the jobs that have not ended. They run in this order."""
     candidate: str | None = None
-    """The job whose adapter is next for a canary."""
+    """The id of the job whose adapter is next for a canary."""
 
-    def stock(self, kind: Kind) -> ExampleCount:
-        return self.stocks.setdefault(kind, ExampleCount())
+    def count_of(self, kind: Kind) -> ExampleCount:
+        return self.example_counts.setdefault(kind, ExampleCount())
 
     @property
     def id_while_on(self) -> str | None:
@@ -52,18 +57,18 @@ class TrainingState(Model):
 
     @property
     def due_at(self) -> datetime | None:
-        times = [self.look_at, self.rests_until if self.is_stale else None]
+        times = [self.check_at, self.recount_after if self.is_stale else None]
         return min(filter(None, times), default=None) if self.settings.base_model else None
 
 
 class StoredJob(Job):
     generation: int
     due_at: Time | None = None
-    """When it has a step to take."""
+    """When the scheduler should take its next step."""
     agent_ids: list[str] = Field(default_factory=list)
-    """Whose chats it is trained on."""
+    """The agents whose conversations it is trained on."""
     version: int | None = None
-    """The one reserved for its model."""
+    """The version number that is reserved for its model."""
     order: JobOrder | None = None
     report: JobReport | None = None
 

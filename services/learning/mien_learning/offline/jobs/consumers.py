@@ -1,4 +1,4 @@
-"""Noting what a batch of events means for training. The work that follows is done by tasks."""
+"""Records what a batch of events means for training. Background tasks do the work that follows."""
 
 from collections.abc import Sequence
 
@@ -10,39 +10,45 @@ from mien_shared.events.states import AgentState
 from mien_shared.infra.store import Transaction
 
 
-async def note_changes(transaction: Transaction, news: Sequence[ChangeSet]) -> None:
-    of_note = [each for each in news if each.agent or _has_data(each)]
-    await transaction.load(TRAINING_STATES, [(each.ledger.agent_id,) for each in of_note])
-    for each in of_note:
-        if each.agent:
-            await _note_agent(transaction, each.agent)
-        desk = await transaction.get(TRAINING_STATES, each.ledger.agent_id)
-        if desk and desk.settings.base_model and _has_data(each) and not desk.is_stale:
-            desk.is_stale = True
-            transaction.put(TRAINING_STATES, desk)
+async def apply_changes(transaction: Transaction, change_sets: Sequence[ChangeSet]) -> None:
+    relevant = [changes for changes in change_sets if changes.agent or _has_data(changes)]
+    await transaction.load(TRAINING_STATES, [(changes.stats.agent_id,) for changes in relevant])
+    for changes in relevant:
+        if changes.agent:
+            await _apply_agent(transaction, changes.agent)
+        training = await transaction.get(TRAINING_STATES, changes.stats.agent_id)
+        if (
+            training
+            and training.settings.base_model
+            and _has_data(changes)
+            and not training.is_stale
+        ):
+            training.is_stale = True
+            transaction.put(TRAINING_STATES, training)
 
 
-def _has_data(news: ChangeSet) -> bool:
-    return bool(news.entries) or any(report.reply for report in news.reports)
+def _has_data(changes: ChangeSet) -> bool:
+    return bool(changes.entries) or any(report.reply for report in changes.reports)
 
 
-async def _note_agent(transaction: Transaction, agent: AgentState) -> None:
-    desk = await transaction.edit(TRAINING_STATES, agent.id)
-    if agent.deleted or agent.generation != desk.generation:
-        for id_ in desk.line:
+async def _apply_agent(transaction: Transaction, agent: AgentState) -> None:
+    training = await transaction.edit(TRAINING_STATES, agent.id)
+    if agent.deleted or agent.generation != training.generation:
+        for id_ in training.job_queue:
             if job := await transaction.get(JOBS, agent.id, id_):
                 await queue.dequeue(transaction, job, "cancelled", "Its agent was deleted")
         transaction.put(
-            TRAINING_STATES, desk := TrainingState(agent_id=agent.id, generation=agent.generation)
+            TRAINING_STATES,
+            training := TrainingState(agent_id=agent.id, generation=agent.generation),
         )
-    if desk.failed_job and agent.training != desk.settings:  # the cause may have been mended
-        desk.stocks, desk.failed_job = {}, None
-    desk.settings, desk.look_at = agent.training, transaction.now()
+    if training.failed_job and agent.training != training.settings:  # the cause may have been fixed
+        training.example_counts, training.failed_job = {}, None
+    training.settings, training.check_at = agent.training, transaction.now()
     if agent.training.base_model:
-        desk.schedule_from = desk.schedule_from or transaction.now()
+        training.schedule_from = training.schedule_from or transaction.now()
 
 
-async def note_reports(transaction: Transaction, reports: Sequence[JobReport]) -> None:
+async def apply_reports(transaction: Transaction, reports: Sequence[JobReport]) -> None:
     for report in reports:
         job = await transaction.get(JOBS, report.agent_id, report.id)
         if (
@@ -54,7 +60,7 @@ async def note_reports(transaction: Transaction, reports: Sequence[JobReport]) -
         job.report, job.progress, job.remarks = report, report.progress, report.remarks
         transaction.put(JOBS, job)
         if report.state == "finished":
-            job.state, job.due_at = "running", transaction.now()  # until its gates have spoken
+            job.state, job.due_at = "running", transaction.now()  # until its gates are checked
         elif report.state == "failed" or report.state == "cancelled":
             await queue.dequeue(transaction, job, report.state, report.reason)
         else:

@@ -1,4 +1,4 @@
-"""Counting an agent's examples, with the code that makes its datasets."""
+"""Counts an agent's training examples, with the code that builds its datasets."""
 
 import asyncio
 import json
@@ -14,30 +14,38 @@ from mien_learning.offline.datasets.pairs import pairs
 from mien_learning.offline.jobs.collections import Kind, TrainingState
 from mien_shared.infra.store import Store
 
-Census = dict[Kind, list[datetime]]
-"""The time of each example."""
+ExampleTimes = dict[Kind, list[datetime]]
+"""The time of each example, by kind."""
 
 
-def trusts_judge(desk: TrainingState) -> bool:
-    """The LLM judge's ratings are trained on only where something else judges the gates."""
-    return desk.settings.gates.reward_model is not None
+def trusts_judge(training: TrainingState) -> bool:
+    """Whether to train on the LLM judge's ratings, which is only if it does not judge the gates."""
+    return training.settings.gates.reward_model is not None
 
 
-async def count_examples(store: Store, desk: TrainingState) -> Census:
-    recipe = Recipe(kind="preference", agent_id=desk.agent_id, with_judge=trusts_judge(desk))
-    exchanges = await ExchangeReader(store, recipe, Counter(), MOST_CHARACTERS).read(desk.agent_id)
-    return await asyncio.to_thread(_census_of, exchanges)
+async def count_examples(store: Store, training: TrainingState) -> ExampleTimes:
+    recipe = Recipe(
+        kind="preference", agent_id=training.agent_id, with_judge=trusts_judge(training)
+    )
+    exchanges = await ExchangeReader(store, recipe, Counter(), MOST_CHARACTERS).read(
+        training.agent_id
+    )
+    return await asyncio.to_thread(_example_times, exchanges)
 
 
-def update_counts(desk: TrainingState, census: Census) -> None:
-    """A late vote adds an old example, and a withdrawal hides a new one, so it looks both ways."""
-    for kind, times in census.items():
-        stock = desk.stock(kind)
-        later = sum(stock.used_at is None or at > stock.used_at for at in times)
-        stock.total, stock.new = len(times), max(later, len(times) - stock.total_when_used)
+def update_counts(training: TrainingState, times_by_kind: ExampleTimes) -> None:
+    """Updates the counts.
+
+    New examples are found both by time and by total, since a late vote adds an old example and a
+    withdrawal hides a new one.
+    """
+    for kind, times in times_by_kind.items():
+        count = training.count_of(kind)
+        later = sum(count.used_at is None or at > count.used_at for at in times)
+        count.total, count.new = len(times), max(later, len(times) - count.total_when_used)
 
 
-def _census_of(exchanges: Sequence[Exchange]) -> Census:
+def _example_times(exchanges: Sequence[Exchange]) -> ExampleTimes:
     thumbs = list(labels(exchanges, Counter()))
     return {
         "pairs": _times_of(pairs(exchanges, Counter())),
@@ -48,7 +56,7 @@ def _census_of(exchanges: Sequence[Exchange]) -> Census:
 
 
 def _times_of(examples: Iterable[Example]) -> list[datetime]:
-    """An example that is repeated counts once, from when it first came."""
+    """Returns the examples' times. A repeated example counts once, from when it first came."""
     first: dict[str, datetime] = {}
     for example in examples:
         assert example.at

@@ -1,4 +1,4 @@
-"""Gathering all that the trainer needs for a job."""
+"""Gathers everything that the trainer needs for a job."""
 
 from dataclasses import dataclass
 
@@ -30,19 +30,27 @@ class JobInputs:
 
 
 async def prepare(
-    store: Store, library: DatasetStore, registry: Registry, job: StoredJob, desk: TrainingState
+    store: Store,
+    dataset_store: DatasetStore,
+    registry: Registry,
+    job: StoredJob,
+    training: TrainingState,
 ) -> JobInputs:
-    """Settings other than the tuning are read now, so that a consent just withdrawn holds."""
-    settings, agent_id = desk.settings, job.agent_id
-    archetype, peer_ids = await _pool_of(store, desk)
+    """Builds the job's dataset and order.
+
+    Settings other than the tuning are read now, so that a consent which was just withdrawn is
+    respected.
+    """
+    settings, agent_id = training.settings, job.agent_id
+    archetype, peer_ids = await _pool_of(store, training)
     recipe = Recipe(
         kind=_KINDS.get(job.method, "preference"),
         agent_id=None if peer_ids else agent_id,
         archetype=archetype if peer_ids else None,
         with_steps=job.method == "sft",
-        with_judge=trusts_judge(desk),
+        with_judge=trusts_judge(training),
     )
-    dataset = await library.make(
+    dataset = await dataset_store.make(
         name_from(agent_id, f"{job.method}_data"), recipe, [agent_id, *peer_ids]
     )
     self_play_prompts = settings.self_play_prompts if job.method == "dpo" else 0
@@ -54,7 +62,7 @@ async def prepare(
     if job.method == "rl" and reward_model is None:
         raise Problem(409, "RL needs a reward model, and the job that was to make one did not")
     served = await _served(store, [agent_id, *peer_ids], job.tuning.base_model)
-    name, voice = name_from(agent_id, job.method), await fetch(store, PERSONAS, agent_id)
+    name, snapshot = name_from(agent_id, job.method), await fetch(store, PERSONAS, agent_id)
     version = await registry.catalog.reserve(name, [agent_id])
     order = JobOrder(
         id=job.id,
@@ -62,7 +70,7 @@ async def prepare(
         created_at=job.created_at,
         method=job.method,
         tuning=job.tuning,
-        persona=voice.persona if voice else None,
+        persona=snapshot.persona if snapshot else None,
         train=dataset.train,
         eval=dataset.eval,
         folder=folder_of(name, version),
@@ -87,23 +95,25 @@ async def newest_reward_model(store: Store, agent_id: str) -> AdapterPin | None:
     return None
 
 
-async def _pool_of(store: Store, desk: TrainingState) -> tuple[str | None, list[str]]:
-    """Its archetype, and the other agents in it, where both they and it have consented."""
-    ledger = await fetch(store, AGENT_STATS, desk.agent_id)
-    if not (desk.settings.pools_with_archetype and ledger and ledger.archetype):
+async def _pool_of(store: Store, training: TrainingState) -> tuple[str | None, list[str]]:
+    """Returns the agent's archetype and its other agents, where both sides consent to pooling."""
+    stats = await fetch(store, AGENT_STATS, training.agent_id)
+    if not (training.settings.pools_with_archetype and stats and stats.archetype):
         return None, []
     peer_ids = []
-    async for page in fetch_pages(store, AGENT_STATS, "archetype", (ledger.archetype,)):
-        desks = await fetch_many(
-            store, TRAINING_STATES, {one.agent_id for one in page} - {desk.agent_id}
+    async for page in fetch_pages(store, AGENT_STATS, "archetype", (stats.archetype,)):
+        training_states = await fetch_many(
+            store, TRAINING_STATES, {one.agent_id for one in page} - {training.agent_id}
         )
-        peer_ids += [id_ for id_, peer in desks.items() if peer.settings.pools_with_archetype]
-    return ledger.archetype, sorted(peer_ids)
+        peer_ids += [
+            id_ for id_, peer in training_states.items() if peer.settings.pools_with_archetype
+        ]
+    return stats.archetype, sorted(peer_ids)
 
 
 async def _served(
     store: Store, agent_ids: list[str], base_model: str | None
 ) -> dict[str, AdapterPin]:
-    tracks = await fetch_many(store, POLICY_HEADS, agent_ids)
-    pinned = {id_: track.policy.pins.adapter for id_, track in sorted(tracks.items())}
+    heads = await fetch_many(store, POLICY_HEADS, agent_ids)
+    pinned = {id_: head.policy.pins.adapter for id_, head in sorted(heads.items())}
     return {id_: pin for id_, pin in pinned.items() if pin and pin.base_model == base_model}

@@ -1,4 +1,4 @@
-"""Taking each job its next step: to the trainer, through its gates, and to a canary.
+"""Advances each job: to the trainer, through its gates, and to a canary.
 
 The slow part of a step comes first, and its transaction then checks that the job has not moved.
 """
@@ -29,12 +29,13 @@ Step = Callable[[Transaction, StoredJob], Awaitable[None]]
 
 class JobScheduler:
     def __init__(
-        self, writer: Writer, runtime: Runtime, library: DatasetStore, registry: Registry
+        self, writer: Writer, runtime: Runtime, dataset_store: DatasetStore, registry: Registry
     ) -> None:
         self._writer, self._artifacts = writer, runtime.artifacts
-        self._library, self._registry = library, registry
+        self._dataset_store, self._registry = dataset_store, registry
 
     async def advance_one(self) -> bool:
+        """Takes the next step of one job that is due, and returns whether there was one."""
         writer = self._writer
         if not (due := await fetch_due(writer.store, JOBS, "due", writer.clock(), limit=1)):
             return False
@@ -46,7 +47,7 @@ class JobScheduler:
         except FormatError as error:
             step = partial(_fail, f"Its adapter was refused: {error}")
         except ArtifactError as error:
-            step = partial(_put_off, str(error))
+            step = partial(_postpone, str(error))
 
         async def work(transaction: Transaction) -> None:
             job = await transaction.get(JOBS, seen.agent_id, seen.id)
@@ -62,9 +63,11 @@ class JobScheduler:
         if job.has_ended:
             return release
         if job.state == "waiting":
-            if (desk := await fetch(store, TRAINING_STATES, job.agent_id)) is None:
+            if (training := await fetch(store, TRAINING_STATES, job.agent_id)) is None:
                 raise Problem(409, "Its agent was erased")
-            return partial(_send, await prepare(store, self._library, self._registry, job, desk))
+            return partial(
+                _send, await prepare(store, self._dataset_store, self._registry, job, training)
+            )
         model, gates = await check_results(self._artifacts, job, self._writer.clock())
         await self._registry.write_metadata(model)
         return partial(_finish, model, gates)
@@ -94,5 +97,5 @@ async def _fail(reason: str, transaction: Transaction, job: StoredJob) -> None:
     await queue.dequeue(transaction, job, "failed", reason)
 
 
-async def _put_off(reason: str, transaction: Transaction, job: StoredJob) -> None:
+async def _postpone(reason: str, transaction: Transaction, job: StoredJob) -> None:
     job.reason, job.due_at = reason, transaction.now() + _RETRY_AFTER

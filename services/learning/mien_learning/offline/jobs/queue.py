@@ -1,4 +1,4 @@
-"""Joining and leaving an agent's line of jobs."""
+"""Adds jobs to an agent's queue, and removes them when they end."""
 
 from typing import Literal
 
@@ -13,25 +13,28 @@ from mien_shared.infra.store import Transaction
 
 
 async def enqueue(
-    transaction: Transaction, desk: TrainingState, method: Method, tuning: Tuning, trigger: str
+    transaction: Transaction, training: TrainingState, method: Method, tuning: Tuning, trigger: str
 ) -> StoredJob:
-    """Its data is used up at once, so that a job that fails is not started again and again."""
+    """Queues a job.
+
+    Its data is marked as used at once, so that a job that fails is not started again and again.
+    """
     now = transaction.now()
     job = StoredJob(
         id=new_id("job"),
-        agent_id=desk.agent_id,
-        generation=desk.generation,
+        agent_id=training.agent_id,
+        generation=training.generation,
         method=method,
         trigger=trigger,
         tuning=tuning,
         created_at=now,
-        due_at=None if desk.line else now,
+        due_at=None if training.job_queue else now,
     )
     await transaction.replace(JOBS, job)
-    desk.line.append(job.id)
-    for stock in map(desk.stock, USES_UP.get(method, ())):
-        stock.new, stock.total_when_used, stock.used_at = 0, stock.total, now
-    desk.schedule_from = now
+    training.job_queue.append(job.id)
+    for count in map(training.count_of, USES_UP.get(method, ())):
+        count.new, count.total_when_used, count.used_at = 0, count.total, now
+    training.schedule_from = now
     return job
 
 
@@ -41,7 +44,8 @@ async def dequeue(
     state: Literal["finished", "failed", "cancelled"],
     reason: str | None = None,
 ) -> None:
-    now, desk = transaction.now(), await transaction.edit(TRAINING_STATES, job.agent_id)
+    """Ends a job in this state, and makes the next one in the queue due."""
+    now, training = transaction.now(), await transaction.edit(TRAINING_STATES, job.agent_id)
     job.state, job.reason, job.ended_at, job.due_at = state, reason, now, None
     transaction.put(JOBS, job)
     if state == "failed":
@@ -52,9 +56,16 @@ async def dequeue(
     if state == "cancelled" and job.order:
         withdrawn = {"revision": job.order.revision + 1, "deleted": True}
         transaction.emit(TRAINING_REQUESTED, job.order.model_copy(update=withdrawn))
-    desk.failed_job = job.id if state == "failed" else None
-    desk.line, desk.look_at = [id_ for id_ in desk.line if id_ != job.id], now
-    following = await transaction.get(JOBS, job.agent_id, desk.line[0]) if desk.line else None
+    training.failed_job = job.id if state == "failed" else None
+    training.job_queue, training.check_at = (
+        [id_ for id_ in training.job_queue if id_ != job.id],
+        now,
+    )
+    following = (
+        await transaction.get(JOBS, job.agent_id, training.job_queue[0])
+        if training.job_queue
+        else None
+    )
     if following and following.state == "waiting":
         following.due_at = now
         transaction.put(JOBS, following)

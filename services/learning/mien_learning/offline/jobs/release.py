@@ -1,4 +1,4 @@
-"""An adapter's way to its users, once it has passed its gates."""
+"""Releases an adapter that has passed its gates, by a canary or by leaving it to its owner."""
 
 from datetime import timedelta
 
@@ -18,26 +18,28 @@ _SIDE = "candidate"
 
 
 async def release(transaction: Transaction, job: StoredJob) -> None:
-    agent, desk = (
+    publisher, training = (
         await Publisher.of(transaction, job.agent_id),
         await transaction.edit(TRAINING_STATES, job.agent_id),
     )
     job.due_at = None
     transaction.put(JOBS, job)
-    if not agent or desk.candidate != job.id:
+    if not publisher or training.candidate != job.id:
         job.release = "Passed over for a newer candidate"
     elif (model := await _model_of(transaction, job)) is None:
         job.release = "Retired, since some of its data was erased"
-    elif desk.settings.release == "manual" or agent.profile.autonomy != "auto":
+    elif training.settings.release == "manual" or publisher.profile.autonomy != "auto":
         command = f"mien experiments start --agent {job.agent_id} --canary --adapter {job.model}"
         job.release = f"Waits for its owner: {command}"
-    elif agent.split or (agent.track and agent.track.policy.frozen):
+    elif publisher.split or (publisher.head and publisher.head.policy.frozen):
         obstacle = (
-            f"{agent.split.experiment_id} to end" if agent.split else "the agent to be resumed"
+            f"{publisher.split.experiment_id} to end"
+            if publisher.split
+            else "the agent to be resumed"
         )
         job.release, job.due_at = f"Waits for {obstacle}", transaction.now() + _LOOK_AGAIN_AFTER
     else:
-        await _start_canary(agent, desk, job, model)
+        await _start_canary(publisher, training, job, model)
 
 
 async def _model_of(transaction: Transaction, job: StoredJob) -> ModelVersion | None:
@@ -46,25 +48,27 @@ async def _model_of(transaction: Transaction, job: StoredJob) -> ModelVersion | 
 
 
 async def _start_canary(
-    agent: Publisher, desk: TrainingState, job: StoredJob, model: ModelVersion
+    publisher: Publisher, training: TrainingState, job: StoredJob, model: ModelVersion
 ) -> None:
     variants = [Variant(name=_SIDE, adapter=job.model)]
-    plan = NewExperiment(**dict(desk.settings.canary), id=job.id, kind="canary", variants=variants)
-    pins = {_SIDE: _routed(pin_of(model), desk, agent.ledger), CONTROL: Pins()}
-    await lifecycle.start(agent, plan, pins)
+    plan = NewExperiment(
+        **dict(training.settings.canary), id=job.id, kind="canary", variants=variants
+    )
+    pins = {_SIDE: _routed(pin_of(model), training, publisher.stats), CONTROL: Pins()}
+    await lifecycle.start(publisher, plan, pins)
     job.release, job.experiment_id = f"In the canary {plan.id}", plan.id
 
 
 async def find_adapter(
     store: Store, registry: Registry, caller: Caller, agent_id: str, reference: str
 ) -> Pins:
-    ledger = await agent_stats_for(store, caller, agent_id)
-    if (desk := await fetch(store, TRAINING_STATES, agent_id)) is None:
+    stats = await agent_stats_for(store, caller, agent_id)
+    if (training := await fetch(store, TRAINING_STATES, agent_id)) is None:
         raise no_such_agent(agent_id)
-    return _routed(await registry.pin_adapter(caller, reference), desk, ledger)
+    return _routed(await registry.pin_adapter(caller, reference), training, stats)
 
 
-def _routed(adapter: AdapterPin, desk: TrainingState, ledger: AgentStats) -> Pins:
-    assert ledger.profile
-    provider = desk.settings.provider or ledger.profile.routing.provider
+def _routed(adapter: AdapterPin, training: TrainingState, stats: AgentStats) -> Pins:
+    assert stats.profile
+    provider = training.settings.provider or stats.profile.routing.provider
     return Pins(adapter=adapter, route=Route(provider=provider, model=adapter.served_as))

@@ -1,4 +1,4 @@
-"""From what the trainer made and measured, to a model that is ready to register."""
+"""Turns the trainer's files and measurements into a model that is ready to register."""
 
 from datetime import datetime
 from typing import Any
@@ -19,7 +19,10 @@ from mien_shared.maths.proportions import Proportion
 async def check_results(
     artifacts: Artifacts, job: StoredJob, now: datetime
 ) -> tuple[ModelVersion, GateReport | None]:
-    """A reward model meets no user, so it has an accuracy in place of gates."""
+    """Returns the model and its gates' report.
+
+    A reward model is served to no user, so it has an accuracy in place of gates.
+    """
     order, report = job.order, job.report
     assert order and report and job.version  # noqa: PT018
     files = {file.format: file for file in report.files}

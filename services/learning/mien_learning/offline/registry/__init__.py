@@ -1,1 +1,1 @@
-"""The model registry."""
+"""The model registry, which imports, versions, verifies and serves the files of models."""

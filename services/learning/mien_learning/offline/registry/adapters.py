@@ -1,4 +1,4 @@
-"""What the registry knows of LoRA adapters, without loading one."""
+"""Reads and checks a LoRA adapter's settings, without loading it."""
 
 import json
 
@@ -18,7 +18,7 @@ def pin_of(model: ModelVersion) -> AdapterPin:
 
 
 def check_config(content: bytes, tuning: Tuning) -> None:
-    """PEFT's adapter_config.json must say what the settings say."""
+    """Raises FormatError unless PEFT's adapter_config.json agrees with the settings."""
     try:
         config = dict(json.loads(content))
     except (ValueError, TypeError):

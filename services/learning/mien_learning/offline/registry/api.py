@@ -1,4 +1,4 @@
-"""The routes under /api/learning/models."""
+"""The routes that list, import, label, verify and download models."""
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
@@ -15,37 +15,40 @@ from mien_shared.problems import Problem
 from mien_shared.validation import validated
 
 
-def router(registry: Registry, scout: ModelDiscovery) -> APIRouter:
+def router(registry: Registry, discovery: ModelDiscovery) -> APIRouter:
     routes, catalog = api_router("/api/learning/models", "models"), registry.catalog
 
     @routes.get("")
     async def list_registered_models(caller: Authenticated, paging: Paged) -> Page[ModelVersion]:
-        """By name and version."""
+        """Lists models, ordered by name and version."""
         caller.require(Right.READ)
         return await catalog.page(caller, paging)
 
     @routes.post("", status_code=201, openapi_extra=takes(ModelUpload))
     async def import_model(caller: Authenticated, request: Request) -> ModelVersion:
-        """Each file must load. Files that are already registered stay the version that they are."""
+        """Imports a model.
+
+        Each file must load. Files that are already registered keep their version.
+        """
         caller.require(Right.ADMINISTER)
         body = await read_body(request, 2 * MOST_MODEL_BYTES)
-        return await registry.take(validated(ModelUpload, body.value, is_record=False))
+        return await registry.import_upload(validated(ModelUpload, body.value, is_record=False))
 
     @routes.post("/discover")
     async def discover_models(caller: Authenticated) -> Page[Discovery]:
         """Imports what is in MIEN_MODELS_DIR now, and says what became of each file."""
         caller.require(Right.ADMINISTER)
-        return Page(items=await scout.discover())
+        return Page(items=await discovery.discover())
 
     @routes.get("/{model}")
     async def get_registered_model(caller: Authenticated, model: str) -> ModelVersion:
-        """`name` for its latest version, `name@3`, or `name@label`."""
+        """Shows one model. Give `name` for its latest version, `name@3`, or `name@label`."""
         caller.require(Right.READ)
         return await catalog.find(caller, model)
 
     @routes.patch("/{model}", openapi_extra=takes(ModelEdit))
     async def update_model(caller: Authenticated, model: str, body: JsonBody) -> ModelVersion:
-        """A label moves here from any other version that had it."""
+        """Sets a label or a preferred format. A label moves here from any version that had it."""
         caller.require(Right.STEER)
         found, edit = await catalog.find(caller, model), validated(ModelEdit, body.value)
         await catalog.check_may_change(caller, found.name)
@@ -69,7 +72,7 @@ def router(registry: Registry, scout: ModelDiscovery) -> APIRouter:
 
     @routes.get("/{model}/file", response_class=Response)
     async def download_model(caller: Authenticated, model: str) -> Response:
-        """In its preferred format, or as in `name@3:onnx`."""
+        """Returns the model's file in its preferred format, or in one named as in `name@3:onnx`."""
         caller.require(Right.READ)
         _, file = await registry.find_file(caller, model)
         if file.size <= MOST_MODEL_BYTES:

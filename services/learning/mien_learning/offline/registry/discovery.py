@@ -1,4 +1,4 @@
-"""Importing the models that an operator puts in MIEN_MODELS_DIR."""
+"""Imports the models that an operator puts in MIEN_MODELS_DIR."""
 
 import asyncio
 import logging
@@ -19,7 +19,7 @@ class ModelDiscovery:
         self._last_seen: object = None
 
     async def discover(self) -> list[Discovery]:
-        """A model that is already registered stays the version that it is."""
+        """Imports each model in the folder. One that is already registered keeps its version."""
         folder = self._folder
         if folder is None or not folder.is_dir():
             raise Problem(
@@ -29,14 +29,14 @@ class ModelDiscovery:
         for path in await asyncio.to_thread(models_in, folder):
             found.append(Discovery(path=str(path.relative_to(folder))))
             try:
-                model = await self._registry.take(await asyncio.to_thread(upload_of, path))
+                model = await self._registry.import_upload(await asyncio.to_thread(upload_of, path))
                 found[-1].model = f"{model.name}@{model.version}"
             except (Problem, ArtifactError) as error:
                 found[-1].error = str(error)
         return found
 
     async def watch(self) -> None:
-        """Discover, if the folder has changed since the last look."""
+        """Runs discovery if the folder has changed since the last call."""
         if (state := await asyncio.to_thread(self._state)) == self._last_seen:
             return
         try:

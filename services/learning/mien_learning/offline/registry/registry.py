@@ -1,4 +1,4 @@
-"""Registering, finding and checking models. Their weights stay on disk until they are needed."""
+"""Registers, finds and verifies models. Their weights stay on disk until they are needed."""
 
 import asyncio
 import base64
@@ -50,10 +50,13 @@ class Registry:
         provenance: Provenance,
         origin: Literal["trained", "imported"],
     ) -> ModelVersion:
-        """Files that are already a version of this name are written again as that version."""
+        """Registers a version.
+
+        Files that are already a version of this name are rewritten as it.
+        """
         check_size(len(provenance.model_dump_json()))
         digests = {format_: sha256_of(content) for format_, content in contents.items()}
-        model = await self._holding(name, digests, agent_ids)
+        model = await self._version_with_files(name, digests, agent_ids)
         if model is None:
             version = await self.catalog.reserve(name, agent_ids)
             stem = f"{folder_of(name, version)}/{name}"
@@ -85,7 +88,7 @@ class Registry:
         path = f"{folder_of(model.name, model.version)}/{model.name}{METADATA_SUFFIX}"
         await self._artifacts.write(path, model.model_dump_json(indent=2).encode())
 
-    async def take(self, upload: ModelUpload) -> ModelVersion:
+    async def import_upload(self, upload: ModelUpload) -> ModelVersion:
         contents = {each: await _checked(upload, each) for each in upload.files}
         preferred = upload.preferred_format or (
             "safetensors" if "safetensors" in contents else min(contents)
@@ -99,7 +102,7 @@ class Registry:
         )
 
     async def find_file(self, caller: Caller, reference: str) -> tuple[ModelVersion, ModelFile]:
-        """A reference may end in `:format`."""
+        """Resolves a reference, which may end in `:format`, to a model and one of its files."""
         reference, _, wanted = reference.partition(":")
         model = await self.catalog.find(caller, reference)
         return model, file_of(model, wanted or model.preferred_format)
@@ -136,7 +139,7 @@ class Registry:
         return await self._artifacts.read(file.path, file.sha256)
 
     async def verify(self, model: ModelVersion) -> Verification:
-        """From the files as they are now, and never from the cache."""
+        """Checks the model's files as they are now, and never from the cache."""
         checks = []
         for file in model.files:
             try:
@@ -160,7 +163,7 @@ class Registry:
                     pass
                 return "Matches its checksum"
 
-    async def _holding(
+    async def _version_with_files(
         self, name: str, digests: dict[Format, str], agent_ids: list[str]
     ) -> ModelVersion | None:
         async for model in self.catalog.versions(name):
@@ -176,15 +179,15 @@ def folder_of(name: str, version: int) -> str:
 
 async def add_model(model: ModelVersion, transaction: Transaction) -> None:
     await transaction.replace(MODELS, model)
-    _tell_trainer(transaction, model, deleted=False)
+    _emit_reward_model(transaction, model, deleted=False)
 
 
 def remove_model(transaction: Transaction, model: ModelVersion) -> None:
     transaction.delete(MODELS, model)
-    _tell_trainer(transaction, model, deleted=True)
+    _emit_reward_model(transaction, model, deleted=True)
 
 
-def _tell_trainer(transaction: Transaction, model: ModelVersion, *, deleted: bool) -> None:
+def _emit_reward_model(transaction: Transaction, model: ModelVersion, *, deleted: bool) -> None:
     if model.kind == "reward":  # it scores with these, and finds them by their labels too
         revision = int(transaction.now().timestamp() * 1e6)
         state = RewardModelState(**dict(model), revision=revision, deleted=deleted)

@@ -1,1 +1,1 @@
-"""What every layer may note for people to see: an agent's pulse, and alerts."""
+"""The rows that any part of learning may write for people to see: time series and alerts."""

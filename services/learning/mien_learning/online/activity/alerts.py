@@ -1,4 +1,4 @@
-"""Alerts. Each is stored in the transaction that gave cause for it, so none is lost or doubled."""
+"""Stores each alert in the transaction that caused it, so that none is lost or duplicated."""
 
 from datetime import datetime
 
@@ -12,7 +12,7 @@ from mien_shared.infra.store import Collection, Transaction
 class StoredAlert(Alert):
     owner_id: str | None
     send_at: Time | None
-    """When the webhook is next to be tried."""
+    """When to try the webhook next. It is None once there is nothing left to try."""
     tries: int = 0
 
     @property
@@ -35,13 +35,15 @@ ALERTS = Collection(
 )
 
 
-def raise_alert(transaction: Transaction, pulse: TimeSeries, kind: AlertKind, summary: str) -> None:
-    now = pulse.alerted_at[kind] = transaction.now()
-    transaction.put(TIME_SERIES, pulse)
+def raise_alert(
+    transaction: Transaction, time_series: TimeSeries, kind: AlertKind, summary: str
+) -> None:
+    now = time_series.alerted_at[kind] = transaction.now()
+    transaction.put(TIME_SERIES, time_series)
     alert = StoredAlert(
         id=new_id("alert"),
-        agent_id=pulse.agent_id,
-        owner_id=pulse.owner_id,
+        agent_id=time_series.agent_id,
+        owner_id=time_series.owner_id,
         kind=kind,
         summary=summary,
         created_at=now,

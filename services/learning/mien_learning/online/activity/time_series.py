@@ -1,4 +1,4 @@
-"""An agent's recent activity in one bounded row, so that a thousand can be read at once."""
+"""Keeps an agent's recent activity in one bounded row, so a thousand can be read at once."""
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
@@ -14,10 +14,12 @@ from mien_shared.infra.clock import EPOCH
 from mien_shared.infra.store import Collection
 
 WHOLE = 1000
-"""Satisfaction is summed in thousandths, so that taking a vote out leaves no trace."""
+"""Satisfaction is summed in thousandths, so that removing a vote leaves no rounding error."""
 
 
 class Bucket(NamedTuple):
+    """The totals of one minute, hour or day."""
+
     positive: int = 0
     negative: int = 0
     neutral: int = 0
@@ -28,14 +30,16 @@ class Bucket(NamedTuple):
     held_out_satisfaction: int = 0
 
     @classmethod
-    def total(cls, beats: Iterable[Iterable[int]]) -> "Bucket":
-        return cls(*map(sum, zip(*beats, strict=True)))
+    def total(cls, buckets: Iterable[Iterable[int]]) -> "Bucket":
+        return cls(*map(sum, zip(*buckets, strict=True)))
 
 
 _ROW = 1 + len(Bucket._fields)
 
 
 class Resolution(NamedTuple):
+    """The length of a bucket, and how many buckets are kept."""
+
     step: timedelta
     steps: int
 
@@ -47,7 +51,7 @@ class Resolution(NamedTuple):
         return range(latest - self.steps + 1, latest + 1)
 
 
-SCALES: dict[Span, Resolution] = {
+RESOLUTIONS: dict[Span, Resolution] = {
     "hour": Resolution(timedelta(minutes=1), 60),
     "days": Resolution(timedelta(hours=1), 48),
     "month": Resolution(timedelta(days=1), 30),
@@ -58,47 +62,52 @@ class TimeSeries(Model):
     agent_id: str
     owner_id: str | None = None
     is_deleted: bool = False
-    beats: dict[Span, str] = Field(default_factory=dict)
-    """Each slot's number and then its beat, all with spaces between, for NumPy to read at once."""
+    buckets: dict[Span, str] = Field(default_factory=dict, alias="beats")
+    """For each span, every slot's number and then its bucket, spaced for NumPy to parse at once."""
     latest: Update | None = None
     watched_at: Time | None = None
     watch_at: Time | None = None
-    """When its sentiment is next to be looked at. None while no rating is new."""
+    """When to check its sentiment next. It is None while there is no new rating."""
     alerted_at: dict[AlertKind, Time] = Field(default_factory=dict)
 
-    def add(self, beats: Mapping[datetime, Bucket], now: datetime) -> None:
-        for span, scale in SCALES.items() if beats else ():
-            new = [(scale.slot(moment), beat) for moment, beat in beats.items()]
-            rows, slots = _with_added(self.beats.get(span, ""), new), scale.slots(now)
+    def add(self, buckets: Mapping[datetime, Bucket], now: datetime) -> None:
+        for span, resolution in RESOLUTIONS.items() if buckets else ():
+            new = [(resolution.slot(moment), bucket) for moment, bucket in buckets.items()]
+            rows, slots = _with_added(self.buckets.get(span, ""), new), resolution.slots(now)
             # One slot more is kept, since the clock that dated a vote may be a little ahead.
-            self.beats[span] = " ".join(
+            self.buckets[span] = " ".join(
                 [row for slot, row in rows if slots.start <= slot <= slots.stop]
             )
 
     def add_versions_of(self, other: "TimeSeries") -> None:
-        """They are the one thing here that no record of feedback tells."""
-        for span, text in other.beats.items():
-            theirs = [(slot, Bucket(*beat)) for slot, *beat in _rows_in(text).tolist()]
-            new = [(slot, Bucket(versions=beat.versions)) for slot, beat in theirs]
-            rows = _with_added(self.beats.get(span, ""), new)
-            self.beats[span] = " ".join([row for _, row in rows])
+        """Copies the counts of versions, which alone can't be rebuilt from feedback records."""
+        for span, text in other.buckets.items():
+            theirs = [(slot, Bucket(*bucket)) for slot, *bucket in _rows_in(text).tolist()]
+            new = [(slot, Bucket(versions=bucket.versions)) for slot, bucket in theirs]
+            rows = _with_added(self.buckets.get(span, ""), new)
+            self.buckets[span] = " ".join([row for _, row in rows])
 
-    def series(self, span: Span, now: datetime) -> list[Bucket]:
-        return series_of([self], span, now)
-
-
-def series_of(pulses: Iterable[TimeSeries], span: Span, now: datetime) -> list[Bucket]:
-    """Their sum in each of the span's slots, oldest first."""
-    rows = _rows_in(" ".join(filter(None, (pulse.beats.get(span) for pulse in pulses))))
-    return [Bucket(*sums) for sums in _summed(rows, SCALES[span].slots(now)).tolist()]
+    def buckets_in(self, span: Span, now: datetime) -> list[Bucket]:
+        return summed_buckets([self], span, now)
 
 
-def _with_added(text: str, beats: Iterable[tuple[int, Bucket]]) -> list[tuple[int, str]]:
-    """Each slot and its text. Only those that change are parsed: this runs for every version."""
+def summed_buckets(all_series: Iterable[TimeSeries], span: Span, now: datetime) -> list[Bucket]:
+    """Returns the sum of the time series in each of the span's slots, oldest first."""
+    rows = _rows_in(
+        " ".join(filter(None, (time_series.buckets.get(span) for time_series in all_series)))
+    )
+    return [Bucket(*sums) for sums in _summed(rows, RESOLUTIONS[span].slots(now)).tolist()]
+
+
+def _with_added(text: str, buckets: Iterable[tuple[int, Bucket]]) -> list[tuple[int, str]]:
+    """Returns each slot and its text.
+
+    It parses only slots that change, as every version calls it.
+    """
     words = text.split()
     rows = {int(words[at]): words[at : at + _ROW] for at in range(0, len(words), _ROW)}
-    for slot, beat in beats:
-        sums = Bucket.total([beat, map(int, rows.pop(slot)[1:])]) if slot in rows else beat
+    for slot, bucket in buckets:
+        sums = Bucket.total([bucket, map(int, rows.pop(slot)[1:])]) if slot in rows else bucket
         if any(sums):
             rows[slot] = list(map(str, (slot, *sums)))
     return [(slot, " ".join(rows[slot])) for slot in sorted(rows)]

@@ -1,1 +1,1 @@
-"""Learning choices: what each earned, the scorer fitted to that, and whether it should lead."""
+"""Fits each choice's online scorer, and tests whether it should replace the app's fallback."""

@@ -1,4 +1,4 @@
-"""Where each choice stands: its counts, its contest, and whether its scorer is due a refit."""
+"""Stores each choice's counts, its promotion test, and whether its scorer needs a refit."""
 
 from datetime import UTC, datetime
 
@@ -24,10 +24,10 @@ class ChoiceStats(Model):
     led_by: Leader = "fallback"
     has_fallback: bool = True
     last_fault: str | None = None
-    contest: PromotionTest = Field(default_factory=PromotionTest)
+    promotion_test: PromotionTest = Field(default_factory=PromotionTest, alias="contest")
 
     tick: int = 0
-    """Rises with each change to an outcome."""
+    """This rises with each change to an outcome."""
     stale_before: int = 0
     """Examples and weights from before this tick may hold what has since been erased."""
     version: int = 0
@@ -39,7 +39,8 @@ class ChoiceStats(Model):
     def behind_since(self) -> datetime | None:
         return self.fitted_at if self.tick > self.fitted_tick else None
 
-    def start_afresh(self) -> None:
+    def mark_stale(self) -> None:
+        """Makes the next refit start from nothing, without cached examples or the old weights."""
         if self.tick:
             self.stale_before = self.tick = self.tick + 1
 
@@ -47,7 +48,7 @@ class ChoiceStats(Model):
         if outcome.generation == self.generation:
             self.made -= 1
             self._count(outcome, -1)
-            self.start_afresh()
+            self.mark_stale()
 
     def _count(self, outcome: Outcome, sign: int) -> None:
         self.rated += sign * (outcome.reward is not None)
@@ -55,10 +56,11 @@ class ChoiceStats(Model):
         self.unshown += sign * (not outcome.shown)
 
     def swap(self, before: Outcome, after: Outcome) -> None:
+        """Replaces an outcome's old reward with its new one."""
         self._count(before, -1)
         self._count(after, +1)
         if after.reward is not None and before.tick is None and after.duel:
-            self.contest.count(after.reward, after.duel)
+            self.promotion_test.count(after.reward, after.duel)
         if (before.reward, after.reward) != (None, None):
             after.tick = self.tick = self.tick + 1
 
@@ -80,24 +82,24 @@ SCORERS = Collection(
 )
 
 
-async def update_choice_stats(transaction: Transaction, news: ChangeSet) -> None:
-    agent_id = news.ledger.agent_id
-    for choice in news.choices:
-        standing = await transaction.edit(CHOICE_STATS, agent_id, choice.name)
-        if choice.generation > standing.generation:  # the agent was deleted and made again
-            standing = ChoiceStats(
+async def update_choice_stats(transaction: Transaction, changes: ChangeSet) -> None:
+    agent_id = changes.stats.agent_id
+    for choice in changes.choices:
+        choice_stats = await transaction.edit(CHOICE_STATS, agent_id, choice.name)
+        if choice.generation > choice_stats.generation:  # the agent was deleted and made again
+            choice_stats = ChoiceStats(
                 agent_id=agent_id,
                 name=choice.name,
                 generation=choice.generation,
-                version=standing.version,
+                version=choice_stats.version,
             )
-            transaction.put(CHOICE_STATS, standing)
-        standing.made += choice.generation == standing.generation
+            transaction.put(CHOICE_STATS, choice_stats)
+        choice_stats.made += choice.generation == choice_stats.generation
         if choice.led_by:
-            standing.led_by, standing.last_fault = choice.led_by, choice.fault
-            standing.has_fallback = bool(choice.fallback)
-    for before, after in news.outcomes:
-        standing = await transaction.edit(CHOICE_STATS, agent_id, after.name)
-        if after.generation == standing.generation:
-            standing.swap(before, after)
-            news.ledger.has_rated_choice |= after.reward is not None
+            choice_stats.led_by, choice_stats.last_fault = choice.led_by, choice.fault
+            choice_stats.has_fallback = bool(choice.fallback)
+    for before, after in changes.outcomes:
+        choice_stats = await transaction.edit(CHOICE_STATS, agent_id, after.name)
+        if after.generation == choice_stats.generation:
+            choice_stats.swap(before, after)
+            changes.stats.has_rated_choice |= after.reward is not None

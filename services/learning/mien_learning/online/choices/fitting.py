@@ -1,4 +1,4 @@
-"""Fitting a scorer to slates, under any loss on their values.
+"""Fits a scorer to slates, under any loss on their values.
 
 As in LoRA, the candidates' factors start as a random projection and the contexts' as zero. The
 prior is centred there, so the fit is nearly convex and has no saddle at zero to stick in, and the
@@ -19,10 +19,10 @@ from mien_shared.maths.scoring.scorer import Scorer, Weights
 from mien_shared.maths.scoring.vocabulary import Vocabulary
 
 Loss = Callable[[Array], tuple[float, Array]]
-"""From the slates' values to a negative log-likelihood, and its slope in each."""
+"""Maps the slates' values to a negative log-likelihood and its gradient."""
 
 _MOST_BYTES, _BYTES_A_TERM, _BYTES_A_FACTOR = 448 * 1024, 44, 2
-"""So that a scorer fits in one event, whatever its rank."""
+"""These limit the vocabulary, so that a scorer fits in one event whatever its rank."""
 _PRIOR_DEVIATIONS = {
     "bias": 1.0,
     "context_linear": 0.1,
@@ -35,7 +35,7 @@ _PRIOR_DEVIATIONS = {
 
 
 class Slates:
-    """Many slates as matrices."""
+    """Holds many slates as matrices."""
 
     def __init__(self, slates: Sequence[Slate], contexts: Vocabulary, members: Vocabulary) -> None:
         sizes = np.array([len(slate.members) for slate in slates])
@@ -50,7 +50,7 @@ class Slates:
         self._has_pairs = bool(sizes.max() > 1)
 
     def values(self, weights: Weights) -> tuple[Array, Callable[[Array], Weights]]:
-        """Each slate's value, and the way from slopes in those to slopes in the weights."""
+        """Returns each slate's value, and a function that backpropagates to the weights."""
         contexts, members, sizes, owners = self._contexts, self._members, self._sizes, self._owners
         wants = contexts @ weights.context_factors
         embedded = members @ weights.candidate_factors
@@ -96,7 +96,7 @@ def fit(
     start: Scorer | None = None,
     spread: float = 1.0,
 ) -> tuple[Vocabulary, Vocabulary, Weights]:
-    """The likeliest weights that so many steps of L-BFGS find, going on from `start`."""
+    """Returns the likeliest weights that `steps` steps of L-BFGS find, continuing from `start`."""
     _keep_to_one_thread()
     most_terms = _MOST_BYTES // (_BYTES_A_TERM + _BYTES_A_FACTOR * rank)
     members = Vocabulary.of([bag for slate in slates for bag in slate.members], most_terms // 3)
@@ -124,13 +124,17 @@ def fit(
 
 @cache
 def _keep_to_one_thread() -> None:
-    """BLAS's threads spin as they wait, so beside a server they make a fit several times slower."""
+    """Limits BLAS to one thread.
+
+    Its threads spin as they wait, so beside a server they make a fit several times slower.
+    """
     threadpool_limits(1, "blas")
 
 
 def _carried_over(
     start: Scorer | None, contexts: Vocabulary, members: Vocabulary, prior: Weights
 ) -> Weights:
+    """Returns the old scorer's weights in the new vocabularies, with the prior for new terms."""
     old = start.network if start else None
     if not (start and isinstance(old, Weights) and old.rank == prior.rank):
         return prior

@@ -1,4 +1,4 @@
-"""Is the scorer better than the app's fallback? Whichever trails may win the lead at any time."""
+"""Tests whether the scorer beats the app's fallback. Either may take the lead at any time."""
 
 import math
 
@@ -13,7 +13,7 @@ _GIVES_WAY_AT = math.log(1000)
 class PromotionTest(BettingMartingale):
     scorer_leads: bool = False
     changed_after: int | None = None
-    """How many rated duels there had been when the lead last changed hands."""
+    """How many rated duels there had been when the lead last changed."""
 
     def count(self, reward: float, duel: Duel) -> None:
         # Picks that both would have made say nothing: the scorer's credit is then just its share.
@@ -27,5 +27,5 @@ class PromotionTest(BettingMartingale):
 
     @property
     def progress(self) -> float:
-        """How much of the evidence that it needs the trailing side has."""
+        """The share of the evidence needed to take the lead that the trailing side has."""
         return self.evidence / (_GIVES_WAY_AT if self.scorer_leads else _TAKES_OVER_AT)

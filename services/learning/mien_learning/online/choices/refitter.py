@@ -1,4 +1,4 @@
-"""Refitting the scorers that are behind their feedback, and publishing them.
+"""Refits the scorers that are behind their feedback, and publishes them.
 
 It is a task and not part of the consumer, since it takes time and may call a sentence encoder.
 """
@@ -28,20 +28,22 @@ class Refitter:
         self._windows = Windows(writer.store, encoder)
 
     async def refit_one(self) -> bool:
-        """Refit the scorer that has waited longest, and say whether there was one."""
+        """Refits the scorer that has waited longest, and returns whether there was one."""
         store, cutoff = self._writer.store, self._writer.clock() - self._interval
         if not (due := await fetch_due(store, CHOICE_STATS, "behind", cutoff, limit=1)):
             return False
-        standing, ledger = due[0], await fetch(store, AGENT_STATS, due[0].agent_id)
-        settings = (ledger or AgentStats(agent_id=standing.agent_id)).settings_of(standing.name)
-        examples = await self._windows.examples(standing, settings.window)
-        last = await fetch(store, SCORERS, standing.agent_id, standing.name)
-        goes_on = last and last.generation == standing.generation
-        is_sound = standing.fitted_tick >= standing.stale_before
+        choice_stats, agent_stats = due[0], await fetch(store, AGENT_STATS, due[0].agent_id)
+        settings = (agent_stats or AgentStats(agent_id=choice_stats.agent_id)).settings_of(
+            choice_stats.name
+        )
+        examples = await self._windows.examples(choice_stats, settings.window)
+        last = await fetch(store, SCORERS, choice_stats.agent_id, choice_stats.name)
+        goes_on = last and last.generation == choice_stats.generation
+        is_sound = choice_stats.fitted_tick >= choice_stats.stale_before
         start = last.safetensors_base64 if last and goes_on and is_sound else None
-        fresh = min(max(standing.rated - standing.fitted_rated, 0), len(examples))
+        fresh = min(max(choice_stats.rated - choice_stats.fitted_rated, 0), len(examples))
         weights = await asyncio.to_thread(self._fit, examples, settings.rank, start, fresh)
-        await self._writer.run(partial(_publish, standing, weights))
+        await self._writer.run(partial(_publish, choice_stats, weights))
         return True
 
     def _fit(self, examples: list[Example], rank: int, last: str | None, fresh: int) -> str | None:
@@ -55,23 +57,23 @@ class Refitter:
 
 
 async def _publish(fitted: ChoiceStats, weights: str | None, transaction: Transaction) -> None:
-    standing = await transaction.get(CHOICE_STATS, fitted.agent_id, fitted.name)
+    choice_stats = await transaction.get(CHOICE_STATS, fitted.agent_id, fitted.name)
     if (
-        not standing
-        or standing.generation != fitted.generation
-        or standing.fitted_tick >= fitted.tick
+        not choice_stats
+        or choice_stats.generation != fitted.generation
+        or choice_stats.fitted_tick >= fitted.tick
     ):
         return
-    transaction.put(CHOICE_STATS, standing)
-    standing.version += 1
-    standing.fitted_tick, standing.fitted_rated = fitted.tick, fitted.rated
-    standing.fitted_at = transaction.now()
+    transaction.put(CHOICE_STATS, choice_stats)
+    choice_stats.version += 1
+    choice_stats.fitted_tick, choice_stats.fitted_rated = fitted.tick, fitted.rated
+    choice_stats.fitted_at = transaction.now()
     scorer = ScorerState(
-        agent_id=standing.agent_id,
-        name=standing.name,
-        generation=standing.generation,
-        revision=standing.version,
-        leads=standing.contest.scorer_leads,
+        agent_id=choice_stats.agent_id,
+        name=choice_stats.name,
+        generation=choice_stats.generation,
+        revision=choice_stats.version,
+        leads=choice_stats.promotion_test.scorer_leads,
         safetensors_base64=weights,
     )
     await transaction.replace(SCORERS, scorer)

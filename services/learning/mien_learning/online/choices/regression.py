@@ -1,4 +1,4 @@
-"""The online scorer's update: a few more steps of fitting rewards, over the latest choices.
+"""Updates the online scorer with a few more steps of regression over the latest choices.
 
 Going over a window again gets far more from each rating than one gradient step would, and a
 changed, withdrawn or excluded vote simply stops being in it.
@@ -31,15 +31,15 @@ class Example(NamedTuple):
 
 
 def rewarded_slates(
-    scene: ChoiceFeatures,
+    features: ChoiceFeatures,
     places: Sequence[int],
     of_set: float | None,
     of_members: Mapping[int, float],
 ) -> list[tuple[Slate, float]]:
-    """A judgement of the reply teaches the set's value, and one of an item teaches that item's."""
-    slates = [(scene.slate([place]), reward) for place, reward in of_members.items()]
+    """Returns the slates to fit: the set with the reply's reward, and each item with its own."""
+    slates = [(features.slate([place]), reward) for place, reward in of_members.items()]
     if of_set is not None and not (slates and len(places) == 1):
-        slates.append((scene.slate(places), of_set))
+        slates.append((features.slate(places), of_set))
     return slates
 
 
@@ -50,7 +50,7 @@ def refit(
     start: Scorer | None = None,
     fresh: int = 0,
 ) -> Scorer:
-    """`fresh` is how many of the last examples `start` was not fitted to."""
+    """Fits a scorer. `fresh` is how many of the last examples `start` was not fitted to."""
     slates = [slate for example in examples for slate, _ in example.rewarded]
     rewards = np.array([reward for example in examples for _, reward in example.rewarded])
     repeats = [len(example.rewarded) for example in examples]
@@ -67,7 +67,7 @@ def refit(
 
 
 def _calibrated(scorer: Scorer, unseen: Sequence[Example]) -> float:
-    """The prior's spread, widened if context proved to matter more than was predicted, else cut.
+    """Returns the prior's spread: wider if context mattered more than predicted, else narrower.
 
     No one value serves both: clean labels want a wide prior, and noisy thumbs a narrow one.
     """
@@ -85,7 +85,7 @@ def _calibrated(scorer: Scorer, unseen: Sequence[Example]) -> float:
 
 
 def _bounded_weights(examples: Sequence[Example]) -> list[float]:
-    """However much one user rates, they get a bounded share of the say.
+    """Returns the examples' weights, with any one user's share of the total capped.
 
     Weights are relative, so an app that has only weak signals learns as fast as any other.
     """

@@ -1,4 +1,4 @@
-"""Each choice's latest rated examples, kept in memory so that a refit reads only what changed."""
+"""Caches each choice's latest rated examples, so that a refit reads only what has changed."""
 
 import asyncio
 from collections import OrderedDict
@@ -22,7 +22,7 @@ class _Window:
     size: int
     tick: int = 0
     examples: dict[tuple[str, str, str], Example] = field(default_factory=dict)
-    """Oldest first."""
+    """The examples by their outcome's key, oldest first."""
 
 
 class Windows:
@@ -30,13 +30,13 @@ class Windows:
         self._store, self._encoder = store, encoder
         self._kept: OrderedDict[tuple[str, str, int], _Window] = OrderedDict()
 
-    async def examples(self, standing: ChoiceStats, size: int) -> list[Example]:
-        prefix = (standing.agent_id, standing.name, standing.generation)
+    async def examples(self, choice_stats: ChoiceStats, size: int) -> list[Example]:
+        prefix = (choice_stats.agent_id, choice_stats.name, choice_stats.generation)
         window = self._kept.pop(prefix, None)
         if (
             window is None
             or window.size != size
-            or not standing.stale_before <= window.tick <= standing.tick
+            or not choice_stats.stale_before <= window.tick <= choice_stats.tick
         ):
             window = _Window(size)
         for key, example in reversed(await self._changes(prefix, window)):
@@ -44,7 +44,7 @@ class Windows:
             if example:
                 window.examples[key] = example
         window.examples = dict(list(window.examples.items())[-size:])
-        window.tick = standing.tick
+        window.tick = choice_stats.tick
         self._kept[prefix] = window
         while sum(len(each.examples) for each in self._kept.values()) > _MOST_EXAMPLES_KEPT:
             self._kept.popitem(last=False)
@@ -53,7 +53,10 @@ class Windows:
     async def _changes(
         self, prefix: tuple[str, str, int], window: _Window
     ) -> list[tuple[tuple[str, str, str], Example | None]]:
-        """Newest first. None stands for a choice that is no longer rated."""
+        """Returns the examples that changed, newest first.
+
+        None means that one is no longer rated.
+        """
         changes: list[tuple[tuple[str, str, str], Example | None]] = []
         rated = 0
         async for page in fetch_pages(
@@ -74,9 +77,9 @@ class Windows:
             return None
         rated = outcome.item_rewards
         of_members = dict(zip(choice.places_of(list(rated)), rated.values(), strict=True))
-        scene, places = ChoiceFeatures(choice, self._encoder), choice.places_of(outcome.shown)
+        features, places = ChoiceFeatures(choice, self._encoder), choice.places_of(outcome.shown)
         return Example(
-            rewarded_slates(scene, places, outcome.set_reward, of_members),
+            rewarded_slates(features, places, outcome.set_reward, of_members),
             min(outcome.weight, _MOST_WEIGHT),
             outcome.user_id,
             outcome.duel.scorer_share if outcome.duel else 1.0,

@@ -1,1 +1,1 @@
-"""What people thought of what: the join of feedback to interactions, and its rewards."""
+"""Joins feedback to the interactions that it judges, and computes counts and rewards."""

@@ -1,4 +1,4 @@
-"""An agent's running totals, and the part of its profile that learning needs."""
+"""Stores an agent's running totals, and the part of its profile that learning needs."""
 
 from functools import reduce
 
@@ -27,6 +27,8 @@ _MOST_SIGNALS_NAMED = 20
 
 
 class Profile(GovernedSettings):
+    """Learning's copy of an agent's settings."""
+
     revision: int
     generation: int
     deleted: bool
@@ -41,7 +43,7 @@ class Profile(GovernedSettings):
 
 
 class Exposure(Model):
-    """The episodes that might have been held out, whether or not anyone judged them."""
+    """Counts the episodes that could have been held out, whether or not anyone rated them."""
 
     episodes: int = 0
     held_out: int = 0
@@ -55,40 +57,46 @@ class Exposure(Model):
 
 
 def is_randomized(holdout_share: float) -> bool:
-    """Nearer to 0 or 1, one vote's weight would swamp the sums, or overflow them."""
+    """Whether the share allows a comparison.
+
+    Nearer to 0 or 1, one vote's weight would swamp the sums or overflow them.
+    """
     return 0.001 <= holdout_share <= 0.999
 
 
 class AgentStats(Model):
-    """Every transaction on an agent reads this first and writes it, so two can't interleave."""
+    """An agent's running totals.
+
+    Every transaction on an agent reads this row first and writes it, so two can't interleave.
+    """
 
     agent_id: str
     profile: Profile | None = None
-    """None while only feedback has named the agent."""
+    """This is None while the agent is known only from feedback."""
     interactions: int = 0
     decisions: int = 0
     choices: int = 0
     has_rated_choice: bool = False
     records_taken_in: int = 0
-    """The policy's `feedbackCount`."""
+    """How many feedback records have been ingested. A policy shows it as `feedbackCount`."""
     signals_derived: int = 0
-    """The records that Mien made itself, from follow-ups and by its judge."""
+    """How many records Mien made itself, from follow-up messages and by its judge."""
     tick: int = 0
-    """How many votes have been credited to episodes: the clock that evidence ages by."""
+    """How many votes have been credited to episodes. Evidence ages by this clock."""
 
     window: AnonymousWindow = Field(default_factory=AnonymousWindow)
     exposure: Exposure = Field(default_factory=Exposure)
     unweighted_signals: dict[str, int] = Field(default_factory=dict)
-    """How many of each name are in force with no weight, for a few names."""
+    """How many active signals have no weight, by name. Only a few names are kept."""
     counts: dict[Level, Count] = Field(default_factory=dict)
     unmatched: int = 0
     actions_taken: dict[str, int] = Field(default_factory=dict)
     counts_by_action: dict[str, Count] = Field(default_factory=dict)
 
     held_by: str | None = None
-    """The replay that is swapping this agent's projections."""
+    """The token of the replay that is swapping this agent's projections, if one is."""
     traces: list[str] = Field(default_factory=list)
-    """Of the latest sampled votes that no version has taken in yet."""
+    """The tracing contexts of the latest sampled votes that no policy version includes yet."""
 
     @property
     def owner_id(self) -> str | None:
@@ -99,10 +107,15 @@ class AgentStats(Model):
         return self.profile.archetype if self.profile else None
 
     @property
+    def generation(self) -> int:
+        """0 until the agent's profile has arrived."""
+        return self.profile.generation if self.profile else 0
+
+    @property
     def goal(self) -> str:
         return self.profile.goal if self.profile else RATINGS
 
-    def note_unweighted(self, signal: str, sign: int) -> None:
+    def count_unweighted(self, signal: str, sign: int) -> None:
         count = self.unweighted_signals.pop(signal, 0) + sign
         if count > 0 and len(self.unweighted_signals) < _MOST_SIGNALS_NAMED:
             self.unweighted_signals[signal] = count
@@ -112,6 +125,7 @@ class AgentStats(Model):
 
     @property
     def id_once_learning(self) -> str | None:
+        """The key of the index of agents that have had a vote to learn from."""
         return self.agent_id if self.tick or self.has_rated_choice else None
 
     @property
@@ -142,18 +156,20 @@ AGENT_STATS = Collection(
 
 
 async def lock_agent_stats(transaction: Transaction, agent_id: str) -> AgentStats:
-    ledger = await transaction.edit(AGENT_STATS, agent_id)
-    if ledger.held_by:
+    """Opens the agent's row for writing. Raises HeldError while a replay holds the agent."""
+    stats = await transaction.edit(AGENT_STATS, agent_id)
+    if stats.held_by:
         raise HeldError(f"a replay is swapping the projections of {agent_id}")
-    return ledger
+    return stats
 
 
 async def agent_stats_for(store: Store, caller: Caller, agent_id: str) -> AgentStats:
+    """Returns an agent's stats, or raises a 404 if it is deleted or out of the caller's reach."""
     caller.require_scope(agent_id)
 
-    def is_reached(ledger: AgentStats) -> bool:
-        return not ledger.is_deleted and caller.reaches(agent_id, ledger.owner_id)
+    def is_reached(stats: AgentStats) -> bool:
+        return not stats.is_deleted and caller.reaches(agent_id, stats.owner_id)
 
-    if ledger := await fetch_once(store, AGENT_STATS, (agent_id,), is_reached):
-        return ledger
+    if stats := await fetch_once(store, AGENT_STATS, (agent_id,), is_reached):
+        return stats
     raise no_such_agent(agent_id)

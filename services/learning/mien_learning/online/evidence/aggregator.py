@@ -1,9 +1,10 @@
-"""One agent's evidence, kept so that any order of events ends in the same counts and rewards.
+"""Aggregates one agent's feedback, so that any order of events gives the same totals.
 
-A judgement is entered into sums, and reversed by the same code with the opposite sign. When
-its target arrives after it, it is found by key and credited then.
+A judgement is added to the counts and rewards, and removed by the same code with the opposite sign.
+If its target arrives after it, the judgement is found by key and credited then.
 """
 
+from collections.abc import Iterable
 from typing import Self, TypeVar
 
 from mien.ids import issuing_agent
@@ -11,7 +12,7 @@ from mien.models import Draw
 from mien_learning.online.evidence.agent_stats import AgentStats, Profile, lock_agent_stats
 from mien_learning.online.evidence.change_set import ChangeSet
 from mien_learning.online.evidence.counts import Count
-from mien_learning.online.evidence.credit_assignment import credit, due
+from mien_learning.online.evidence.credit_assignment import credit, episodes_to_credit
 from mien_learning.online.evidence.exclusions import is_excluded
 from mien_learning.online.evidence.judgements import (
     JUDGEMENTS,
@@ -21,7 +22,7 @@ from mien_learning.online.evidence.judgements import (
     Receipt,
     merged,
 )
-from mien_learning.online.evidence.parts import enter_part
+from mien_learning.online.evidence.parts import add_to_part
 from mien_learning.online.evidence.rater_limit import counted_changes
 from mien_learning.online.evidence.targets import (
     CONVERSATIONS,
@@ -43,79 +44,90 @@ T = TypeVar("T", bound=Target)
 
 
 class FeedbackAggregator:
-    def __init__(self, transaction: Transaction, ledger: AgentStats) -> None:
+    """Applies events to one agent's rows in a transaction, and collects a ChangeSet."""
+
+    def __init__(self, transaction: Transaction, stats: AgentStats) -> None:
         self._transaction = transaction
-        self._ledger = ledger
-        self.news = ChangeSet(ledger)
+        self._stats = stats
+        self.changes = ChangeSet(stats)
 
     @classmethod
-    async def open(cls, transaction: Transaction, agent_id: str) -> Self:
-        return cls(transaction, await lock_agent_stats(transaction, agent_id))
+    async def for_agents(
+        cls, transaction: Transaction, agent_ids: Iterable[str]
+    ) -> dict[str, Self]:
+        """Locks each agent's stats, and returns one aggregator for each distinct id."""
+        return {
+            agent_id: cls(transaction, await lock_agent_stats(transaction, agent_id))
+            for agent_id in dict.fromkeys(agent_ids)
+        }
 
-    async def note_agent(self, agent: AgentState) -> None:
-        known = self._ledger.profile
+    async def apply_agent(self, agent: AgentState) -> None:
+        known = self._stats.profile
         if known is None or agent.revision > known.revision:
-            self._ledger.profile = Profile.model_validate(dict(agent), extra="ignore")
-            self.news.agent = agent
+            self._stats.profile = Profile.model_validate(dict(agent), extra="ignore")
+            self.changes.agent = agent
             await store_persona(self._transaction, agent)
 
-    async def note_interaction(self, interaction: InteractionState) -> None:
-        """A later revision adds text, an ending, or a conversation or user where there was none."""
+    async def apply_interaction(self, interaction: InteractionState) -> None:
+        """Applies an interaction.
+
+        A later revision may add text, an ending, or a conversation or user where there was none.
+        """
         reply = await self._transaction.get(
             REPLIES, interaction.agent_id, interaction.interaction_id
         )
         if reply is None or interaction.revision > reply.revision:
             reply = await self._edit(REPLIES, interaction.interaction_id)
-            await self._revise(reply, interaction)
+            await self._apply_revision(reply, interaction)
         if interaction.conversation_id and not reply.conversation_id:
             self._transaction.put(REPLIES, reply)
             await self._add_reply(
-                "conversation", await self._place(reply, interaction.conversation_id)
+                "conversation", await self._link_to_conversation(reply, interaction.conversation_id)
             )
         if interaction.user_id and not reply.user_id:
             self._transaction.put(REPLIES, reply)
             reply.user_id = interaction.user_id
-            self.news.meetings.append((interaction.user_id, interaction.created_at))
+            self.changes.user_interactions.append((interaction.user_id, interaction.created_at))
 
-    async def _revise(self, reply: Reply, interaction: InteractionState) -> None:
+    async def _apply_revision(self, reply: Reply, interaction: InteractionState) -> None:
         was_spoiled, was_truncated = reply.is_spoiled, reply.is_truncated
         had_failed, reply.revision = reply.has_failed, interaction.revision
-        reply.note_report(interaction)
-        self.news.reports.append(interaction)
+        reply.apply_report(interaction)
+        self.changes.reports.append(interaction)
         await store_transcript(self._transaction, interaction)
         if not reply.replies:
-            await self._receive(reply, interaction)
+            await self._add_interaction(reply, interaction)
         elif (reply.is_spoiled, reply.is_truncated) != (was_spoiled, was_truncated):
             if reply.is_judged:
-                await self._credit_again("reply", reply)
+                await self._recredit("reply", reply)
             if reply.episode_id:
                 episode = await self._edit(EPISODES, reply.episode_id)
                 was_all_spoiled = episode.is_spoiled
                 episode.spoiled_replies += reply.has_failed - had_failed
-                await self._follow_spoiling(episode, was_all_spoiled)
+                await self._recredit_if_spoiling_changed(episode, was_all_spoiled)
 
-    async def _follow_spoiling(self, episode: Episode, was_spoiled: bool) -> None:
-        """A rating of a chat in which every reply failed says nothing of its traits."""
+    async def _recredit_if_spoiling_changed(self, episode: Episode, was_spoiled: bool) -> None:
+        """Credits ratings again, since those of a chat whose every reply failed don't count."""
         if episode.is_spoiled == was_spoiled:
             return
         if episode.is_judged:
-            await self._credit_again("episode", episode)
+            await self._recredit("episode", episode)
         if episode.conversation_id:
             conversation = await self._edit(CONVERSATIONS, episode.conversation_id)
             if conversation.is_judged:
-                await self._credit_again("conversation", conversation)
+                await self._recredit("conversation", conversation)
 
-    async def _receive(self, reply: Reply, interaction: InteractionState) -> None:
-        ledger, draw = self._ledger, interaction.draw
+    async def _add_interaction(self, reply: Reply, interaction: InteractionState) -> None:
+        stats, draw = self._stats, interaction.draw
         reply.created_at = interaction.created_at
         if interaction.action:
             reply.action = action_name(interaction.action.occasion, interaction.action.spoke)
-        self.news.arrivals.append(interaction.created_at)
-        ledger.interactions += 1
-        ledger.actions_taken[reply.action] = ledger.actions_taken.get(reply.action, 0) + 1
+        self.changes.interaction_times.append(interaction.created_at)
+        stats.interactions += 1
+        stats.actions_taken[reply.action] = stats.actions_taken.get(reply.action, 0) + 1
         self._count_for_action(reply, reply.count, +1)
         if draw:
-            ledger.decisions += 1
+            stats.decisions += 1
             reply.episode_id = draw.episode_id
             await self._add_to_episode(draw, interaction.conversation_id, reply)
         await self._add_reply("reply", reply)
@@ -125,10 +137,10 @@ class FeedbackAggregator:
         was_spoiled, spoke = episode.is_spoiled, not reply.is_silence
         if episode.draw is None:
             episode.draw = draw
-            self._ledger.exposure.add(draw)
+            self._stats.exposure.add(draw)
         episode.spoiled_replies += reply.has_failed
         if conversation_id and not episode.conversation_id:
-            await self._place(episode, conversation_id)
+            await self._link_to_conversation(episode, conversation_id)
         if conversation_id and spoke and not episode.has_spoken:
             episode.has_spoken = True
             conversation = await self._edit(CONVERSATIONS, conversation_id)
@@ -137,11 +149,11 @@ class FeedbackAggregator:
                 draw.started_at <= conversation.judged_until
                 or conversation.episodes[0][1] == episode.id
             ):
-                await self._credit_again("conversation", conversation)
+                await self._recredit("conversation", conversation)
         await self._add_reply("episode", episode)
-        await self._follow_spoiling(episode, was_spoiled)
+        await self._recredit_if_spoiling_changed(episode, was_spoiled)
 
-    async def _place(self, target: Target, conversation_id: str) -> Conversation:
+    async def _link_to_conversation(self, target: Target, conversation_id: str) -> Conversation:
         conversation = await self._edit(CONVERSATIONS, conversation_id)
         conversation.count_within = conversation.count_within.plus(target.count)
         target.conversation_id = conversation_id
@@ -150,21 +162,25 @@ class FeedbackAggregator:
     async def _add_reply(self, kind: Kind, target: Target) -> None:
         target.replies += 1
         if target.replies == 1 and target.is_judged:
-            self._ledger.unmatched -= target.count.total
-            self._ledger.records_taken_in += target.records_waiting
+            self._stats.unmatched -= target.count.total
+            self._stats.records_taken_in += target.records_waiting
             target.records_waiting, target.joined_at = 0, self._transaction.now()
-            await self._credit_again(kind, target)
+            await self._recredit(kind, target)
 
-    async def _credit_again(self, kind: Kind, target: Target) -> None:
+    async def _recredit(self, kind: Kind, target: Target) -> None:
+        """Moves the target's stored judgements to the episodes that they now belong to."""
         prefix = (target.agent_id, kind, target.id)
         for judgement in await self._transaction.find(JUDGEMENTS, BY_KEY, *prefix):
             given = (judgement.credited, judgement.is_only_of_length)
-            if judgement.is_in_force and given != await due(self._transaction, judgement, target):
+            if judgement.is_active and given != await episodes_to_credit(
+                self._transaction, judgement, target
+            ):
                 await self._credit(judgement, target, -1)
                 await self._credit(judgement, target, +1)
                 self._transaction.put(JUDGEMENTS, judgement)
 
-    async def note_feedback(self, feedback: FeedbackState, judgement: Judgement) -> None:
+    async def apply_feedback(self, feedback: FeedbackState, judgement: Judgement) -> None:
+        """Applies a feedback record, unless this revision or a later one has been applied."""
         transaction, agent_id = self._transaction, feedback.agent_id
         receipt = await transaction.get(RECEIPTS, agent_id, feedback.id)
         if receipt and receipt.revision >= feedback.revision:
@@ -172,7 +188,7 @@ class FeedbackAggregator:
         target: Target = await self._edit(TARGETS[judgement.kind], judgement.target_id)
         target.first_judged_at = min(filter(None, (target.first_judged_at, feedback.created_at)))
         if receipt is None:
-            self._take_in(feedback, target)
+            self._count_record(feedback, target)
         elif receipt.slot != judgement.slot:  # its user has turned out to be the owner
             former = await transaction.get(JUDGEMENTS, *judgement.key[:3], receipt.slot)
             if former and former.record(feedback.id):
@@ -195,53 +211,55 @@ class FeedbackAggregator:
     async def _replace(
         self, current: Judgement | None, records: list[Judgement], target: Target
     ) -> None:
-        lessons, first = self.news.lessons, len(self.news.lessons)
+        """Replaces a rater's current judgement with the merge of `records`."""
+        updates, first = self.changes.updates, len(self.changes.updates)
         if current:
-            await self._enter(current, target, -1)
+            await self._add_judgement(current, target, -1)
         if records and not merged(records).withdrawn:
-            lessons[first:] = [lesson._replace(is_final=False) for lesson in lessons[first:]]
+            updates[first:] = [update._replace(is_final=False) for update in updates[first:]]
         if records:
             new = merged(records)
             new.excluded = await is_excluded(self._transaction, new.agent_id, new.user_id)
-            await self._enter(new, target, +1)
+            await self._add_judgement(new, target, +1)
             self._transaction.put(JUDGEMENTS, new)
         elif current:
             self._transaction.delete(JUDGEMENTS, current)
 
-    async def reconsider(self, judgement: Judgement) -> None:
-        """Bring a stored judgement into line with whether its rater is excluded."""
+    async def apply_exclusion(self, judgement: Judgement) -> None:
+        """Removes or restores a stored judgement, according to whether its rater is excluded."""
         excluded = await is_excluded(self._transaction, judgement.agent_id, judgement.user_id)
         if excluded != judgement.excluded:
             target: Target = await self._edit(TARGETS[judgement.kind], judgement.target_id)
-            await self._enter(judgement, target, -1)
+            await self._add_judgement(judgement, target, -1)
             judgement.excluded, judgement.credited = excluded, []
-            await self._enter(judgement, target, +1)
+            await self._add_judgement(judgement, target, +1)
             self._transaction.put(JUDGEMENTS, judgement)
 
-    async def strike(self, judgement: Judgement) -> None:
-        """Take out a stored judgement, and leave no trace of it."""
+    async def remove_judgement(self, judgement: Judgement) -> None:
+        """Subtracts a stored judgement from every total, and deletes it."""
         target: Target = await self._edit(TARGETS[judgement.kind], judgement.target_id)
-        await self._enter(judgement, target, -1)
+        await self._add_judgement(judgement, target, -1)
         self._transaction.delete(JUDGEMENTS, judgement)
 
-    def _take_in(self, feedback: FeedbackState, target: Target) -> None:
+    def _count_record(self, feedback: FeedbackState, target: Target) -> None:
         if feedback.is_derived:
-            self._ledger.signals_derived += 1
+            self._stats.signals_derived += 1
         elif not target.replies and issuing_agent(target.id):
             target.records_waiting += 1
         else:
-            self._ledger.records_taken_in += 1
+            self._stats.records_taken_in += 1
 
-    async def _enter(self, judgement: Judgement, target: Target, sign: int) -> None:
-        if not judgement.is_in_force:
+    async def _add_judgement(self, judgement: Judgement, target: Target, sign: int) -> None:
+        """Adds a judgement to every count and reward, or subtracts it if `sign` is -1."""
+        if not judgement.is_active:
             return
-        self.news.entries.append((judgement, sign))
+        self.changes.entries.append((judgement, sign))
         if judgement.signal and judgement.is_unweighted:
-            self._ledger.note_unweighted(judgement.signal, sign)
+            self._stats.count_unweighted(judgement.signal, sign)
         for counted, direction in await counted_changes(self._transaction, judgement, sign):
             assert counted.count
-            self.news.counted.append((counted, direction))
-            counts = self._ledger.counts
+            self.changes.counted.append((counted, direction))
+            counts = self._stats.counts
             counts[counted.level] = counts.get(counted.level, Count()).plus(
                 counted.count, direction
             )
@@ -250,7 +268,7 @@ class FeedbackAggregator:
         if not judgement.count:
             judgement.add_to(target.tallies, sign)
         if judgement.part_id:
-            await enter_part(self._transaction, judgement, judgement.part_id, sign)
+            await add_to_part(self._transaction, judgement, judgement.part_id, sign)
         if isinstance(target, Conversation):
             moment = judgement.created_at
             target.judged_until = max(target.judged_until or moment, moment)
@@ -259,7 +277,7 @@ class FeedbackAggregator:
     async def _count(self, count: Count, target: Target, sign: int) -> None:
         target.count = target.count.plus(count, sign)
         if not target.replies:
-            self._ledger.unmatched += sign
+            self._stats.unmatched += sign
         elif isinstance(target, Reply):
             self._count_for_action(target, count, sign)
         if target.conversation_id:
@@ -267,11 +285,11 @@ class FeedbackAggregator:
             conversation.count_within = conversation.count_within.plus(count, sign)
 
     def _count_for_action(self, reply: Reply, count: Count, sign: int) -> None:
-        counts = self._ledger.counts_by_action
+        counts = self._stats.counts_by_action
         counts[reply.action] = counts.get(reply.action, Count()).plus(count, sign)
 
     async def _credit(self, judgement: Judgement, target: Target, sign: int) -> None:
-        await credit(self._transaction, self.news, judgement, target, sign)
+        await credit(self._transaction, self.changes, judgement, target, sign)
 
     async def _edit(self, collection: Collection[T], target_id: str) -> T:
-        return await self._transaction.edit(collection, self._ledger.agent_id, target_id)
+        return await self._transaction.edit(collection, self._stats.agent_id, target_id)

@@ -1,6 +1,6 @@
-"""What the learner fixed when it first saw an episode, so that it can later take out just that."""
+"""Records the baselines of an episode's votes, so that they can later be removed exactly."""
 
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -10,7 +10,7 @@ VoteKind = Literal["people", "signals"]
 
 
 class Baseline(NamedTuple):
-    """What was usual when a vote came. A vote teaches by how it and its traits differ from this."""
+    """The usual reward and traits when a vote arrived. The learner fits differences from it."""
 
     reward: float
     precision: float
@@ -18,19 +18,23 @@ class Baseline(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """One rater's one entry in the lift."""
+    """One rater's single contribution to the estimate of lift."""
 
     episode_id: str
     is_held_out: bool
     holdout_share: float
     baseline: float
     reward: float | None
-    """None while the vote is withdrawn."""
+    """This is None while the vote is withdrawn."""
     weight: float = 1.0
 
 
 class EpisodeBaselines(Model):
+    """What the learner fixed when it first saw an episode."""
+
     epoch: int | None = None
-    baselines: dict[VoteKind, Baseline] = Field(default_factory=dict)
+    by_kind: Annotated[dict[VoteKind, Baseline], Field(alias="baselines")] = Field(
+        default_factory=dict
+    )
     trial: Trial | None = None
-    """That of its anonymous voters, who have no lasting name to keep it under."""
+    """The trial of the episode's anonymous voters, who have no lasting row to keep it in."""

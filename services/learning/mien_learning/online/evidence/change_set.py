@@ -1,4 +1,4 @@
-"""What a transaction has changed in one agent's evidence, for the layers above to act on."""
+"""Describes what a transaction changed in one agent's evidence, for later steps to act on."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -11,45 +11,53 @@ from mien_learning.online.evidence.observations import EpisodeUpdate
 from mien_shared.events.states import AgentState, ChoiceState, InteractionState
 
 _REVIEW_EVERY = 100
-"""In interactions, so that the publisher notices when ratings have stopped."""
+"""The policy is reviewed every so many interactions, to notice when ratings have stopped."""
 
 
 @dataclass
 class ChangeSet:
-    ledger: AgentStats
+    """One agent's changes within one transaction. It is never stored."""
+
+    stats: AgentStats
     agent: AgentState | None = None
-    """Its profile, if that is newer than what was known."""
-    lessons: list[EpisodeUpdate] = field(default_factory=list)
+    """The agent's profile, if it is newer than the stored one."""
+    updates: list[EpisodeUpdate] = field(default_factory=list)
+    """The episodes whose observations have changed, in order."""
     entries: list[tuple[Judgement, int]] = field(default_factory=list)
-    """Judgements that came into force (1) or left it (-1)."""
+    """The judgements that became active (1) or stopped being active (-1)."""
     counted: list[tuple[Judgement, int]] = field(default_factory=list)
-    """People's judgements that entered the counts (1) or left them (-1)."""
-    arrivals: list[datetime] = field(default_factory=list)
+    """The human judgements that were added to the counts (1) or removed from them (-1)."""
+    interaction_times: list[datetime] = field(default_factory=list)
     """The time of each new interaction."""
-    meetings: list[tuple[str, datetime]] = field(default_factory=list)
+    user_interactions: list[tuple[str, datetime]] = field(default_factory=list)
     """The user and time of each interaction, once it has a user."""
     rated_by_owner: list[str] = field(default_factory=list)
-    """Conversations whose episode should now end."""
+    """The conversations that the owner has rated, whose current episode should now end."""
     reports: list[InteractionState] = field(default_factory=list)
-    """Interactions that are new, or newer than what was known."""
+    """The interactions that are new, or newer than the stored ones."""
     choices: list[ChoiceState] = field(default_factory=list)
-    """The new ones."""
+    """The choices that are new."""
     outcomes: list[tuple[Outcome, Outcome]] = field(default_factory=list)
-    """Choices' outcomes that have changed: as they were, and as they are."""
+    """The outcomes of choices that have changed, each as a pair of before and after."""
     fall: VoteKind | None = None
-    """Which votes the learner has just seen fall."""
+    """The kind of vote in which the learner has just detected a fall, if it has."""
 
     def __post_init__(self) -> None:
-        self._standing_before = self._standing()
+        self._policy_inputs_before = self._policy_inputs()
 
     @property
-    def bears_on_policy(self) -> bool:
-        """Most news is only of replies, and then nothing of the policy's need be read."""
-        is_judged = self.lessons or self.entries or self.rated_by_owner
-        return bool(self.agent or is_judged) or self._standing() != self._standing_before
+    def affects_policy(self) -> bool:
+        """Whether a new version may be due.
 
-    def _standing(self) -> tuple[int, bool, int]:
-        """What a policy takes from the ledger: its count, and whether exploring is to ease."""
-        ledger, profile = self.ledger, self.ledger.profile
-        has_eased = profile and ledger.interactions >= profile.exploration.after_interactions
-        return ledger.records_taken_in, bool(has_eased), ledger.interactions // _REVIEW_EVERY
+        Most batches hold only replies, and then no policy row needs to be read.
+        """
+        is_judged = self.updates or self.entries or self.rated_by_owner
+        return bool(self.agent or is_judged) or self._policy_inputs() != self._policy_inputs_before
+
+    def _policy_inputs(self) -> tuple[int, bool, int]:
+        """Returns the totals that a policy depends on: its feedback count, and when to explore
+        less.
+        """
+        stats, profile = self.stats, self.stats.profile
+        has_eased = profile and stats.interactions >= profile.exploration.after_interactions
+        return stats.records_taken_in, bool(has_eased), stats.interactions // _REVIEW_EVERY

@@ -1,4 +1,4 @@
-"""Choices, and what each has earned. The two are apart, since only the small one changes."""
+"""Stores choices and their rewards, in separate rows since only the small one changes."""
 
 from pydantic import Field
 
@@ -9,6 +9,8 @@ from mien_shared.infra.store import Collection
 
 
 class Outcome(Model):
+    """The reward that one choice has earned so far."""
+
     agent_id: str
     interaction_id: str
     id: str
@@ -18,13 +20,13 @@ class Outcome(Model):
     duel: Duel | None
     assignment: Assignment | None
     shown: list[str]
-    """The picks, less any that the reply is reported not to have shown."""
+    """The picked ids, without any that the reply is reported not to have shown."""
     set_reward: float | None = None
-    """From judgements of the reply."""
+    """The reward for the picks as a set, which comes from judgements of the reply."""
     item_rewards: dict[str, float] = Field(default_factory=dict)
     weight: float = 0.0
     tick: int | None = None
-    """When it last changed, by its choice's clock. None until it is first rated."""
+    """The tick of its ChoiceStats when it last changed. It is None until the first rating."""
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -32,7 +34,7 @@ class Outcome(Model):
 
     @property
     def reward(self) -> float | None:
-        """Its items speak for it where they are all that was judged, or all that was shown."""
+        """The items' mean reward if only items were judged or one was shown, or else the set's."""
         own = list(self.item_rewards.values())
         if own and (self.set_reward is None or len(self.shown) == 1):
             return sum(own) / len(own)

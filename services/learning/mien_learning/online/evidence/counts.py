@@ -1,4 +1,4 @@
-"""Counts of people's judgements, which every feedback projection is made of."""
+"""Defines the count of human judgements that every feedback projection is made of."""
 
 from operator import add, sub
 from typing import NamedTuple
@@ -26,10 +26,11 @@ class Count(NamedTuple):
         return self.positive + self.negative + self.neutral
 
     def per(self, interactions: int) -> float | None:
-        """Engagement: judgements for each interaction."""
+        """Returns the engagement, which is the number of judgements per interaction."""
         return self.total / interactions if interactions else None
 
     def shown(self) -> Counts:
+        """Converts it to the API's model."""
         return Counts(
             total=self.total,
             positive=self.positive,

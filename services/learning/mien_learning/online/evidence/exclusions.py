@@ -1,4 +1,4 @@
-"""The raters whose votes count for nothing."""
+"""Stores the excluded raters, whose votes count for nothing."""
 
 from mien.models import Exclusion
 from mien.models.base import Time
@@ -10,7 +10,7 @@ EVERY_AGENT = "*"
 class StoredExclusion(Exclusion):
     is_lifted: bool = False
     check_at: Time | None = None
-    """When to go over the rater's votes once more, for any that a crash or a race left out."""
+    """When to sweep the rater's votes again, for any that a crash or a race left out."""
 
     @property
     def scope(self) -> str:

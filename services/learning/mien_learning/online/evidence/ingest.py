@@ -1,11 +1,11 @@
-"""Taking a batch of events into each agent's books, in a few trips to the store."""
+"""Ingests a batch of events into each agent's aggregates, in a few trips to the store."""
 
 from collections.abc import Sequence
 
 from mien_learning.online.evidence.agent_stats import AGENT_STATS
 from mien_learning.online.evidence.aggregator import FeedbackAggregator
 from mien_learning.online.evidence.change_set import ChangeSet
-from mien_learning.online.evidence.choices import note_choice
+from mien_learning.online.evidence.choices import apply_choice
 from mien_learning.online.evidence.exclusions import EXCLUSIONS, exclusion_keys
 from mien_learning.online.evidence.judgements import JUDGEMENTS, RECEIPTS, Judgement
 from mien_learning.online.evidence.rater_limit import COUNTED_JUDGEMENTS, counted_key
@@ -31,6 +31,7 @@ async def ingest(
     feedback: Sequence[FeedbackState],
     choices: Sequence[ChoiceState] = (),
 ) -> list[ChangeSet]:
+    """Applies the events, and returns one ChangeSet for each agent that they name."""
     judgements = [Judgement.of(record) for record in feedback]
     agent_ids = dict.fromkeys(
         [agent.id for agent in agents]
@@ -39,27 +40,25 @@ async def ingest(
         + [choice.agent_id for choice in choices]
     )
     await transaction.load(AGENT_STATS, [(agent_id,) for agent_id in agent_ids])
-    await _load_ahead(transaction, interactions, judgements)
-    books = {
-        agent_id: await FeedbackAggregator.open(transaction, agent_id) for agent_id in agent_ids
-    }
+    await _prefetch(transaction, interactions, judgements)
+    aggregators = await FeedbackAggregator.for_agents(transaction, agent_ids)
 
     for agent in agents:
-        await books[agent.id].note_agent(agent)
+        await aggregators[agent.id].apply_agent(agent)
     # Interactions go first: they search for earlier feedback, and a search sees only stored rows.
     for interaction in interactions:
-        await books[interaction.agent_id].note_interaction(interaction)
+        await aggregators[interaction.agent_id].apply_interaction(interaction)
     for record, judgement in zip(feedback, judgements, strict=True):
-        await books[record.agent_id].note_feedback(record, judgement)
+        await aggregators[record.agent_id].apply_feedback(record, judgement)
     for choice in choices:
-        await note_choice(transaction, books[choice.agent_id].news, choice)
-    return [each.news for each in books.values()]
+        await apply_choice(transaction, aggregators[choice.agent_id].changes, choice)
+    return [each.changes for each in aggregators.values()]
 
 
-async def _load_ahead(
+async def _prefetch(
     transaction: Transaction, interactions: Sequence[InteractionState], judgements: list[Judgement]
 ) -> None:
-    """Only for speed: a row that is missed here is read when it is needed."""
+    """Loads rows in bulk, only for speed. A row that is missed here is read when it is needed."""
     keys: dict[str, list[tuple[str, str]]] = {kind: [] for kind in TARGETS}
     for one in interactions:
         keys["reply"].append((one.agent_id, one.interaction_id))
@@ -70,10 +69,10 @@ async def _load_ahead(
     for judgement in judgements:
         keys[judgement.kind].append((judgement.agent_id, judgement.target_id))
 
-    said = [
+    transcript_keys = [
         (one.agent_id, one.interaction_id) for one in interactions if one.reply or one.redaction
     ]
-    await transaction.load(TRANSCRIPTS, said)
+    await transaction.load(TRANSCRIPTS, transcript_keys)
     await transaction.load(RECEIPTS, [(one.agent_id, one.feedback_id) for one in judgements])
     await transaction.load(JUDGEMENTS, [one.key for one in judgements])
     await transaction.load(COUNTED_JUDGEMENTS, filter(None, map(counted_key, judgements)))
@@ -95,7 +94,10 @@ async def _load_ahead(
 
 
 async def tallies_for(store: Store, replies: Sequence[Reply]) -> list[Tallies]:
-    """Made on reading, so that a conversation's score need not be copied to each of its replies."""
+    """Returns each reply's tallies, with its share of its episode's and conversation's.
+
+    The shares are computed on reading, so a conversation's score is not copied to each reply.
+    """
     episode_keys = [encode_key(one.agent_id, one.episode_id or "") for one in replies]
     chat_keys = [encode_key(one.agent_id, one.conversation_id or "") for one in replies]
     episodes = await fetch_many(store, EPISODES, set(episode_keys))

@@ -1,8 +1,8 @@
-"""Each rater's current judgement of each target."""
+"""Stores each rater's current judgement of each reply, episode or conversation."""
 
 import hashlib
 from operator import attrgetter
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -24,30 +24,31 @@ OWNER = "owner:"
 USER = "user:"
 VISITOR = "visitor:"
 NAMELESS = "record:"
-"""A record that names no one is a rater of its own."""
+"""A record that names no one counts as a rater of its own."""
 
 
 _MOST_ADDITIONS = 16
 
 
 class Judgement(Model):
-    """The latest rating for one target, rater, source and signal name, with what was added since.
+    """The latest rating for one target, rater, source and signal name, with later additions.
 
-    A withdrawn record stays here with no effect, so an older one that comes late can't return.
+    A withdrawn record stays here with no effect, so that an older one that arrives late can't
+    return.
     """
 
     agent_id: str
     kind: Kind
     target_id: str
     slot: str
-    """Tells apart the judgements of one target."""
+    """A hash that tells apart the judgements of one target."""
     feedback_id: str
     created_at: Time
     withdrawn: bool
     excluded: bool = False
     level: Level
     part_id: str | None
-    """The step or item, at those levels."""
+    """The id of the step or item, if it judges one."""
     source: Source
     rater: str
     user_id: str | None
@@ -56,22 +57,24 @@ class Judgement(Model):
     score: int | None
     signal: str | None
     worth: float | None
-    """Of its signal, where it has no rating or score."""
+    """The weight of its signal, which is used where it has no rating or score."""
     confidence: float
-    """Its own, times the trust in its rater."""
-    notes: dict[str, int]
+    """The record's confidence, multiplied by the trust in its rater."""
+    tags: Annotated[dict[str, int], Field(alias="notes")]
+    """For each trait that its tags name, 1 to ask for more or -1 to ask for less."""
     correction: str | None = None
     is_counted: bool = True
-    """False for a bare signal, which is no judgement of anyone's."""
+    """This is False for a bare signal, which is nobody's judgement."""
     occurred: float | None = None
     """Whether its signal reports something that happened, from 0 to 1."""
     is_addition: bool = False
-    """It has no rating, score or signal, so it replaces nothing."""
+    """Whether it lacks a rating, score and signal, and so replaces no earlier record."""
     records: list["Judgement"] = Field(default_factory=list)
-    """Those that it is merged from, oldest first, where there are several."""
+    """The records that it was merged from, oldest first. It is empty if there was only one."""
     is_only_of_length: bool = False
+    """Whether only its `too_long` tag counts, because the reply was truncated."""
     credited: list[str] = Field(default_factory=list)
-    """The episodes that share its weight, kept so that exactly that can be taken out again."""
+    """The episodes that share its weight, kept so that the credit can be undone exactly."""
 
     @classmethod
     def of(cls, feedback: FeedbackState) -> Self:
@@ -105,7 +108,7 @@ class Judgement(Model):
             is_counted=feedback.value is not None or signal is None,
             occurred=confidence * feedback.signal.has_occurred if feedback.signal else None,
             is_addition=feedback.is_addition,
-            notes=notes_in(feedback.tags) if feedback.confidence != 0 and feedback.trust else {},
+            tags=notes_in(feedback.tags) if feedback.confidence != 0 and feedback.trust else {},
         )
 
     @property
@@ -113,7 +116,7 @@ class Judgement(Model):
         return self.agent_id, self.kind, self.target_id, self.slot
 
     @property
-    def is_in_force(self) -> bool:
+    def is_active(self) -> bool:
         return not (self.withdrawn or self.excluded)
 
     @property
@@ -127,7 +130,7 @@ class Judgement(Model):
 
     @property
     def is_unweighted(self) -> bool:
-        return not self.is_counted and self.worth is None and not self.notes
+        return not self.is_counted and self.worth is None and not self.tags
 
     @property
     def tally(self) -> Tally | None:
@@ -138,7 +141,11 @@ class Judgement(Model):
 
     @property
     def weighs_as(self) -> Source:
-        """What someone did is weaker evidence than what they said, whoever sends it."""
+        """The source whose weight applies.
+
+        A bare signal is implicit whoever sends it, since what someone did is weaker evidence than
+        what they said.
+        """
         return "implicit" if self.value is None and self.signal else self.source
 
     def add_to(self, tallies: rewards.Tallies, sign: int) -> None:
@@ -153,20 +160,25 @@ class Judgement(Model):
 
 
 def merged(records: list[Judgement]) -> Judgement:
-    """One rater's records of one target, in any order. A rating replaces all that came before."""
+    """Merges one rater's records of one target, given in any order.
+
+    A rating replaces all the records before it.
+    """
     records = sorted(records, key=attrgetter("created_at", "feedback_id"))
     start = max((at for at, one in enumerate(records) if not one.is_addition), default=0)
     records = [records[start], *records[start + 1 :][-_MOST_ADDITIONS:]]
     fresh = {"credited": [], "excluded": False, "is_only_of_length": False}
     records = [one.model_copy(update=fresh) for one in records]
-    standing = [one for one in records if not one.withdrawn] or records[-1:]
-    corrections = [one.correction for one in standing if one.correction]
-    asked: dict[str, set[int]] = {}
-    for trait, way in (note for one in standing for note in one.notes.items()):
-        asked.setdefault(trait, set()).add(way)  # tags that disagree cancel, as in one record
-    return standing[0].model_copy(
+    active = [one for one in records if not one.withdrawn] or records[-1:]
+    corrections = [one.correction for one in active if one.correction]
+    directions: dict[str, set[int]] = {}
+    for trait, direction in (tag for one in active for tag in one.tags.items()):
+        directions.setdefault(trait, set()).add(
+            direction
+        )  # tags that disagree cancel, as in one record
+    return active[0].model_copy(
         update={
-            "notes": {trait: sum(ways) for trait, ways in asked.items() if sum(ways)},
+            "tags": {trait: sum(signs) for trait, signs in directions.items() if sum(signs)},
             "correction": corrections[-1] if corrections else None,
             "records": records if len(records) > 1 else [],
         }
@@ -174,7 +186,7 @@ def merged(records: list[Judgement]) -> Judgement:
 
 
 class Receipt(Model):
-    """That a feedback record has been taken in, at which revision, and where it went."""
+    """Proves that a feedback record was ingested, at which revision, and into which judgement."""
 
     agent_id: str
     feedback_id: str
@@ -204,13 +216,13 @@ RECEIPTS = Collection(
 
 
 async def judgements_of(store: Store, agent_id: str, reply_id: str) -> list[Judgement]:
-    """Those in force on a reply and its parts."""
+    """Returns the active judgements of a reply and of its steps and items."""
     pages = fetch_pages(store, JUDGEMENTS, BY_KEY, (agent_id, "reply", reply_id))
-    return [one async for page in pages for one in page if one.is_in_force]
+    return [one async for page in pages for one in page if one.is_active]
 
 
 def target_of(feedback: FeedbackState) -> tuple[Kind, str]:
-    """Steps and items are judged as parts of their reply."""
+    """Returns the kind and id of a record's target. A step's or item's target is its reply."""
     if feedback.interaction_id:
         return "reply", feedback.interaction_id
     if feedback.episode_id:
@@ -220,7 +232,7 @@ def target_of(feedback: FeedbackState) -> tuple[Kind, str]:
 
 
 def person_in(name: str) -> str | None:
-    """The id within a rater's name."""
+    """Returns the user id within a rater's name, if it holds one."""
     kind, _, id_ = name.partition(":")
     return id_ if kind in ("user", "owner", "judge") else None
 

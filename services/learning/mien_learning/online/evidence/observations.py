@@ -1,4 +1,4 @@
-"""What each rater made of an episode, which is all that the learner is told."""
+"""Reduces an episode's judgements to one observation per rater, which is the learner's input."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -14,19 +14,21 @@ from mien_learning.online.evidence.baselines import EpisodeBaselines, VoteKind
 from mien_learning.online.evidence.rewards import PEOPLE, SHADE, UNIT, Tallies, Tally, blend
 
 MOST_EPISODE_WEIGHT = 6.0
-"""Many votes on one draw are far from as many independent trials of it."""
-_MOST_NOTES = 3
+"""The cap on an episode's weight, since many votes on one draw are not independent trials."""
+_MOST_TAGS = 3
 
 
 class RaterTotals(Model):
-    tallies: Tallies = Field(default_factory=dict)
-    notes: dict[str, int] = Field(default_factory=dict)
-    actions: dict[str, Tally] = Field(default_factory=dict)
-    """Judgements of decisions on whether to speak, by action."""
-    signals: dict[str, tuple[int, int]] = Field(default_factory=dict)
-    """By name, in millionths: how often it occurred, and what it was worth."""
+    """The sums of one rater's judgements of one episode."""
 
-    def note_signal(self, name: str, occurred: float, worth: float, sign: int) -> None:
+    tallies: Tallies = Field(default_factory=dict)
+    tags: dict[str, int] = Field(default_factory=dict, alias="notes")
+    actions: dict[str, Tally] = Field(default_factory=dict)
+    """The judgements of decisions on whether to speak, by action."""
+    signals: dict[str, tuple[int, int]] = Field(default_factory=dict)
+    """For each signal's name, how often it occurred and what it was worth, in millionths."""
+
+    def add_signal(self, name: str, occurred: float, worth: float, sign: int) -> None:
         times, total = self.signals.pop(name, (0, 0))
         sums = (times + sign * round(occurred * UNIT), total + sign * round(worth * UNIT))
         if any(sums):
@@ -38,10 +40,12 @@ class RaterTotals(Model):
 
 
 class Observation(NamedTuple):
+    """One rater's reward for one episode, with its weight and their tags."""
+
     reward: float
     weight: float
     is_by_person: bool
-    notes: dict[str, int]
+    tags: dict[str, int]
     actions: dict[str, Tally]
     signals: Mapping[str, tuple[int, int]] = MappingProxyType({})
 
@@ -51,31 +55,32 @@ class Observation(NamedTuple):
 
     @property
     def votes(self) -> float:
-        """What it counts for in a detector: as much as in the learner, up to one vote."""
+        """Its weight in a drift detector or a test: the same as in the learner, up to one vote."""
         return min(self.weight, 1.0)
 
 
 Observations = dict[str, Observation]
-"""By rater."""
+"""An episode's observations, by rater."""
 
 
 class EpisodeUpdate(NamedTuple):
-    """An episode's observations have changed. The learner swaps the old for the new."""
+    """A change in an episode's observations. The learner replaces the old ones with the new."""
 
     draw: Draw
     before: Observations
     before_tick: int
     after: Observations
     after_tick: int
-    basis: EpisodeBaselines
-    """The episode's own, for the learner to fill in."""
+    baselines: EpisodeBaselines
+    """The episode's stored baselines, which the learner fills in."""
     is_final: bool = True
-    """False where a vote is taken out only to be put in again, changed."""
+    """This is False where a vote is removed only to be added again in a changed form."""
 
 
-def observe(opinions: dict[str, RaterTotals]) -> Observations:
-    blended = {rater: blend(opinion.tallies) for rater, opinion in opinions.items()}
-    people = {rater for rater, opinion in opinions.items() if opinion.is_by_person}
+def observe(rater_totals: dict[str, RaterTotals]) -> Observations:
+    """Turns each rater's totals into an observation, and caps the episode's total weight."""
+    blended = {rater: blend(totals.tallies) for rater, totals in rater_totals.items()}
+    people = {rater for rater, totals in rater_totals.items() if totals.is_by_person}
     weights = _with_people_leading(
         {rater: weight for rater, (_, weight) in blended.items()}, people
     )
@@ -85,24 +90,24 @@ def observe(opinions: dict[str, RaterTotals]) -> Observations:
             reward=blended[rater][0],
             weight=weights[rater] * scale,
             is_by_person=rater in people,
-            notes=_bounded(opinion.notes, 1 if rater.startswith(ANONYMOUS) else _MOST_NOTES),
-            signals=dict(opinion.signals),
-            actions={action: tally for action, tally in opinion.actions.items() if tally.weight},
+            tags=_bounded(totals.tags, 1 if rater.startswith(ANONYMOUS) else _MOST_TAGS),
+            signals=dict(totals.signals),
+            actions={action: tally for action, tally in totals.actions.items() if tally.weight},
         )
-        for rater, opinion in opinions.items()
-        if opinion.tallies
-        or opinion.signals
-        or any(opinion.notes.values())
-        or any(map(any, opinion.actions.values()))
+        for rater, totals in rater_totals.items()
+        if totals.tallies
+        or totals.signals
+        or any(totals.tags.values())
+        or any(map(any, totals.actions.values()))
     }
 
 
-def _bounded(notes: dict[str, int], most: int) -> dict[str, int]:
-    return {trait: max(-most, min(most, count)) for trait, count in notes.items() if count}
+def _bounded(tags: dict[str, int], most: int) -> dict[str, int]:
+    return {trait: max(-most, min(most, count)) for trait, count in tags.items() if count}
 
 
 def occurrences(observations: Observations) -> dict[str, float]:
-    """Whether each signal occurred in the episode, from 0 to 1."""
+    """Returns whether each signal occurred in the episode, from 0 to 1."""
     sums = Counter[str]()
     for one in observations.values():
         sums.update({name: times for name, (times, _) in one.signals.items()})
@@ -110,7 +115,7 @@ def occurrences(observations: Observations) -> dict[str, float]:
 
 
 def signal_reward(observations: Observations) -> float:
-    """What all of the episode's signals are worth. With none it is 0."""
+    """Returns the total worth of the episode's signals, from -1 to 1. With none it is 0."""
     total = sum(worth for one in observations.values() for _, worth in one.signals.values())
     return max(-1.0, min(1.0, total / UNIT))
 
@@ -123,7 +128,7 @@ def mean_reward(observations: Observations) -> float | None:
 
 
 def _with_people_leading(weights: dict[str, float], people: set[str]) -> dict[str, float]:
-    """The judge and signals shade what people said of an episode, as they do a reply's reward."""
+    """Caps the weight of the judge and signals next to people's, as a reply's reward does."""
     theirs = sum(weights[rater] for rater in people)
     others = sum(weight for rater, weight in weights.items() if rater not in people)
     if not theirs or not others:

@@ -1,4 +1,4 @@
-"""The judgements of each step and item of a reply."""
+"""Stores the feedback totals of each step and item of a reply."""
 
 from pydantic import Field
 
@@ -28,7 +28,7 @@ PARTS = Collection(
 )
 
 
-async def enter_part(transaction: Transaction, judgement: Judgement, id_: str, sign: int) -> None:
+async def add_to_part(transaction: Transaction, judgement: Judgement, id_: str, sign: int) -> None:
     key = (judgement.agent_id, judgement.target_id, judgement.level, id_)
     part = await transaction.edit(PARTS, *key)
     part.count = part.count.plus(judgement.count or Count(), sign)

@@ -1,4 +1,4 @@
-"""A bound on how often one rater is counted for one reply, episode or conversation.
+"""Limits how often one rater is counted for one reply, episode or conversation.
 
 A rater has one judgement of the target as a whole, and may have any number of extras: one for
 each step, item and signal name. Only a few extras enter counts, charts, alerts and the target's
@@ -21,12 +21,14 @@ MOST_EXTRAS_COUNTED = 4
 
 
 class CountedJudgements(Model):
+    """Lists one rater's extras on one target. The first few in the list are counted."""
+
     agent_id: str
     kind: Kind
     target_id: str
     rater_digest: str
     slots: list[str] = Field(default_factory=list)
-    """Of the extras that are in force, sorted."""
+    """The slots of the active extras, sorted."""
 
 
 COUNTED_JUDGEMENTS = Collection(
@@ -39,14 +41,15 @@ COUNTED_JUDGEMENTS = Collection(
 
 
 def counted_key(judgement: Judgement) -> tuple[str, str, str, str] | None:
+    """Returns the key of the row that limits this judgement, or None if it is not an extra."""
     is_extra = judgement.count and (judgement.part_id or judgement.signal)
     if not is_extra or judgement.rater.startswith(NAMELESS):
         return None
     return *judgement.key[:3], digest_of([judgement.rater])
 
 
-def within_bound(judgements: Iterable[Judgement]) -> Iterator[Judgement]:
-    """Of all that are in force on one target, those that enter its reward."""
+def within_limit(judgements: Iterable[Judgement]) -> Iterator[Judgement]:
+    """Yields those of a target's active judgements that enter its reward."""
     seen = Counter[object]()
     for judgement in sorted(judgements, key=attrgetter("slot")):
         seen[key := counted_key(judgement)] += 1
@@ -57,20 +60,20 @@ def within_bound(judgements: Iterable[Judgement]) -> Iterator[Judgement]:
 async def counted_changes(
     transaction: Transaction, judgement: Judgement, sign: int
 ) -> list[tuple[Judgement, int]]:
-    """What enters (1) and leaves (-1) the counts as this judgement comes into force or goes."""
+    """Returns what joins (1) and leaves (-1) the counts as a judgement is added or removed."""
     if (key := counted_key(judgement)) is None:
         return [(judgement, sign)] if judgement.count else []
-    extras = await transaction.edit(COUNTED_JUDGEMENTS, *key)
-    before = set(extras.slots[:MOST_EXTRAS_COUNTED])
+    counted = await transaction.edit(COUNTED_JUDGEMENTS, *key)
+    before = set(counted.slots[:MOST_EXTRAS_COUNTED])
     if sign > 0:
-        bisect.insort(extras.slots, judgement.slot)
-    elif judgement.slot in extras.slots:
-        extras.slots.remove(judgement.slot)
+        bisect.insort(counted.slots, judgement.slot)
+    elif judgement.slot in counted.slots:
+        counted.slots.remove(judgement.slot)
     else:
         before.add(judgement.slot)  # format 1 counted every extra, and listed none
-    after = set(extras.slots[:MOST_EXTRAS_COUNTED])
-    if not extras.slots:
-        transaction.delete(COUNTED_JUDGEMENTS, extras)
+    after = set(counted.slots[:MOST_EXTRAS_COUNTED])
+    if not counted.slots:
+        transaction.delete(COUNTED_JUDGEMENTS, counted)
     changes = []
     for slot in before ^ after:
         moved = (

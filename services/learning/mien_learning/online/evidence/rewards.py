@@ -1,4 +1,4 @@
-"""From judgements to a reward. Pure, and in whole numbers so that order can't change a sum."""
+"""Computes a reward from judgements. It is pure, and sums integers so order can't matter."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -25,7 +25,7 @@ LEVEL_WEIGHTS: dict[Level, float] = {
 PEOPLE: frozenset[Source] = frozenset({"owner", "reviewer", "user"})
 
 SHADE = 0.3
-"""How much of a reward comes from the judgements that don't set its sign."""
+"""The share of a reward that comes from the judgements that don't set its sign."""
 _LEAST_KEPT = 0.25
 _LEAST_KEPT_BY_A_PART = 0.05
 _WHOLE: tuple[Level, ...] = ("reply", "episode", "conversation")
@@ -35,6 +35,8 @@ _NOT_A_PERSON, _NOBODY = 3, 4
 
 
 class Tally(NamedTuple):
+    """A weighted sum of votes, in millionths."""
+
     votes: int = 0
     weight: int = 0
     weighted_value: int = 0
@@ -43,6 +45,7 @@ class Tally(NamedTuple):
         return Tally(*(own + sign * more for own, more in zip(self, other, strict=True)))
 
     def shared_among(self, count: int) -> "Tally":
+        """Returns one of `count` equal shares."""
         weight = self.weight // count
         return Tally(self.votes, weight, round(weight * self.mean))
 
@@ -55,13 +58,13 @@ Tallies = dict[Level, dict[Source, Tally]]
 
 
 def tally_of(value: float, level: Level, source: Source, confidence: float | None) -> Tally:
-    sureness = 1.0 if confidence is None else confidence
-    weight = round(UNIT * SOURCE_WEIGHTS[source] * LEVEL_WEIGHTS[level] * sureness)
+    certainty = 1.0 if confidence is None else confidence
+    weight = round(UNIT * SOURCE_WEIGHTS[source] * LEVEL_WEIGHTS[level] * certainty)
     return Tally(1, weight, round(weight * value))
 
 
 def add(tallies: Tallies, level: Level, source: Source, tally: Tally, sign: int) -> None:
-    """Add a tally in, or take it out and leave no trace."""
+    """Adds a tally, or subtracts it if `sign` is -1. An entry with no votes left is deleted."""
     by_source = tallies.setdefault(level, {})
     by_source[source] = by_source.get(source, Tally()).plus(tally, sign)
     if not by_source[source].votes:
@@ -70,14 +73,14 @@ def add(tallies: Tallies, level: Level, source: Source, tally: Tally, sign: int)
         del tallies[level]
 
 
-class _Verdict(NamedTuple):
+class _Score(NamedTuple):
     rank: int
-    """The lowest sets the sign."""
+    """Its precedence. The score with the lowest rank sets the reward's sign."""
     value: float
     weight: int
 
-    def shaded_by(self, other: "_Verdict") -> float:
-        """70% this and 30% the other, with this one's sign."""
+    def mixed_with(self, other: "_Score") -> float:
+        """Returns 70% of this value plus 30% of the other, without changing this one's sign."""
         if not other.weight or not self.value:
             return self.value
         mixed = (1 - SHADE) * self.value + SHADE * other.value
@@ -85,31 +88,32 @@ class _Verdict(NamedTuple):
 
 
 def blend(tallies: Mapping[Level, Mapping[Source, Tally]]) -> tuple[float, float]:
-    """The reward and its weight.
+    """Returns the reward and its weight.
 
-    People's judgements of the reply set the sign; failing those, of its steps and items; failing
-    those, of its episode and conversation. All the rest shade the reward and never flip it.
+    Human judgements of the reply set the sign; failing those, of its steps and items; failing
+    those, of its episode and conversation. All the rest change the reward's size and never its
+    sign.
     """
-    whole, parts = _verdict(tallies, _WHOLE), _verdict(tallies, _PARTS)
+    whole, parts = _score(tallies, _WHOLE), _score(tallies, _PARTS)
     lead, other = (parts, whole) if parts.rank < whole.rank else (whole, parts)
-    return lead.shaded_by(other), (whole.weight + parts.weight) / UNIT
+    return lead.mixed_with(other), (whole.weight + parts.weight) / UNIT
 
 
 def reward_of_part(own: Tallies, of_reply: Tallies) -> float:
-    """70% a step's or item's own judgements and 30% its reply's, with the reply's sign.
+    """Returns 70% of a step's or item's own score plus 30% of its reply's, with the reply's sign.
 
     A person's judgement of the part keeps its own sign unless a person has judged the reply too.
     """
-    part, whole = _verdict(own, _PARTS), _verdict(of_reply, _WHOLE)
+    part, whole = _score(own, _PARTS), _score(of_reply, _WHOLE)
     if not part.weight:
         return whole.value
     if part.rank < whole.rank or not whole.value:
-        return round(part.shaded_by(whole), 9)
+        return round(part.mixed_with(whole), 9)
     mixed = (1 - SHADE) * part.value + SHADE * whole.value
     return round(whole.value * max(mixed / whole.value, _LEAST_KEPT_BY_A_PART), 9)
 
 
-def _verdict(tallies: Mapping[Level, Mapping[Source, Tally]], levels: Iterable[Level]) -> _Verdict:
+def _score(tallies: Mapping[Level, Mapping[Source, Tally]], levels: Iterable[Level]) -> _Score:
     ranked = [
         (_PRECEDENCE[level] if source in PEOPLE else _NOT_A_PERSON, tally)
         for level in levels
@@ -119,13 +123,14 @@ def _verdict(tallies: Mapping[Level, Mapping[Source, Tally]], levels: Iterable[L
     first = min((rank for rank, _ in ranked), default=_NOBODY)
     lead = _total(tally for rank, tally in ranked if rank == first)
     rest = _total(tally for rank, tally in ranked if rank != first)
-    value = _Verdict(first, lead.mean, lead.weight).shaded_by(
-        _Verdict(_NOBODY, rest.mean, rest.weight)
+    value = _Score(first, lead.mean, lead.weight).mixed_with(
+        _Score(_NOBODY, rest.mean, rest.weight)
     )
-    return _Verdict(first, value, lead.weight + rest.weight)
+    return _Score(first, value, lead.weight + rest.weight)
 
 
 def reward_of(tallies: Tallies) -> Reward:
+    """Returns the reward as the API shows it, with each level's and source's part."""
     reward, weight = blend(tallies)
     parts = [
         RewardPart(

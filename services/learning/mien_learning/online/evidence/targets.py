@@ -1,4 +1,7 @@
-"""The things that feedback is about. A row exists from the first event that names it."""
+"""Stores the replies, episodes and conversations that feedback is about.
+
+A row exists from the first event that names it.
+"""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -19,23 +22,25 @@ from mien_shared.infra.store import Collection
 MOST_NAMED_RATERS = 8
 MOST_EPISODES_CREDITED = 8
 REPLY = "reply"
-"""The action of an interaction where nobody asked whether to speak."""
+"""The action of an interaction in which the app did not ask whether to speak."""
 
 
 class Target(Model):
+    """The feedback totals that replies, episodes and conversations all have."""
+
     agent_id: str
     id: str
     replies: int = 0
-    """The interactions seen in it. Until there is one, its feedback is unmatched."""
+    """How many interactions it holds. Until there is one, its feedback is unmatched."""
     tallies: Tallies = Field(default_factory=dict)
     count: Count = Count()
     conversation_id: str | None = None
-    """The one that it is part of."""
+    """The conversation that it belongs to."""
     records_waiting: int = 0
-    """Votes on a decision, to be counted as taken in once that decision arrives."""
+    """How many votes name a decision that has not arrived. They count as ingested once it does."""
     first_judged_at: Time | None = None
     joined_at: Time | None = None
-    """When it arrived, if its feedback came first."""
+    """When the target arrived, if its feedback came first."""
 
     @property
     def is_judged(self) -> bool:
@@ -53,20 +58,20 @@ class Reply(Target):
     action: str = REPLY
     revision: int = 0
     is_spoiled: bool = False
-    """It was cut, failed or truncated, so what people make of it says nothing of its traits."""
+    """Whether it was cut, failed or truncated, so that its ratings are no evidence on traits."""
     is_truncated: bool = False
-    """It ran into the length limit, so it can still have been too long."""
+    """Whether it hit the length limit. If so, a `too_long` tag still counts."""
     is_erased: bool = False
-    """It held the words of a user who has been erased."""
+    """Whether it held the words of a user who has been erased."""
     item_ids: list[str] | None = None
-    """What it was reported to have shown."""
+    """The ids of the items that it was reported to have shown."""
     choice_ids: list[str] = Field(default_factory=list)
     content: Literal["text", "other", "empty"] | None = None
-    """What it was reported to have said, if anything was reported."""
+    """The kind of content that was reported for it, if any was."""
     parts: int = 0
-    """The steps and items that a judge should score."""
+    """How many steps and items a judge should score."""
 
-    def note_report(self, report: InteractionState) -> None:
+    def apply_report(self, report: InteractionState) -> None:
         steps, items = report.steps or [], report.items or []
         self.is_spoiled, self.is_erased = report.is_spoiled, report.is_erased
         self.is_truncated = report.ending == "truncated"
@@ -83,7 +88,10 @@ class Reply(Target):
 
     @property
     def has_failed(self) -> bool:
-        """A truncated reply was still read, so a rating of its whole chat still counts."""
+        """Whether it was cut or failed.
+
+        A truncated reply was still read, so a rating of its whole chat still counts.
+        """
         return self.is_spoiled and not self.is_truncated
 
     @property
@@ -92,29 +100,35 @@ class Reply(Target):
 
 
 class Episode(Target):
+    """The replies that were served with one draw of traits."""
+
     draw: Draw | None = None
     has_spoken: bool = False
-    opinions: dict[str, RaterTotals] = Field(default_factory=dict)
-    """By rater, of the episode and all that is in it or around it."""
+    rater_totals: dict[str, RaterTotals] = Field(default_factory=dict, alias="opinions")
+    """Each rater's totals for the episode, its replies and its share of its conversation."""
     tick: int = 0
-    """When it last gained a vote, by its ledger's clock."""
+    """The agent's tick when the episode last gained a vote."""
     spoiled_replies: int = 0
     anonymous: str | None = None
-    """The rater that its votes with no user belong to."""
-    basis: EpisodeBaselines = Field(default_factory=EpisodeBaselines)
+    """The rater that its votes with no user are assigned to."""
+    baselines: EpisodeBaselines = Field(default_factory=EpisodeBaselines, alias="basis")
 
     @property
     def is_spoiled(self) -> bool:
         return self.spoiled_replies >= self.replies > 0
 
-    def opinion_of(self, rater: str) -> RaterTotals:
-        """Raters past the first few share one. Names are never removed, so each stays put."""
-        has_place = len(self.opinions) < MOST_NAMED_RATERS or rater.startswith(OWNER)
-        if rater not in self.opinions and (
-            not has_place or len(self.opinions) > 2 * MOST_NAMED_RATERS
+    def totals_of(self, rater: str) -> RaterTotals:
+        """Returns a rater's totals.
+
+        Raters past the first few share one entry. Names are never removed, so a rater always maps
+        to the same entry.
+        """
+        has_place = len(self.rater_totals) < MOST_NAMED_RATERS or rater.startswith(OWNER)
+        if rater not in self.rater_totals and (
+            not has_place or len(self.rater_totals) > 2 * MOST_NAMED_RATERS
         ):
             rater = f"crowd:{self.id}"
-        return self.opinions.setdefault(rater, RaterTotals())
+        return self.rater_totals.setdefault(rater, RaterTotals())
 
 
 def action_name(occasion: Occasion, spoke: bool) -> str:
@@ -123,17 +137,20 @@ def action_name(occasion: Occasion, spoke: bool) -> str:
 
 class Conversation(Target):
     episodes: list[tuple[Time, str]] = Field(default_factory=list)
-    """Its latest few, each with its start, oldest first."""
+    """The start and id of its latest few episodes, oldest first."""
     judged_until: Time | None = None
     count_within: Count = Count()
-    """Of its episodes and replies."""
+    """The count of judgements of its episodes and replies."""
 
     def add_episode(self, draw: Draw) -> None:
         started = sorted([*self.episodes, (draw.started_at, draw.episode_id)])
         self.episodes = started[-MOST_EPISODES_CREDITED:]
 
     def episodes_judged_at(self, moment: datetime) -> list[str]:
-        """Those that the rater can have seen. A slow clock still credits the first."""
+        """Returns the episodes that had begun by then.
+
+        If none had, as with a slow clock, the first.
+        """
         begun = [episode for episode in self.episodes if episode[0] <= moment]
         return [episode_id for _, episode_id in begun or self.episodes[:1]]
 

@@ -1,4 +1,4 @@
-"""What was said, and the voice that its owner wants, kept for building datasets."""
+"""Stores each reply's transcript and each agent's persona, for building datasets."""
 
 from typing import Any
 
@@ -65,5 +65,5 @@ async def store_transcript(transaction: Transaction, interaction: InteractionSta
 
 
 async def store_persona(transaction: Transaction, agent: AgentState) -> None:
-    voice = await transaction.edit(PERSONAS, agent.id)
-    voice.persona, voice.sample_dialogues = agent.persona, agent.sample_dialogues
+    snapshot = await transaction.edit(PERSONAS, agent.id)
+    snapshot.persona, snapshot.sample_dialogues = agent.persona, agent.sample_dialogues

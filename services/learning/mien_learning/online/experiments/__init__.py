@@ -1,1 +1,1 @@
-"""Live experiments and canaries: splitting users, weighing the sides, and acting on that."""
+"""Runs live experiments and canaries: splits users, compares the sides, and acts on that."""

@@ -1,4 +1,4 @@
-"""What an experiment's evidence says: each variant's lift, the checks, and what to do."""
+"""Analyzes an experiment: each variant's lift, the sanity checks, and a recommendation."""
 
 from dataclasses import dataclass
 
@@ -8,20 +8,20 @@ from mien_learning.online.sequential_tests import ALPHA
 
 _TIGHTEST_AT = 500
 _SPLIT_ALPHA = 0.001
-"""A broken split ends an experiment, and is never a near thing."""
+"""This is strict, since a broken split ends an experiment and is never a close call."""
 
 
 @dataclass(frozen=True)
 class VariantAnalysis:
-    """One variant against the control."""
+    """Compares one variant with the control."""
 
     plan: NewExperiment
-    tallies: ExperimentStatistics
+    statistics: ExperimentStatistics
     variant: str
 
     @property
     def lift(self) -> Interval | None:
-        has_both_sides = self.tallies.difference(self.variant, "reward").has_both_sides
+        has_both_sides = self.statistics.difference(self.variant, "reward").has_both_sides
         return self._sequence("reward", scale=0.5) if has_both_sides else None
 
     @property
@@ -36,7 +36,7 @@ class VariantAnalysis:
 
     @property
     def fails_more(self) -> bool:
-        has_both_sides = self.tallies.difference(self.variant, "failed").has_both_sides
+        has_both_sides = self.statistics.difference(self.variant, "failed").has_both_sides
         return has_both_sides and self._sequence("failed").low > 0
 
     @property
@@ -45,13 +45,17 @@ class VariantAnalysis:
 
     @property
     def looks_worse(self) -> bool:
-        """Halfway to being shown so, which is no time to ramp up."""
+        """Whether it is halfway to being shown worse, in which case a canary does not ramp up."""
         lift = self.lift
         return bool(lift and (lift.estimate + lift.high) / 2 < -self.plan.tolerance)
 
     @property
     def is_good_enough(self) -> bool:
-        """Where the sides are rated at different rates, a lift may lie only in who spoke up."""
+        """Whether it can be promoted.
+
+        Where the sides are rated at different rates, a lift may lie only in who rated, so it must
+        also hold over all users.
+        """
         lift, least = self.lift, -self.plan.tolerance
         if not lift or lift.low <= least or self.fails_more:
             return False
@@ -93,22 +97,22 @@ class VariantAnalysis:
         return f"{self.variant} changes satisfaction by {points}"
 
     def _sequence(self, measure: Measure, alpha: float = ALPHA, scale: float = 1.0) -> Interval:
-        difference = self.tallies.difference(self.variant, measure)
+        difference = self.statistics.difference(self.variant, measure)
         return difference.sequence(alpha / len(self.plan.variants), _TIGHTEST_AT, scale=scale)
 
 
-def analyze(plan: NewExperiment, tallies: ExperimentStatistics) -> list[VariantAnalysis]:
-    return [VariantAnalysis(plan, tallies, variant.name) for variant in plan.variants]
+def analyze(plan: NewExperiment, statistics: ExperimentStatistics) -> list[VariantAnalysis]:
+    return [VariantAnalysis(plan, statistics, variant.name) for variant in plan.variants]
 
 
-def recommend(readings: list[VariantAnalysis]) -> Recommendation:
-    if not all(reading.is_split_as_planned for reading in readings):
+def recommend(analyses: list[VariantAnalysis]) -> Recommendation:
+    if not all(analysis.is_split_as_planned for analysis in analyses):
         return Recommendation(
             action="stop", reason="the split is not as planned, so no result holds"
         )
-    if winners := [reading for reading in readings if reading.is_good_enough]:
-        best = max(winners, key=lambda reading: reading.lift.estimate if reading.lift else 0)
+    if winners := [analysis for analysis in analyses if analysis.is_good_enough]:
+        best = max(winners, key=lambda analysis: analysis.lift.estimate if analysis.lift else 0)
         return Recommendation(action="promote", variant=best.variant, reason=best.describe())
-    reason = "; ".join(reading.describe() for reading in readings)
-    have_all_lost = all(reading.is_worse or reading.fails_more for reading in readings)
+    reason = "; ".join(analysis.describe() for analysis in analyses)
+    have_all_lost = all(analysis.is_worse or analysis.fails_more for analysis in analyses)
     return Recommendation(action="stop" if have_all_lost else "go_on", reason=reason)

@@ -1,4 +1,4 @@
-"""The routes that run experiments, and the one that pins without an experiment."""
+"""The routes that run experiments, and the one that sets pins without an experiment."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -33,7 +33,7 @@ from mien_shared.validation import validated
 
 FindModel = Callable[[Caller, str], Awaitable[ModelPin]]
 FindAdapter = Callable[[Caller, str, str], Awaitable[Pins]]
-"""Given an agent and a reference: the adapter, and the route to it."""
+"""Takes an agent's id and a model reference, and returns the adapter and the route to it."""
 ExperimentPath = Annotated[Name, Path(alias="experimentId")]
 
 
@@ -60,7 +60,10 @@ def router(
     async def start_experiment(
         caller: Authenticated, agent_id: AgentPath, body: JsonBody
     ) -> Experiment:
-        """An agent runs one at a time. A canary ramps up and ends by itself."""
+        """Starts an experiment.
+
+        An agent runs one at a time. A canary ramps up and ends by itself.
+        """
         caller.require(Right.STEER)
         plan = validated(NewExperiment, body.value)
         plan.id = plan.id or new_id("exp")
@@ -69,11 +72,11 @@ def router(
             for name, each in lifecycle.changes_in(plan).items()
         }
 
-        async def act(agent: Publisher) -> StoredExperiment:
-            run = await lifecycle.start(agent, plan, pins)
-            for branch in run.branches.values() if run.state == "running" else ():
-                await check_pins(agent.transaction, branch.pins)
-            return run
+        async def act(publisher: Publisher) -> StoredExperiment:
+            experiment = await lifecycle.start(publisher, plan, pins)
+            for branch in experiment.branches.values() if experiment.state == "running" else ():
+                await check_pins(publisher.transaction, branch.pins)
+            return experiment
 
         return to_response(await steer(caller, agent_id, act))
 
@@ -81,17 +84,21 @@ def router(
     async def list_experiments(
         caller: Authenticated, agent_id: AgentPath, paging: Paged
     ) -> Page[Experiment]:
-        """Newest first."""
+        """Lists the agent's experiments, newest first."""
         caller.require(Right.READ)
         await agent_stats_for(store, caller, agent_id)
-        runs, cursor = await paging.read(store, EXPERIMENTS, "time", agent_id, descending=True)
-        return Page(items=[to_response(run) for run in runs], next_cursor=cursor)
+        experiments, cursor = await paging.read(
+            store, EXPERIMENTS, "time", agent_id, descending=True
+        )
+        return Page(
+            items=[to_response(experiment) for experiment in experiments], next_cursor=cursor
+        )
 
     @routes.get("/experiments/{experimentId}")
     async def get_experiment(
         caller: Authenticated, agent_id: AgentPath, id_: ExperimentPath
     ) -> Experiment:
-        """Look as often as you like: the intervals allow for it."""
+        """Shows the results so far. The intervals stay valid however often you look."""
         caller.require(Right.READ)
         await agent_stats_for(store, caller, agent_id)
         return to_response(_found(await fetch(store, EXPERIMENTS, agent_id, id_), id_))
@@ -104,14 +111,16 @@ def router(
         caller.require(Right.STEER)
         named = validated(Promotion, body.value).variant
 
-        async def act(agent: Publisher) -> StoredExperiment:
-            run = await _running(agent, id_)
-            side = named or (run.plan.variants[0].name if len(run.plan.variants) == 1 else None)
-            if side is None or side not in run.branches:
-                raise Problem(422, f"variant: name one of {', '.join(run.branches)}")
-            await check_pins(agent.transaction, run.branches[side].pins)
-            lifecycle.promote(agent, run, side, "it was asked for")
-            return run
+        async def act(publisher: Publisher) -> StoredExperiment:
+            experiment = await _running(publisher, id_)
+            side = named or (
+                experiment.plan.variants[0].name if len(experiment.plan.variants) == 1 else None
+            )
+            if side is None or side not in experiment.branches:
+                raise Problem(422, f"variant: name one of {', '.join(experiment.branches)}")
+            await check_pins(publisher.transaction, experiment.branches[side].pins)
+            lifecycle.promote(publisher, experiment, side, "it was asked for")
+            return experiment
 
         return to_response(await steer(caller, agent_id, act))
 
@@ -119,41 +128,43 @@ def router(
     async def stop_experiment(
         caller: Authenticated, agent_id: AgentPath, id_: ExperimentPath
     ) -> Experiment:
-        """Everyone goes back to what was served before it."""
+        """Stops it, and everyone goes back to what was served before it."""
         caller.require(Right.STEER)
 
-        async def act(agent: Publisher) -> StoredExperiment:
-            run = await _running(agent, id_)
-            lifecycle.stop(agent, run, "it was asked for")
-            return run
+        async def act(publisher: Publisher) -> StoredExperiment:
+            experiment = await _running(publisher, id_)
+            lifecycle.stop(publisher, experiment, "it was asked for")
+            return experiment
 
         return to_response(await steer(caller, agent_id, act))
 
     @routes.put("/pins", openapi_extra=takes(NewPins))
     async def set_pins(caller: Authenticated, agent_id: AgentPath, body: JsonBody) -> PolicyVersion:
-        """Serves these to everyone, in place of the pins that there were. `{}` removes them all."""
+        """Replaces the agent's pins, and serves them to everyone. `{}` removes them all."""
         caller.require(Right.STEER)
         pins = await pins_of(caller, agent_id, validated(NewPins, body.value))
 
-        async def act(agent: Publisher) -> PolicyVersion:
-            lifecycle.check_is_free(agent)
-            await check_pins(agent.transaction, pins)
-            agent.pins = pins
-            return agent.republish("pins", "The pinned rule set, route or models were set")
+        async def act(publisher: Publisher) -> PolicyVersion:
+            lifecycle.check_can_start(publisher)
+            await check_pins(publisher.transaction, pins)
+            publisher.pins = pins
+            return publisher.republish("pins", "The pinned rule set, route or models were set")
 
         return await steer(caller, agent_id, act)
 
     return routes
 
 
-def _found(run: StoredExperiment | None, id_: str) -> StoredExperiment:
-    if run is None:
+def _found(experiment: StoredExperiment | None, id_: str) -> StoredExperiment:
+    if experiment is None:
         raise Problem(404, f"experimentId: this agent has no experiment {id_}")
-    return run
+    return experiment
 
 
-async def _running(agent: Publisher, id_: str) -> StoredExperiment:
-    run = _found(await agent.transaction.get(EXPERIMENTS, agent.ledger.agent_id, id_), id_)
-    if not lifecycle.is_served(agent, run):
-        raise Problem(409, f"experimentId: {id_} has ended. {run.outcome or ''}".strip())
-    return run
+async def _running(publisher: Publisher, id_: str) -> StoredExperiment:
+    experiment = _found(
+        await publisher.transaction.get(EXPERIMENTS, publisher.stats.agent_id, id_), id_
+    )
+    if not lifecycle.is_served(publisher, experiment):
+        raise Problem(409, f"experimentId: {id_} has ended. {experiment.outcome or ''}".strip())
+    return experiment

@@ -1,4 +1,4 @@
-"""Experiments, and each user's part in one."""
+"""Stores experiments, and each user's enrolment in one."""
 
 from typing import Literal
 
@@ -12,7 +12,7 @@ from mien_shared.maths.policy.policy import Branch
 
 
 class StoredExperiment(Model):
-    """An experiment as it is kept."""
+    """An experiment's plan, state and running statistics."""
 
     agent_id: str
     id: str
@@ -24,15 +24,15 @@ class StoredExperiment(Model):
     ended_at: Time | None = None
     outcome: str | None = None
     review_at: Time | None
-    tallies: ExperimentStatistics = Field(default_factory=ExperimentStatistics)
+    statistics: ExperimentStatistics = Field(default_factory=ExperimentStatistics, alias="tallies")
 
 
 class Enrolment(Model):
     agent_id: str
     experiment_id: str
     unit: str
-    spells: list[Participation] = Field(default_factory=list)
-    """One, and another for each stage of a ramp at which they might have left the control."""
+    participations: list[Participation] = Field(default_factory=list, alias="spells")
+    """The user's first, and one more for each ramp stage at which they could leave the control."""
 
     @property
     def user_id(self) -> str | None:

@@ -1,4 +1,4 @@
-"""Entering a batch's exposures and rewards into the experiment that they belong to."""
+"""Adds a batch's exposures and rewards to the experiments that they belong to."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -25,76 +25,85 @@ class _Exposure(NamedTuple):
     has_failed: bool = False
     rated: tuple[str, float | None] | None = None
     awaits_goal: str | None = None
-    """An episode, which has missed the agent's goal until it is heard to have reached it."""
+    """The id of an episode that counts as missing the agent's goal until a signal reports it."""
 
 
-async def enrol(transaction: Transaction, news: ChangeSet) -> None:
-    agent_id, sightings = news.ledger.agent_id, list(_sightings(news))
-    keys = [(agent_id, one.assignment.experiment_id, one.assignment.unit) for one in sightings]
+async def enrol(transaction: Transaction, changes: ChangeSet) -> None:
+    agent_id, exposures = changes.stats.agent_id, list(_exposures(changes))
+    keys = [(agent_id, one.assignment.experiment_id, one.assignment.unit) for one in exposures]
     await transaction.load(ENROLMENTS, keys)
-    for sighting, key in zip(sightings, keys, strict=True):
-        run, assignment = await transaction.get(EXPERIMENTS, *key[:2]), sighting.assignment
-        if not (run and run.state == "running" and assignment.variant in run.branches):
+    for exposure, key in zip(exposures, keys, strict=True):
+        experiment, assignment = await transaction.get(EXPERIMENTS, *key[:2]), exposure.assignment
+        if not (
+            experiment
+            and experiment.state == "running"
+            and assignment.variant in experiment.branches
+        ):
             continue
-        if spell := _taken_out(run, await transaction.edit(ENROLMENTS, *key), assignment):
-            pins = run.branches[assignment.variant].pins
-            spell.has_failed |= sighting.has_failed or _has_failed(sighting.reply, pins)
-            if sighting.awaits_goal and sighting.awaits_goal not in spell.rewards:
-                spell.rate(sighting.awaits_goal, -1.0)
-            if sighting.rated:
-                spell.rate(*sighting.rated)
-            run.tallies.enter(spell, +1)
-            run.review_at = transaction.now()
-            transaction.put(EXPERIMENTS, run)
+        if participation := _detach_participation(
+            experiment, await transaction.edit(ENROLMENTS, *key), assignment
+        ):
+            pins = experiment.branches[assignment.variant].pins
+            participation.has_failed |= exposure.has_failed or _has_failed(exposure.reply, pins)
+            if exposure.awaits_goal and exposure.awaits_goal not in participation.rewards:
+                participation.rate(exposure.awaits_goal, -1.0)
+            if exposure.rated:
+                participation.rate(*exposure.rated)
+            experiment.statistics.add(participation, +1)
+            experiment.review_at = transaction.now()
+            transaction.put(EXPERIMENTS, experiment)
 
 
-def _sightings(news: ChangeSet) -> Iterator[_Exposure]:
-    goal = news.ledger.goal
-    for reply in news.reports:
+def _exposures(changes: ChangeSet) -> Iterator[_Exposure]:
+    goal = changes.stats.goal
+    for reply in changes.reports:
         if reply.draw and reply.draw.assignment:
             episode_id = None if goal == RATINGS else reply.draw.episode_id
             yield _Exposure(reply.draw.assignment, reply, awaits_goal=episode_id)
-    for choice in news.choices:
+    for choice in changes.choices:
         if choice.assignment:
             yield _Exposure(choice.assignment, has_failed=bool(choice.fault))
-    for lesson in news.lessons:
-        if lesson.draw.assignment:
-            reached = 2 * occurrences(lesson.after).get(goal, 0) - 1
-            reward = mean_reward(lesson.after) if goal == RATINGS else reached
-            rated = (lesson.draw.episode_id, reward)
-            yield _Exposure(lesson.draw.assignment, rated=rated)
-    for _, outcome in news.outcomes:
+    for update in changes.updates:
+        if update.draw.assignment:
+            reached = 2 * occurrences(update.after).get(goal, 0) - 1
+            reward = mean_reward(update.after) if goal == RATINGS else reached
+            rated = (update.draw.episode_id, reward)
+            yield _Exposure(update.draw.assignment, rated=rated)
+    for _, outcome in changes.outcomes:
         if outcome.assignment:
             rated = (f"{outcome.interaction_id}/{outcome.id}", outcome.reward)
             yield _Exposure(outcome.assignment, rated=rated)
 
 
-def _taken_out(
-    run: StoredExperiment, enrolment: Enrolment, assignment: Assignment
+def _detach_participation(
+    experiment: StoredExperiment, enrolment: Enrolment, assignment: Assignment
 ) -> Participation | None:
-    """The spell that this belongs to, which is not in the tallies when it is returned.
+    """Returns the assignment's participation, subtracted from the statistics so it can change.
 
     A ramp randomizes the control's users afresh. One who is already on the canary stays there for
     certain, so their later stages are no trial of it.
     """
     stage = assignment.stage
-    for spell in enrolment.spells:
-        if spell.stage == stage:
-            run.tallies.enter(spell, -1)
-            return spell
-    last, passed_over = enrolment.spells[-1] if enrolment.spells else None, 0.0
-    if stage > run.stage or (last and (last.side != CONTROL or last.stage > stage)):
+    for participation in enrolment.participations:
+        if participation.stage == stage:
+            experiment.statistics.add(participation, -1)
+            return participation
+    last, passed_over = enrolment.participations[-1] if enrolment.participations else None, 0.0
+    if stage > experiment.stage or (last and (last.side != CONTROL or last.stage > stage)):
         return None
     if last:
-        passed_over = 1 - run.plan.shares(last.stage)[CONTROL]
-    enrolment.spells.append(
-        Participation.begin(stage, assignment.variant, run.plan.shares(stage), passed_over)
+        passed_over = 1 - experiment.plan.shares(last.stage)[CONTROL]
+    enrolment.participations.append(
+        Participation.begin(stage, assignment.variant, experiment.plan.shares(stage), passed_over)
     )
-    return enrolment.spells[-1]
+    return enrolment.participations[-1]
 
 
 def _has_failed(reply: InteractionState | None, pins: Pins) -> bool:
-    """The gateway hides a failed route behind the next one, but the side has still failed."""
+    """Whether the side was not served as planned.
+
+    The gateway hides a failed route behind the next one, but the side has still failed.
+    """
     if reply is None:
         return False
     route, used = pins.route, reply.completion

@@ -1,16 +1,16 @@
-"""An experiment as its routes show it."""
+"""Converts a stored experiment to the API's model, with its analysis."""
 
 from mien.models import Experiment, Side
 from mien_learning.online.experiments.analysis import analyze, recommend
 from mien_learning.online.experiments.collections import StoredExperiment
 
 
-def to_response(run: StoredExperiment) -> Experiment:
-    readings = analyze(run.plan, run.tallies)
-    lifts = {reading.variant: reading.lift for reading in readings}
+def to_response(experiment: StoredExperiment) -> Experiment:
+    analyses = analyze(experiment.plan, experiment.statistics)
+    lifts = {analysis.variant: analysis.lift for analysis in analyses}
     sides = []
-    for name, share in run.plan.shares(run.stage).items():
-        totals = run.tallies.of(name)
+    for name, share in experiment.plan.shares(experiment.stage).items():
+        totals = experiment.statistics.of(name)
         side = Side(
             name=name,
             share=share,
@@ -22,6 +22,8 @@ def to_response(run: StoredExperiment) -> Experiment:
             lift=lifts.get(name),
         )
         sides.append(side)
-    checks = [check for reading in readings for check in reading.checks()]
-    results = {"sides": sides, "checks": checks, "recommendation": recommend(readings)}
-    return Experiment.model_validate(dict(run.plan) | dict(run) | results, extra="ignore")
+    checks = [check for analysis in analyses for check in analysis.checks()]
+    results = {"sides": sides, "checks": checks, "recommendation": recommend(analyses)}
+    return Experiment.model_validate(
+        dict(experiment.plan) | dict(experiment) | results, extra="ignore"
+    )

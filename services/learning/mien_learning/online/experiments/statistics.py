@@ -1,4 +1,4 @@
-"""An experiment's evidence. It is pure, and its unit is the user: each enters once, with a mean."""
+"""Accumulates an experiment's statistics. It is pure, and each user counts once, by a mean."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -10,21 +10,21 @@ from mien.models.experiments import CONTROL
 from mien_learning.online.sequential_tests import Difference
 
 Measure = Literal["reward", "overall", "rated", "failed", "enrolled"]
-"""`reward` is over the users who rated. `overall` counts the silent too, as neutral."""
+"""`reward` covers the users who rated. `overall` also counts the others, as neutral."""
 
 _MOST_REWARDS_A_USER = 10
-"""A user's mean must settle, or it would give a test that peeks ever more chances to be wrong."""
+"""A user's mean must stop changing, or a test that peeks gets ever more chances to be wrong."""
 
 
 class Participation(Model):
-    """One user's time on one side, at one stage."""
+    """One user's results on one side, at one stage."""
 
     stage: int
     side: str
     chances: dict[str, float]
-    """For each variant that they could have got, its chance against the control."""
+    """For each variant that the user could have got, its chance against the control."""
     rewards: dict[str, float] = Field(default_factory=dict)
-    """By episode or choice."""
+    """The user's rewards, by episode or choice."""
     has_failed: bool = False
     baselines: dict[Measure, float] = Field(default_factory=dict)
 
@@ -32,7 +32,10 @@ class Participation(Model):
     def begin(
         cls, stage: int, side: str, shares: Mapping[str, float], passed_over: float = 0.0
     ) -> "Participation":
-        """`passed_over` is a share that an earlier stage showed the user to be outside of."""
+        """Creates one.
+
+        `passed_over` is a share that an earlier stage showed the user to be outside.
+        """
         chances = {
             variant: (share - passed_over) / (share - passed_over + shares[CONTROL])
             for variant, share in shares.items()
@@ -69,25 +72,30 @@ class Totals(Model):
 class ExperimentStatistics(Model):
     sides: dict[str, Totals] = Field(default_factory=dict)
     differences: dict[str, dict[Measure, Difference]] = Field(default_factory=dict)
-    """Between each variant and the control."""
+    """The differences between each variant and the control."""
 
-    def enter(self, spell: Participation, sign: int) -> None:
-        """To change a spell, take it out, change it and enter it again."""
-        outcomes = spell.outcomes
+    def add(self, participation: Participation, sign: int) -> None:
+        """Adds a participation, or subtracts it if `sign` is -1.
+
+        To change one, subtract it, change it and add it again.
+        """
+        outcomes = participation.outcomes
         for measure, outcome in outcomes.items():
-            if measure not in spell.baselines:
-                spell.baselines[measure] = self._baseline(measure)
-            for variant, chance in spell.chances.items():
-                surprise = outcome - spell.baselines[measure]
-                self.difference(variant, measure).enter(
-                    surprise, spell.side == variant, chance, sign
+            if measure not in participation.baselines:
+                participation.baselines[measure] = self._baseline(measure)
+            for variant, chance in participation.chances.items():
+                residual = outcome - participation.baselines[measure]
+                self.difference(variant, measure).add_trial(
+                    residual, participation.side == variant, chance, sign
                 )
-        totals, rated = self.of(spell.side), sign * bool(spell.rewards)
+        totals, rated = self.of(participation.side), sign * bool(participation.rewards)
         totals.users += sign
         totals.rated += rated
-        totals.failed += sign * spell.has_failed
+        totals.failed += sign * participation.has_failed
         totals.reward += sign * outcomes["overall"]
-        totals.rated_by_stage[spell.stage] = totals.rated_by_stage.get(spell.stage, 0) + rated
+        totals.rated_by_stage[participation.stage] = (
+            totals.rated_by_stage.get(participation.stage, 0) + rated
+        )
 
     def of(self, side: str) -> Totals:
         if side not in self.sides:
@@ -101,7 +109,7 @@ class ExperimentStatistics(Model):
         return by_measure[measure]
 
     def _baseline(self, measure: Measure) -> float:
-        """The mean so far over all sides, which knows nothing of this user's."""
+        """Returns the mean so far over all sides, which is independent of this user's side."""
         if measure == "enrolled":
             return 0.0
         summed = "reward" if measure == "overall" else measure

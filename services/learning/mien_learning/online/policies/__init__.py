@@ -1,1 +1,1 @@
-"""Numbering, publishing and rolling back policy versions."""
+"""Numbers, publishes and rolls back the versions of each agent's policy."""

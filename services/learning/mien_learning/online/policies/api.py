@@ -29,10 +29,9 @@ def router(writer: Writer, check_pins: CheckPins) -> APIRouter:
     async def list_policies(
         caller: Authenticated, agent_id: AgentPath, paging: Paged
     ) -> Page[PolicyVersion]:
-        """Newest first, each with what changed and why."""
+        """Lists the agent's versions, newest first, each with what changed and why."""
         caller.require(Right.READ)
-        profile = (await agent_stats_for(store, caller, agent_id)).profile
-        prefix = (agent_id, profile.generation if profile else 0)
+        prefix = (agent_id, (await agent_stats_for(store, caller, agent_id)).generation)
         versions, cursor = await paging.read(store, VERSIONS, BY_KEY, *prefix, descending=True)
         return Page[PolicyVersion](items=list(versions), next_cursor=cursor)
 
@@ -41,10 +40,8 @@ def router(writer: Writer, check_pins: CheckPins) -> APIRouter:
         caller: Authenticated, agent_id: AgentPath, version: Annotated[int, Path(ge=1)]
     ) -> PolicyVersion:
         caller.require(Right.READ)
-        profile = (await agent_stats_for(store, caller, agent_id)).profile
-        return await history.find(
-            writer.reading(), agent_id, profile.generation if profile else 0, version
-        )
+        stats = await agent_stats_for(store, caller, agent_id)
+        return await history.find(writer.reading(), agent_id, stats.generation, version)
 
     @routes.patch("/policies/{version}", openapi_extra=takes(VersionName))
     async def name_version(
@@ -53,13 +50,13 @@ def router(writer: Writer, check_pins: CheckPins) -> APIRouter:
         version: Annotated[int, Path(ge=1)],
         body: JsonBody,
     ) -> PolicyVersion:
-        """A version that has been named is never thinned out."""
+        """Names a version. A version that has been named is never pruned."""
         caller.require(Right.STEER)
         name = validated(VersionName, body.value).name
 
-        async def act(agent: Publisher) -> PolicyVersion:
+        async def act(publisher: Publisher) -> PolicyVersion:
             kept = await history.keep(
-                agent.transaction, agent_id, agent.profile.generation, version
+                publisher.transaction, agent_id, publisher.profile.generation, version
             )
             kept.name = name
             return kept
@@ -71,7 +68,9 @@ def router(writer: Writer, check_pins: CheckPins) -> APIRouter:
         """Serves that version's best guess to everyone, as a new version, until it is resumed."""
         caller.require(Right.STEER)
         version = validated(Rollback, body.value).version
-        return await steer(caller, agent_id, lambda agent: agent.roll_back(version, check_pins))
+        return await steer(
+            caller, agent_id, lambda publisher: publisher.roll_back(version, check_pins)
+        )
 
     @routes.post("/resume")
     async def resume(caller: Authenticated, agent_id: AgentPath) -> PolicyVersion:
@@ -84,18 +83,20 @@ def router(writer: Writer, check_pins: CheckPins) -> APIRouter:
         """Makes a suggestion the best guess."""
         caller.require(Right.STEER)
         version = validated(Approval, body.value).version
-        return await steer(caller, agent_id, lambda agent: agent.approve(version))
+        return await steer(caller, agent_id, lambda publisher: publisher.approve(version))
 
     @routes.delete("/tastes/{userId:path}", status_code=204)
     async def forget_taste(
         caller: Authenticated, agent_id: AgentPath, user_id: Annotated[str, Path(alias="userId")]
     ) -> None:
-        """The user is a stranger again, to this agent. Their votes still count for it."""
+        """Deletes what this agent has learned of a user's own taste. Their votes still count."""
         caller.require(Right.SERVE)
         await steer(
             caller,
             agent_id,
-            lambda agent: consumers.forget_taste(agent.transaction, agent.ledger, user_id),
+            lambda publisher: consumers.forget_taste(
+                publisher.transaction, publisher.stats, user_id
+            ),
         )
 
     return routes

@@ -1,6 +1,7 @@
-"""Policy history, and where each agent stands in it."""
+"""Stores every policy version, and each agent's newest one."""
 
 from datetime import datetime
+from typing import Annotated
 
 from pydantic import Field
 
@@ -15,26 +16,26 @@ from mien_shared.infra.store import Collection
 class LearnerCounters(Model):
     """The learner's counters when a version was made, to tell what is new since."""
 
-    lessons: int = 0
-    taught_at: int | None = None
-    """How many interactions the agent had when `lessons` last rose."""
+    updates: Annotated[int, Field(alias="lessons")] = 0
+    interactions_at_update: Annotated[int | None, Field(alias="taughtAt")] = None
+    """How many interactions the agent had when `updates` last rose."""
     ratings_have_stopped: bool = False
     signals_derived: int = 0
-    notes_heard: dict[str, int] = Field(default_factory=dict)
+    tag_counts: Annotated[dict[str, int], Field(alias="notesHeard")] = Field(default_factory=dict)
     epoch: int = 0
     has_fallen_back: bool = False
     learned: dict[str, float] | None = None
     owner_tags: OwnerTags = Field(default_factory=dict)
-    """Where traits stand depends on when versions were made, so no replay could find these two."""
+    """This and `learned` depend on when versions were made, so a replay can't rebuild them."""
 
 
 class PolicyHead(Model):
-    """The newest version, what it was made from, and whether another is owed."""
+    """An agent's newest version, what it was made from, and whether another is due."""
 
     agent_id: str
     policy: PolicyState
     profile: Profile
-    seen: LearnerCounters
+    counters: Annotated[LearnerCounters, Field(alias="seen")]
     past_day: PastDay
     is_behind: bool = False
     rated_by_owner: list[str] = Field(default_factory=list)

@@ -1,4 +1,4 @@
-"""What a policy serves, by its agent's autonomy and by how learning has gone."""
+"""Decides what a policy serves, from its agent's autonomy and from what has been learned."""
 
 from typing import NamedTuple
 
@@ -20,28 +20,33 @@ from mien_shared.maths.policy.bounds import (
 from mien_shared.maths.policy.policy import HOLDOUT, LEARNED, Arm, Policy
 
 _WIDE_SPREAD, _NARROW_SPREAD = 1.1, 0.25
-"""Multiples of the posterior's spread, for Thompson sampling.
+"""These multiply the posterior's spread, for Thompson sampling.
 
 Only contrasts can show that style matters, so draws are wide until that is known. From then on,
 the drift of the peak itself gives most of the contrast that is needed.
 """
 _SUSPICIOUS_HOLDOUT = 0.25
-"""At 5% the test is too slow, so a first sign of harm buys it more evidence."""
+"""At 5% the harm test is too slow, so a first sign of harm raises the holdout to this."""
 _FALLEN_BACK_HOLDOUT = 0.9
 _FIRST_LOOK, _SECOND_LOOK = 300, 600
-"""In votes. After each, exploring at full rate needs more reason to think that style matters."""
+"""After each of these counts of votes, exploring at full rate needs more evidence that style
+matters.
+"""
 _WORTH_A_SECOND_LOOK, _LIKELY = 0.3, 0.5
 _IDLE_SHARE = 0.1
 _PERSONAL_CAUTION = ((0.7, 0.95), (3.0, 0.1))
-"""The standard deviations that move a user's own value, by the chance that style matters."""
+"""Maps the chance that style matters to the standard deviations that move a user's own value."""
 
 
 class Guess(NamedTuple):
+    """A best guess: the trait values and speaking rates to serve when not exploring."""
+
     traits: Traits
     actions: ActionPolicy
 
     @classmethod
     def owners(cls, agent: GovernedSettings) -> "Guess":
+        """Returns the owner's own settings, within the agent's bounds."""
         return cls(agent.traits, agent.action_policy).bounded(agent)
 
     def bounded(self, agent: GovernedSettings) -> "Guess":
@@ -49,7 +54,7 @@ class Guess(NamedTuple):
         return Guess(traits, actions_within(agent, self.actions))
 
     def following_edits(self, before: GovernedSettings, after: GovernedSettings) -> "Guess":
-        """What is being held still takes on any value that the owner has just set."""
+        """Applies any value that the owner has just set, even to a guess that is being held."""
         old, new = (Guess(agent.traits, agent.action_policy) for agent in (before, after))
         return self.with_changes(old, new).bounded(after)
 
@@ -70,7 +75,7 @@ class PolicyContents(NamedTuple):
 
 
 def held_in(policy: Policy) -> Guess:
-    """The learned arm's best guess, which a fallback hides and does not change."""
+    """Returns the learned arm's best guess, which a fallback hides and does not change."""
     for arm in policy.arms:
         if arm.name == LEARNED and arm.traits and arm.action_policy:
             return Guess(arm.traits, arm.action_policy)
@@ -78,7 +83,7 @@ def held_in(policy: Policy) -> Guess:
 
 
 def frozen_at(held: Guess) -> PolicyContents:
-    """Everyone gets exactly this: an owner who rolls back wants no surprises."""
+    """Serves exactly this guess to everyone, since an owner who rolls back wants no surprises."""
     arm = Arm(name=LEARNED, share=1, traits=held.traits, action_policy=held.actions)
     return PolicyContents(*held, Exploration(epsilon=0), [arm], frozen=True)
 
@@ -92,6 +97,7 @@ def learned(
     *,
     ratings_have_stopped: bool = False,
 ) -> PolicyContents:
+    """Reviews the learner, and returns what to serve. Under `suggest`, `approved` stays served."""
     owners = Guess.owners(agent)
     if agent.autonomy == "off":
         return PolicyContents(*owners, Exploration(epsilon=0), [Arm(name=HOLDOUT, share=1)])
@@ -103,14 +109,14 @@ def learned(
         within(bounds, traits, agent.traits),
         actions_within(agent, learned_actions(agent.action_policy, learner.action_sums)),
     )
-    suggestion, asked = None, {k: note.direction for k, note in learner.binding_tags.items()}
+    suggestion, asked = None, {k: tag.direction for k, tag in learner.binding_tags.items()}
     if agent.autonomy == "suggest":
         if best != approved:
             suggestion = Suggestion(traits=best.traits, action_policy=best.actions)
         best = approved
         beliefs = {name: belief.peaking_at(best.traits[name]) for name, belief in beliefs.items()}
 
-    holdout = holdout_share(agent.exploration.holdout, learner.measures.harm)
+    holdout = holdout_share(agent.exploration.holdout, learner.metrics.harm)
     arms = [Arm(name=HOLDOUT, share=holdout)] if holdout else []
     arms.append(
         Arm(
@@ -133,6 +139,7 @@ def learned(
 
 
 def explored_share(learner: Learner, style_matters: float, ratings_have_stopped: bool) -> float:
+    """Returns the share of exploration to keep, which falls when it seems to find nothing."""
     if not (learner.rated_episodes and any(epoch.votes for epoch in learner.epochs)):
         return 0.0
     if ratings_have_stopped:

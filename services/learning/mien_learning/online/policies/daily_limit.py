@@ -1,4 +1,4 @@
-"""The best guesses of the last 24 hours, which a daily limit is measured from."""
+"""Tracks the best guesses of the last 24 hours, from which the daily limit is measured."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -21,11 +21,11 @@ def _spanning(all_ranges: Iterable[Ranges]) -> Ranges:
 
 
 class PastDay(Model):
-    """A window that slides, since a calendar day would allow two moves around midnight."""
+    """Each trait's range in a sliding window. A calendar day would allow two moves at midnight."""
 
     by_hour: dict[int, Ranges] = Field(default_factory=dict)
 
-    def note(self, traits: Traits, now: datetime) -> None:
+    def record(self, traits: Traits, now: datetime) -> None:
         hour = int(now.timestamp() // 3600)
         self.by_hour[hour] = _spanning([self.by_hour.get(hour, {}), as_ranges(traits)])
         self.by_hour = {at: ranges for at, ranges in self.by_hour.items() if at >= hour - _HOURS}

@@ -1,4 +1,4 @@
-"""Thinning history with age: every version for a day, one an hour for a month, then one a day."""
+"""Prunes old versions: it keeps all for a day, one an hour for a month, then one a day."""
 
 from datetime import datetime, timedelta
 
@@ -13,7 +13,7 @@ _VERSIONS_A_TRANSACTION = 500
 
 
 def expiry_of(policy: PolicyState, previous: PolicyState | None) -> datetime | None:
-    """What an owner or the harm test did is kept for good."""
+    """Returns when a version may be pruned. Only those caused by feedback ever are."""
     made = policy.created_at
     if policy.cause != "feedback" or previous is None or previous.created_at.date() != made.date():
         return None
@@ -28,7 +28,7 @@ async def find(transaction: Transaction, agent_id: str, generation: int, version
 
 
 async def keep(transaction: Transaction, agent_id: str, generation: int, version: int) -> Version:
-    """A version that someone has come back to, which from now on is kept for good."""
+    """Returns a version that someone has referred to, and exempts it from pruning."""
     found = await find(transaction, agent_id, generation, version)
     found.expires_at = None
     transaction.put(VERSIONS, found)
@@ -36,7 +36,7 @@ async def keep(transaction: Transaction, agent_id: str, generation: int, version
 
 
 async def prune_history(writer: Writer) -> bool:
-    """Delete some expired versions, and say whether there may be more."""
+    """Deletes a page of expired versions, and returns whether there may be more."""
     now = writer.clock()
     due = await fetch_due(writer.store, VERSIONS, "expiry", now, limit=_VERSIONS_A_TRANSACTION)
     keys = [(one.agent_id, one.generation, one.version) for one in due]
@@ -44,13 +44,13 @@ async def prune_history(writer: Writer) -> bool:
     async def work(transaction: Transaction) -> None:
         await transaction.load(VERSIONS, keys)
         for key in keys:
-            version, track = (
+            version, head = (
                 await transaction.get(VERSIONS, *key),
                 await transaction.get(POLICY_HEADS, key[0]),
             )
             if version is None or version.expires_at is None:
                 continue
-            if track and track.policy.version == version.version:
+            if head and head.policy.version == version.version:
                 version.expires_at = now + _DAY  # it is still being served
                 transaction.put(VERSIONS, version)
             else:

@@ -1,4 +1,4 @@
-"""Keeping pins in step with the providers and rule sets that they name."""
+"""Keeps pins consistent with the providers and rule sets that they name."""
 
 from collections.abc import AsyncIterator
 
@@ -12,7 +12,7 @@ from mien_shared.problems import Problem
 
 async def pins_in_use(store: Store) -> AsyncIterator[PinUse]:
     async for page in fetch_pages(store, POLICY_HEADS, BY_KEY, ()):
-        for policy in (track.policy for track in page if not track.policy.deleted):
+        for policy in (head.policy for head in page if not head.policy.deleted):
             yield PinUse(policy.agent_id, policy.pins, None)
             if split := policy.split:
                 for branch in split.branches:
@@ -22,7 +22,7 @@ async def pins_in_use(store: Store) -> AsyncIterator[PinUse]:
 async def still_servable(
     transaction: Transaction, check: CheckPins, pins: Pins
 ) -> tuple[Pins, list[str]]:
-    """The pins without those whose rule set or provider has gone, and why each was left out."""
+    """Drops the pins whose rule set or provider is gone. Returns the rest, and the reasons."""
     kept, reasons = pins.model_copy(), []
     for fields in (("rule_set",), ("route", "adapter")):
         try:

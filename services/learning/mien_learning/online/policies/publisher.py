@@ -1,4 +1,4 @@
-"""When a new policy version is made. Nothing else numbers them, and the numbers only rise."""
+"""Publishes an agent's policy versions. Nothing else numbers them, and the numbers only rise."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -41,75 +41,81 @@ from mien_shared.problems import Problem
 
 _MOST_CONVERSATIONS_ENDED = 32
 _UNRATED_INTERACTIONS = 1000
-"""After this many in a row, exploring is changing replies and finding nothing out."""
+"""After this many unrated interactions in a row, exploring changes replies and learns nothing."""
 _VERSIONS_MADE = Counter("mien_policy_updates", "Policy versions published.", ["cause"])
 
 
 @dataclass
 class Publisher:
-    """For one agent, within one transaction."""
+    """Makes new policy versions for one agent, within one transaction."""
 
     transaction: Transaction
-    ledger: AgentStats
+    stats: AgentStats
     profile: Profile
     learner: Learner
-    track: PolicyHead | None
-    pulse: TimeSeries
+    head: PolicyHead | None
+    time_series: TimeSeries
 
     def __post_init__(self) -> None:
-        """The next version keeps these unless they are changed first."""
-        policy = self.track.policy if self.track else None
+        """Takes the newest version's pins and split, and restores a rebuilt learner's guess."""
+        policy = self.head.policy if self.head else None
         goes_on = policy and policy.generation == self.profile.generation
         self.pins = policy.pins if policy and goes_on else Pins()
         self.split = policy.split if policy and goes_on else None
-        if self.track and goes_on and not self.learner.best.is_reviewed:  # it has been rebuilt
-            self.learner.best = BestGuess(traits=self.track.seen.learned or {}, is_reviewed=True)
+        if self.head and goes_on and not self.learner.best.is_reviewed:  # rebuilt by a replay
+            self.learner.best = BestGuess(traits=self.head.counters.learned or {}, is_reviewed=True)
             self.learner.owner_tags = {
-                trait: [note._replace(tick=min(note.tick, self.ledger.tick)) for note in notes]
-                for trait, notes in self.track.seen.owner_tags.items()
+                trait: [tag._replace(tick=min(tag.tick, self.stats.tick)) for tag in tags]
+                for trait, tags in self.head.counters.owner_tags.items()
             }
 
     @classmethod
     async def of(cls, transaction: Transaction, agent_id: str) -> Self | None:
-        """None until the agent's profile has arrived."""
-        ledger = await transaction.get(AGENT_STATS, agent_id)
-        if ledger is None or ledger.profile is None:
+        """Locks the agent and loads its rows. Returns None until its profile has arrived."""
+        stats = await transaction.get(AGENT_STATS, agent_id)
+        if stats is None or stats.profile is None:
             return None
         await lock_agent_stats(transaction, agent_id)
         stored = await transaction.get(LEARNERS, agent_id)
-        learner = of_generation(stored, agent_id, ledger.profile.generation)
-        track, pulse = (
+        learner = of_generation(stored, agent_id, stats.profile.generation)
+        head, time_series = (
             await transaction.get(POLICY_HEADS, agent_id),
             await transaction.edit(TIME_SERIES, agent_id),
         )
-        return cls(transaction, ledger, ledger.profile, learner, track, pulse)
+        return cls(transaction, stats, stats.profile, learner, head, time_series)
 
     async def catch_up(self, interval: timedelta, rated_by_owner: Sequence[str] = ()) -> None:
-        """Edits and the harm test act at once. What is learned waits for the interval."""
-        track, profile, learner = self.track, self.profile, self.learner
-        harm = learner.measures.harm
-        if track is None or track.profile.revision != profile.revision:
-            self._note_profile()
+        """Publishes a version if one is due.
+
+        Edits and the harm test act at once, and what is learned waits for the interval.
+        """
+        head, profile, learner = self.head, self.profile, self.learner
+        harm = learner.metrics.harm
+        if head is None or head.profile.revision != profile.revision:
+            self._apply_profile()
         if profile.deleted:
-            if track and not track.policy.deleted:
-                self._retire(track)
-        elif track is None or track.policy.generation != profile.generation:
-            await archetypes.inherit(self.transaction, learner, profile, self.ledger.tick)
+            if head and not head.policy.deleted:
+                self._publish_deletion(head)
+        elif head is None or head.policy.generation != profile.generation:
+            await archetypes.inherit(self.transaction, learner, profile, self.stats.tick)
             self._publish("created", reasons.on_creation(profile, learner), Guess.owners(profile))
-        elif _steering(track.profile) != _steering(profile):
-            self._follow_edits(track)
-        elif self.pins != track.policy.pins:
+        elif _steering_settings(head.profile) != _steering_settings(profile):
+            self._publish_edits(head)
+        elif self.pins != head.policy.pins:
             self.republish("settings", "The owner changed routing, which replaces the pinned route")
-        elif harm.has_fallen_back != track.seen.has_fallen_back and not track.policy.frozen:
+        elif harm.has_fallen_back != head.counters.has_fallen_back and not head.policy.frozen:
             if harm.has_fallen_back:
-                self._publish("fallback", reasons.FALLBACK, held_in(track.policy))
+                self._publish("fallback", reasons.FALLBACK, held_in(head.policy))
             else:
-                self._publish("recovery", reasons.RECOVERY, held_in(track.policy))
-        elif rated_by_owner or self._has_news_for(track):
-            self._publish_when_due(track, interval, rated_by_owner)
+                self._publish("recovery", reasons.RECOVERY, held_in(head.policy))
+        elif rated_by_owner or self._has_changes_for(head):
+            self._publish_when_due(head, interval, rated_by_owner)
 
     async def roll_back(self, version: int, check_pins: CheckPins) -> PolicyState:
-        """A pin that can no longer be served is left out, since a rollback must always work."""
+        """Freezes the agent at an earlier version.
+
+        A pin that can no longer be served is left out, since a rollback must always work.
+        """
         if self.profile.autonomy == "off":
             raise Problem(409, "autonomy: it is off, so only the owner's settings can be served")
         held, pins = await self.recall(version)
@@ -119,122 +125,131 @@ class Publisher:
         return self.republish("rollback", f"Rolled back to version {version}{left_out}", held)
 
     async def recall(self, version: int) -> tuple[Guess, Pins]:
-        """What a version served. Version 0 is the owner's settings."""
+        """Returns what a version served. Version 0 is the owner's settings."""
         if not version:
             return Guess.owners(self.profile), Pins()
-        agent_id, generation = self.ledger.agent_id, self.profile.generation
+        agent_id, generation = self.stats.agent_id, self.profile.generation
         old = await history.keep(self.transaction, agent_id, generation, version)
         return Guess(old.traits, old.action_policy).bounded(self.profile), old.pins
 
-    def republish(self, cause: Cause, occasion: str, frozen_at: Guess | None = None) -> PolicyState:
-        """A version with the pins and the split as they now stand."""
-        assert self.track
-        frozen = bool(frozen_at) or self.track.policy.frozen
+    def republish(
+        self, cause: Cause, event_text: str, frozen_at: Guess | None = None
+    ) -> PolicyState:
+        """Publishes a version with the current pins and split."""
+        assert self.head
+        frozen = bool(frozen_at) or self.head.policy.frozen
         return self._publish(
-            cause, occasion, frozen_at or held_in(self.track.policy), frozen=frozen
+            cause, event_text, frozen_at or held_in(self.head.policy), frozen=frozen
         )
 
     async def resume(self) -> PolicyState:
-        """Also overrules a fallback. The harm test starts afresh."""
-        assert self.track
-        if not (self.track.policy.frozen or self.track.policy.fallen_back):
-            return self.track.policy
-        self.learner.measures.harm.restart(has_fallen_back=False)
+        """Resumes learning after a rollback or a fallback, and restarts the harm test."""
+        assert self.head
+        if not (self.head.policy.frozen or self.head.policy.fallen_back):
+            return self.head.policy
+        self.learner.metrics.harm.restart(has_fallen_back=False)
         self.transaction.put(LEARNERS, self.learner)
-        return self._publish("resume", "Resumed learning", held_in(self.track.policy))
+        return self._publish("resume", "Resumed learning", held_in(self.head.policy))
 
     async def approve(self, version: int | None) -> PolicyState:
-        assert self.track
-        if self.profile.autonomy != "suggest" or self.track.policy.frozen:
+        assert self.head
+        if self.profile.autonomy != "suggest" or self.head.policy.frozen:
             raise Problem(
                 409, "autonomy: only an agent under `suggest`, and not frozen, has suggestions"
             )
-        version = version or self.track.policy.version
+        version = version or self.head.policy.version
         shown = await history.keep(
-            self.transaction, self.ledger.agent_id, self.profile.generation, version
+            self.transaction, self.stats.agent_id, self.profile.generation, version
         )
         if shown.suggestion is None:
             raise Problem(409, f"version: version {version} suggests no change")
         suggested = Guess(shown.suggestion.traits, shown.suggestion.action_policy)
         then = Guess(shown.traits, shown.action_policy)
-        held = held_in(self.track.policy).with_changes(then, suggested).bounded(self.profile)
+        held = held_in(self.head.policy).with_changes(then, suggested).bounded(self.profile)
         return self._publish(
             "approval", f"The owner approved the suggestion of version {version}", held
         )
 
-    def _note_profile(self) -> None:
-        """Any edit may have moved the agent into or out of its archetype's pool."""
-        if self.track and self.track.profile.routing != self.profile.routing:
+    def _apply_profile(self) -> None:
+        """Handles an edit, which may change routing or move the agent in or out of its pool."""
+        if self.head and self.head.profile.routing != self.profile.routing:
             self.pins = self.pins.model_copy(update={"route": None, "adapter": None})
         if self.profile.autonomy == "off":
             self.split = None
-        has_moved = self.track and (
-            archetypes.pool_of(self.track.profile) != archetypes.pool_of(self.profile)
+        has_moved = self.head and (
+            archetypes.pool_of(self.head.profile) != archetypes.pool_of(self.profile)
         )
         if has_moved and not self.profile.adopted_from:
-            self.learner.lessons += self.learner.inherited is not None  # so a version is owed
+            self.learner.updates += self.learner.inherited is not None  # so a version is owed
             self.learner.best.has_lost_votes |= self.learner.inherited is not None
             self.learner.inherited = None
         self.learner.is_pooled = False
         self.transaction.put(LEARNERS, self.learner)
-        if self.track and _steering(self.track.profile) == _steering(self.profile):
-            self.track.profile = self.profile
-            self.transaction.put(POLICY_HEADS, self.track)
+        if self.head and _steering_settings(self.head.profile) == _steering_settings(self.profile):
+            self.head.profile = self.profile
+            self.transaction.put(POLICY_HEADS, self.head)
 
-    def _follow_edits(self, track: PolicyHead) -> None:
-        before, after = track.profile, self.profile
+    def _publish_edits(self, head: PolicyHead) -> None:
+        before, after = head.profile, self.profile
         for trait, value in before.traits.items():
             if after.traits.get(trait) != value:  # the owner's newer word replaces their tags
                 self.learner.owner_tags.pop(trait, None)
                 self.learner.best.traits.pop(trait, None)
         if before.goal != after.goal:
-            harm = self.learner.measures.harm
+            harm = self.learner.metrics.harm
             harm.restart(has_fallen_back=harm.has_fallen_back)
-        held = held_in(track.policy).following_edits(before, after)
-        self._publish("settings", reasons.on_edits(before, after), held, frozen=track.policy.frozen)
+        held = held_in(head.policy).following_edits(before, after)
+        self._publish("settings", reasons.on_edits(before, after), held, frozen=head.policy.frozen)
 
-    def _has_news_for(self, track: PolicyHead) -> bool:
-        policy = track.policy
-        if track.is_behind or policy.feedback_count != self.ledger.records_taken_in:
+    def _has_changes_for(self, head: PolicyHead) -> bool:
+        policy = head.policy
+        if head.is_behind or policy.feedback_count != self.stats.records_taken_in:
             return True
         is_learning = not policy.frozen and self.profile.autonomy != "off"
-        exploration = self.profile.exploration.after(self.ledger.interactions)
+        exploration = self.profile.exploration.after(self.stats.interactions)
         return is_learning and (
-            track.seen.lessons != self.learner.lessons
-            or track.seen.ratings_have_stopped != self._ratings_have_stopped
+            head.counters.updates != self.learner.updates
+            or head.counters.ratings_have_stopped != self._ratings_have_stopped
             or policy.exploration != exploration
         )
 
     @property
-    def _taught_at(self) -> int:
-        seen = self.track.seen if self.track else None
-        if seen and seen.taught_at is not None and seen.lessons == self.learner.lessons:
-            return seen.taught_at
-        return self.ledger.interactions
+    def _interactions_at_update(self) -> int:
+        counters = self.head.counters if self.head else None
+        if (
+            counters
+            and counters.interactions_at_update is not None
+            and counters.updates == self.learner.updates
+        ):
+            return counters.interactions_at_update
+        return self.stats.interactions
 
     @property
     def _ratings_have_stopped(self) -> bool:
-        unrated = self.ledger.interactions - self._taught_at
+        unrated = self.stats.interactions - self._interactions_at_update
         return bool(self.learner.rated_episodes) and unrated >= _UNRATED_INTERACTIONS
 
     def _publish_when_due(
-        self, track: PolicyHead, interval: timedelta, rated_by_owner: Sequence[str]
+        self, head: PolicyHead, interval: timedelta, rated_by_owner: Sequence[str]
     ) -> None:
-        if rated_by_owner or not track.is_behind:
-            ended = [*track.rated_by_owner, *rated_by_owner][-_MOST_CONVERSATIONS_ENDED:]
-            track.is_behind, track.rated_by_owner = True, ended
-            self.transaction.put(POLICY_HEADS, track)
-        if self.transaction.now() >= track.policy.created_at + interval:
-            occasion = reasons.on_feedback(track, self.ledger, self.learner)
-            self._publish("feedback", occasion, held_in(track.policy), frozen=track.policy.frozen)
+        if rated_by_owner or not head.is_behind:
+            ended = [*head.rated_by_owner, *rated_by_owner][-_MOST_CONVERSATIONS_ENDED:]
+            head.is_behind, head.rated_by_owner = True, ended
+            self.transaction.put(POLICY_HEADS, head)
+        if self.transaction.now() >= head.policy.created_at + interval:
+            event_text = reasons.on_feedback(head, self.stats, self.learner)
+            self._publish("feedback", event_text, held_in(head.policy), frozen=head.policy.frozen)
 
     def _publish(
-        self, cause: Cause, occasion: str, held: Guess, *, frozen: bool = False
+        self, cause: Cause, event_text: str, held: Guess, *, frozen: bool = False
     ) -> PolicyState:
-        """`held` is the best guess so far: what stays if the agent is frozen or only suggests."""
+        """Makes the next version.
+
+        `held` is the best guess so far, which stays if the agent is frozen or only suggests.
+        """
         profile, now = self.profile, self.transaction.now()
-        version = self.track.policy.version + 1 if self.track else 1
-        track = None if cause == "created" else self.track
+        version = self.head.policy.version + 1 if self.head else 1
+        head = None if cause == "created" else self.head
         past_day = self._past_day(cause, held)
         self.learner.best.certainty, self.learner.best.is_reviewed = {}, True
         self.transaction.put(LEARNERS, self.learner)
@@ -244,97 +259,101 @@ class Publisher:
             served = contents.learned(
                 profile,
                 self.learner,
-                self.ledger.interactions,
+                self.stats.interactions,
                 held,
                 past_day.ranges(),
                 ratings_have_stopped=self._ratings_have_stopped,
             )
         if profile.max_daily_change is not None:
-            past_day.note(served.arms[-1].traits or served.traits, now)
+            past_day.record(served.arms[-1].traits or served.traits, now)
 
-        before = Guess(track.policy.traits, track.policy.action_policy) if track else held
+        before = Guess(head.policy.traits, head.policy.action_policy) if head else held
         changes = reasons.changes_between(before, Guess(served.traits, served.action_policy))
-        episodes_since, conversations_since = (version if track else 0), {}
-        if track and cause in ("feedback", "recovery"):
+        episodes_since, conversations_since = (version if head else 0), {}
+        if head and cause in ("feedback", "recovery"):
             episodes_since, conversations_since = (
-                track.policy.episodes_since,
-                _with_ended(track, version),
+                head.policy.episodes_since,
+                _ended_conversations(head, version),
             )
         policy = PolicyState(
             **served._replace(frozen=frozen)._asdict(),
-            agent_id=self.ledger.agent_id,
+            agent_id=self.stats.agent_id,
             generation=profile.generation,
             version=version,
             revision=version,
             created_at=now,
             cause=cause,
-            reason=reasons.explain(occasion, changes, served, self.learner.best.certainty),
+            reason=reasons.explain(event_text, changes, served, self.learner.best.certainty),
             changes=changes,
             pins=self.pins,
             split=self.split,
-            feedback_count=self.ledger.records_taken_in,
+            feedback_count=self.stats.records_taken_in,
             past_day=past_day.ranges(),
             episodes_since=episodes_since,
             conversations_since=conversations_since,
         )
-        expires_at = history.expiry_of(policy, track.policy if track else None)
+        expires_at = history.expiry_of(policy, head.policy if head else None)
         self.transaction.put(
             VERSIONS, Version.model_construct(**dict(policy), expires_at=expires_at)
         )
-        self.pulse.add({now: Bucket(versions=1)}, now)
-        self.pulse.latest = Update.model_validate(dict(policy), extra="ignore")
+        self.time_series.add({now: Bucket(versions=1)}, now)
+        self.time_series.latest = Update.model_validate(dict(policy), extra="ignore")
         if cause in ("rollback", "fallback"):
-            raise_alert(self.transaction, self.pulse, "rollback", occasion)
-        return self._announce(policy, past_day)
+            raise_alert(self.transaction, self.time_series, "rollback", event_text)
+        return self._store_and_emit(policy, past_day)
 
     def _past_day(self, cause: Cause, held: Guess) -> PastDay:
-        """The limit is on learning, so it starts afresh when an owner or a rule moves a trait."""
+        """Returns the daily limit's window.
+
+        The limit is on learning, so the window restarts when an owner or a rule moves a trait.
+        """
         if self.profile.max_daily_change is None:
             return PastDay()
-        track = self.track
-        goes_on = track and cause not in ("created", "rollback") and held == held_in(track.policy)
-        same_limit = track and track.profile.max_daily_change == self.profile.max_daily_change
-        past_day = track.past_day if track and goes_on and same_limit else PastDay()
-        past_day.note(held.traits, self.transaction.now())
+        head = self.head
+        goes_on = head and cause not in ("created", "rollback") and held == held_in(head.policy)
+        same_limit = head and head.profile.max_daily_change == self.profile.max_daily_change
+        past_day = head.past_day if head and goes_on and same_limit else PastDay()
+        past_day.record(held.traits, self.transaction.now())
         return past_day
 
-    def _retire(self, track: PolicyHead) -> None:
-        version = track.policy.version + 1
+    def _publish_deletion(self, head: PolicyHead) -> None:
+        version = head.policy.version + 1
         last = {"version": version, "revision": version, "deleted": True, "split": None}
-        self._announce(track.policy.model_copy(update=last), PastDay())
+        self._store_and_emit(head.policy.model_copy(update=last), PastDay())
 
-    def _announce(self, policy: PolicyState, past_day: PastDay) -> PolicyState:
+    def _store_and_emit(self, policy: PolicyState, past_day: PastDay) -> PolicyState:
         learner = self.learner
-        seen = LearnerCounters(
-            lessons=learner.lessons,
-            taught_at=self._taught_at,
+        counters = LearnerCounters(
+            updates=learner.updates,
+            interactions_at_update=self._interactions_at_update,
             ratings_have_stopped=self._ratings_have_stopped,
-            signals_derived=self.ledger.signals_derived,
-            notes_heard=dict(learner.notes_heard),
+            signals_derived=self.stats.signals_derived,
+            tag_counts=dict(learner.tag_counts),
             epoch=learner.epochs[-1].number,
             learned=dict(learner.best.traits),
-            owner_tags={trait: list(notes) for trait, notes in learner.owner_tags.items()},
-            has_fallen_back=learner.measures.harm.has_fallen_back,
+            owner_tags={trait: list(tags) for trait, tags in learner.owner_tags.items()},
+            has_fallen_back=learner.metrics.harm.has_fallen_back,
         )
-        self.track = PolicyHead(
+        self.head = PolicyHead(
             agent_id=policy.agent_id,
             policy=policy,
             profile=self.profile,
-            seen=seen,
+            counters=counters,
             past_day=past_day,
         )
-        self.transaction.put(POLICY_HEADS, self.track)
+        self.transaction.put(POLICY_HEADS, self.head)
         traces = [
             tracing.step(self.transaction, "publish policy", vote, version=policy.version)
-            for vote in self.ledger.traces
+            for vote in self.stats.traces
         ]
-        self.ledger.traces = []
+        self.stats.traces = []
         self.transaction.emit(POLICY_UPDATED, policy, traces[-1] if traces else None)
         self.transaction.on_commit(_VERSIONS_MADE.labels(policy.cause).inc)
         return policy
 
 
-def _steering(profile: Profile) -> list[object]:
+def _steering_settings(profile: Profile) -> list[object]:
+    """Returns the settings whose change needs a new version."""
     return [
         getattr(profile, name)
         for name in GovernedSettings.model_fields
@@ -342,6 +361,6 @@ def _steering(profile: Profile) -> list[object]:
     ]
 
 
-def _with_ended(track: PolicyHead, version: int) -> dict[str, int]:
-    ended = track.policy.conversations_since | dict.fromkeys(track.rated_by_owner, version)
+def _ended_conversations(head: PolicyHead, version: int) -> dict[str, int]:
+    ended = head.policy.conversations_since | dict.fromkeys(head.rated_by_owner, version)
     return dict(sorted(ended.items(), key=lambda item: item[1])[-_MOST_CONVERSATIONS_ENDED:])

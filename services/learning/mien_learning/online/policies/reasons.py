@@ -1,4 +1,4 @@
-"""Saying what a version changed, and on what evidence, in a sentence that an owner understands."""
+"""Explains what a version changed, and why, in a sentence that an owner understands."""
 
 from collections.abc import Mapping
 
@@ -37,7 +37,7 @@ def changes_between(before: Guess, after: Guess) -> list[TraitChange]:
 
 
 def explain(
-    occasion: str,
+    event_text: str,
     changes: list[TraitChange],
     served: PolicyContents,
     certainty: Mapping[str, float],
@@ -50,7 +50,7 @@ def explain(
         f"from {one.before:g} to {one.after:g}{how_sure(one.trait)}"
         for one in changes
     ]
-    sentence = f"{occasion}: {', '.join(moves) or 'the best guess is unchanged'}."
+    sentence = f"{event_text}: {', '.join(moves) or 'the best guess is unchanged'}."
     if suggested := served.suggestion:
         now = Guess(served.traits, served.action_policy)
         wanted = changes_between(now, Guess(suggested.traits, suggested.action_policy))
@@ -84,12 +84,12 @@ def on_edits(before: GovernedSettings, after: GovernedSettings) -> str:
     return sentence[0].upper() + sentence[1:]
 
 
-def on_feedback(track: PolicyHead, ledger: AgentStats, learner: Learner) -> str:
-    seen, episodes = track.seen, counted(learner.rated_episodes, "rated episode")
-    new_records = ledger.records_taken_in - track.policy.feedback_count
-    if not new_records and learner.lessons == seen.lessons:
-        return f"Reviewed exploration after {counted(ledger.interactions, 'interaction')}"
-    new_signals = ledger.signals_derived - seen.signals_derived
+def on_feedback(head: PolicyHead, stats: AgentStats, learner: Learner) -> str:
+    counters, episodes = head.counters, counted(learner.rated_episodes, "rated episode")
+    new_records = stats.records_taken_in - head.policy.feedback_count
+    if not new_records and learner.updates == counters.updates:
+        return f"Reviewed exploration after {counted(stats.interactions, 'interaction')}"
+    new_signals = stats.signals_derived - counters.signals_derived
     if not new_records and not new_signals:
         return (
             "Recounted feedback that was withdrawn, excluded, readmitted or newly matched to "
@@ -97,13 +97,13 @@ def on_feedback(track: PolicyHead, ledger: AgentStats, learner: Learner) -> str:
         )
     kinds = {"new feedback record": new_records, "derived signal": new_signals}
     taken_in = "Took in " + " and ".join(counted(n, kind) for kind, n in kinds.items() if n)
-    if track.policy.frozen or track.profile.autonomy == "off":
-        return f"{taken_in} while {'frozen' if track.policy.frozen else 'learning is off'}"
-    if learner.epochs[-1].number > seen.epoch:
+    if head.policy.frozen or head.profile.autonomy == "off":
+        return f"{taken_in} while {'frozen' if head.policy.frozen else 'learning is off'}"
+    if learner.epochs[-1].number > counters.epoch:
         return f"{taken_in}, saw ratings fall, and began to check whether tastes have changed"
     asked = [
-        f"{wish} ({counted(count - seen.notes_heard.get(wish, 0), 'tag')})"
-        for wish, count in learner.notes_heard.items()
-        if count > seen.notes_heard.get(wish, 0)
+        f"{wish} ({counted(count - counters.tag_counts.get(wish, 0), 'tag')})"
+        for wish, count in learner.tag_counts.items()
+        if count > counters.tag_counts.get(wish, 0)
     ]
     return ", ".join([taken_in, *asked, f"and weighed {episodes} in all"])

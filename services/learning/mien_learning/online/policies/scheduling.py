@@ -1,4 +1,4 @@
-"""Bringing many agents' policies up to date: after a batch, and when their interval has passed."""
+"""Publishes the versions that are due: after a batch, and when an interval has passed."""
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
@@ -17,7 +17,7 @@ _AGENTS_A_TRANSACTION = 200
 async def publish_due(
     transaction: Transaction, rated_by_owner: Mapping[str, Sequence[str]], interval: timedelta
 ) -> None:
-    """For each agent named, with the conversations that its owner has just rated."""
+    """Updates each named agent's policy, given the conversations that its owner has just rated."""
     keys = [(agent_id,) for agent_id in rated_by_owner]
     await transaction.load(AGENT_STATS, keys)
     await transaction.load(LEARNERS, keys)
@@ -29,10 +29,10 @@ async def publish_due(
 
 
 async def publish_overdue(writer: Writer, interval: timedelta) -> None:
-    """Publish for the agents whose last feedback came too soon after a version."""
+    """Publishes for the agents whose last feedback came too soon after a version."""
     cutoff, most = writer.clock() - interval, _AGENTS_A_TRANSACTION
     while overdue := await fetch_due(writer.store, POLICY_HEADS, "behind", cutoff, limit=most):
-        agents = {track.agent_id: () for track in overdue}
+        agents = {head.agent_id: () for head in overdue}
         await writer.run(partial(publish_due, rated_by_owner=agents, interval=interval))
         if len(overdue) < most:
             return

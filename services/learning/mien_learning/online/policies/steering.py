@@ -1,4 +1,4 @@
-"""Acting on an agent's policy for a caller."""
+"""Runs a caller's change to an agent's policy in a transaction, if they may reach the agent."""
 
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -21,7 +21,7 @@ async def steer(
         if (
             publisher is None
             or publisher.profile.deleted
-            or not caller.reaches(agent_id, publisher.ledger.owner_id)
+            or not caller.reaches(agent_id, publisher.stats.owner_id)
         ):
             raise no_such_agent(agent_id)
         return await act(publisher)

@@ -1,1 +1,1 @@
-"""Learning an agent's traits from ratings, and testing the result against the holdout."""
+"""Learns an agent's style traits from ratings, and tests the result against the holdout."""

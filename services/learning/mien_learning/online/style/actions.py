@@ -1,4 +1,4 @@
-"""How often to speak up: more where speaking earns more reward than keeping silent, else less."""
+"""Learns how often to speak: more where speaking earns more than silence, and otherwise less."""
 
 from collections.abc import Mapping
 
@@ -6,12 +6,15 @@ from mien.models import ActionPolicy, Occasion
 from mien_learning.online.evidence.targets import action_name
 
 Sums = dict[str, tuple[float, float]]
-"""By action: a weight, and that weight times the mean reward."""
+"""For each action, a weight and that weight times the mean reward."""
 
 _PRIOR_WEIGHT = 10.0
-"""Of a reward of 0, which is what a silence that nobody judges is worth."""
+"""The weight of a prior reward of 0, which is what an unrated silence is worth."""
 _MOST_GIVEN_UP: dict[Occasion, float] = {"direct": 0.2, "group": 0.8, "post": 0.8}
-"""An agent that stopped speaking could never learn otherwise, and a question deserves an answer."""
+"""The most that a rate may fall, as a share.
+
+An agent that stopped speaking could never learn otherwise, and a question deserves an answer.
+"""
 _MOST_GAINED = 0.5
 
 
@@ -22,7 +25,7 @@ def add(sums: Sums, more: Mapping[str, tuple[float, float]], factor: float) -> N
 
 
 def bounded(sums: Sums, most: float) -> Sums:
-    """One rater's sums, whose weight approaches `most` and never passes it."""
+    """Shrinks one rater's sums, so that their weight approaches `most` and never passes it."""
     return {
         action: (weight * most / (most + weight), value * most / (most + weight))
         for action, (weight, value) in sums.items()
@@ -30,6 +33,8 @@ def bounded(sums: Sums, most: float) -> Sums:
 
 
 def learned_actions(settings: ActionPolicy, sums: Sums) -> ActionPolicy:
+    """Moves the owner's rates by how much more speaking has earned than silence."""
+
     def mean(occasion: Occasion, spoke: bool) -> float:
         weight, value = sums.get(action_name(occasion, spoke), (0.0, 0.0))
         return value / (weight + _PRIOR_WEIGHT)

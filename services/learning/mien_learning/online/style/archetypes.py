@@ -1,9 +1,9 @@
-"""An archetype's prior: the sum of its agents' evidence, each as a random effect.
+"""Pools the evidence of an archetype's agents into a prior, with each as a random effect.
 
-It spans agents, so a task keeps it and consumers only read it.
+A pool spans agents, so a background task writes it and consumers only read it.
 """
 
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field
@@ -27,35 +27,40 @@ _AGENTS_A_TRANSACTION = 200
 
 
 class Member(Model):
-    """One agent's part in its archetype's sum."""
+    """One agent's contribution to its archetype's pool."""
 
     agent_id: str
     archetype: str
-    say: Information
+    influence: Annotated[Information, Field(alias="say")]
     counted_owner: str | None = None
 
     @classmethod
     def of(cls, learner: Learner, archetype: str) -> Self:
-        say = marginalize(learner.own_evidence(TRAITS), regression.AGENTS_DIFFER)
-        return cls(agent_id=learner.agent_id, archetype=archetype, say=say)
+        influence = marginalize(learner.own_evidence(TRAITS), regression.AGENTS_DIFFER)
+        return cls(agent_id=learner.agent_id, archetype=archetype, influence=influence)
 
 
 class Archetype(Model):
+    """The summed evidence of the agents that share an archetype."""
+
     name: str
     evidence: Information = Field(default_factory=lambda: zeros(_SIZE))
     agents: int = 0
     owners: dict[str, int] = Field(default_factory=dict)
-    """Agents by owner, for enough owners to know that there are several."""
+    """How many agents each owner has.
+
+    Only enough owners are kept to know that there are several.
+    """
 
     def admit(self, member: Member, owner_id: str | None) -> None:
-        self.evidence = self.evidence + member.say
+        self.evidence = self.evidence + member.influence
         self.agents += 1
         if owner_id and (owner_id in self.owners or len(self.owners) < _MOST_OWNERS_TRACKED):
             self.owners[owner_id] = self.owners.get(owner_id, 0) + 1
             member.counted_owner = owner_id
 
-    def dismiss(self, member: Member) -> None:
-        self.evidence = self.evidence - member.say
+    def remove(self, member: Member) -> None:
+        self.evidence = self.evidence - member.influence
         self.agents -= 1
         if owner_id := member.counted_owner:
             self.owners[owner_id] = self.owners.get(owner_id, 1) - 1
@@ -63,7 +68,10 @@ class Archetype(Model):
                 del self.owners[owner_id]
 
     def prior_for(self, owner_id: str | None, settings: dict[str, float]) -> Array | None:
-        """None where so few other owners are in it that it would show one of their agents."""
+        """Returns the prior for a new agent.
+
+        It is None if the pool has so few other owners that it would reveal one of their agents.
+        """
         if not self.agents or 0 < len(self.owners.keys() - {owner_id}) < _FEWEST_OTHER_OWNERS:
             return None
         variances = np.zeros(_SIZE)
@@ -80,12 +88,13 @@ MEMBERS = Collection(
 
 
 def pool_of(profile: Profile | None) -> str | None:
+    """Returns the archetype that the agent shares its evidence with, if any."""
     takes_part = profile and profile.share_with_archetype and not profile.deleted
     return profile.archetype if profile and takes_part else None
 
 
 async def inherit(transaction: Transaction, learner: Learner, profile: Profile, tick: int) -> None:
-    """A copy starts from its original, and any other agent from its archetype."""
+    """Starts a copied agent from its original's evidence, and any other from its archetype's."""
     if profile.adopted_from:
         original = await transaction.get(LEARNERS, profile.adopted_from)
         if original is None or not original.rated_episodes or not profile.inherits_evidence:
@@ -100,7 +109,7 @@ async def inherit(transaction: Transaction, learner: Learner, profile: Profile, 
 
 
 async def update_pools(writer: Writer) -> bool:
-    """Bring some agents' parts up to date, and say whether there are more."""
+    """Updates a page of agents' contributions, and returns whether more are waiting."""
     learners, more = await fetch_page(
         writer.store, LEARNERS, "unpooled", limit=_AGENTS_A_TRANSACTION
     )
@@ -119,7 +128,7 @@ async def update_pools(writer: Writer) -> bool:
 
 
 async def _pool(transaction: Transaction, agent_id: str) -> None:
-    learner, ledger = (
+    learner, stats = (
         await transaction.get(LEARNERS, agent_id),
         await transaction.get(AGENT_STATS, agent_id),
     )
@@ -127,9 +136,9 @@ async def _pool(transaction: Transaction, agent_id: str) -> None:
         await leave(transaction, former)
     if learner is None:  # it has just been erased
         return
-    if ledger and (name := pool_of(ledger.profile)) and learner.rated_episodes:
+    if stats and (name := pool_of(stats.profile)) and learner.rated_episodes:
         member = Member.of(learner, name)
-        (await transaction.edit(ARCHETYPES, name)).admit(member, ledger.owner_id)
+        (await transaction.edit(ARCHETYPES, name)).admit(member, stats.owner_id)
         transaction.put(MEMBERS, member)
     learner.is_pooled = True
     transaction.put(LEARNERS, learner)
@@ -137,12 +146,13 @@ async def _pool(transaction: Transaction, agent_id: str) -> None:
 
 async def leave(transaction: Transaction, member: Member) -> None:
     if archetype := await transaction.get(ARCHETYPES, member.archetype):
-        archetype.dismiss(member)
+        archetype.remove(member)
         transaction.put(ARCHETYPES, archetype)
     transaction.delete(MEMBERS, member)
 
 
 async def recompute_pools(transaction: Transaction) -> None:
+    """Rebuilds every archetype's sums from its members."""
     for archetype in await transaction.find(ARCHETYPES, BY_KEY):
         transaction.put(ARCHETYPES, Archetype(name=archetype.name))
     for member in await transaction.find(MEMBERS, BY_KEY):

@@ -1,8 +1,8 @@
-"""When the best guess moves: only on clear evidence, and then it stays until there is more."""
+"""Decides when the best guess at a trait moves: only on clear evidence, and then it stays."""
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
@@ -14,51 +14,59 @@ from mien_shared.maths.policy.levels import STEP, around, levels_through
 from mien_shared.maths.policy.thompson import Belief
 
 _CAUTION = 1.5
-"""The standard deviations by which a move must gain."""
+"""A move must gain by this many standard deviations."""
 _CAUTION_AT_CREATION = 0.5
-"""Inherited evidence is already discounted for how much agents differ."""
+"""This is lower, since inherited evidence is already discounted for how much agents differ."""
 _LEAST_CERTAINTY = 0.7
-"""The chance that the trait matters, times the chance that the move gains."""
+"""The threshold on the chance that the trait matters, times the chance that the move gains."""
 _IN_DOUBT, _PROVEN = 0.5, 0.9
-"""Chances that style matters at all."""
+"""These are thresholds on the chance that style matters at all."""
 
 
 class Findings(NamedTuple):
-    """What the evidence says, at one review."""
+    """What the evidence shows at one review."""
 
     beliefs: dict[str, Belief]
     relevance: Relevance
     epoch: int
     chance_of_change: float
-    """That tastes have changed. It is 0 while all earlier evidence is believed."""
+    """The chance that tastes have changed. It is 0 while all earlier evidence is believed."""
     is_falling: bool
-    """Ratings have begun to fall, or have just fallen."""
+    """Whether ratings have begun to fall, or have just fallen."""
 
     @property
     def has_changed(self) -> bool:
-        """Some earlier evidence has been set aside."""
+        """Whether some earlier evidence has been set aside."""
         return self.chance_of_change > 0
 
     @property
     def is_unexplained(self) -> bool:
-        """Ratings are falling, and the evidence from before the fall is still believed."""
+        """Whether ratings are falling while the evidence from before the fall is still believed."""
         return self.is_falling and not self.has_changed
 
 
 class BestGuess(Model):
+    """The trait values that the learner currently believes to be best."""
+
     traits: dict[str, float] = Field(default_factory=dict)
-    """Those that have left the owner's setting."""
+    """The traits that have moved away from the owner's setting."""
     certainty: dict[str, float] = Field(default_factory=dict)
-    """For each trait that votes moved at the last review: the chance that the move helps."""
-    lessons: int | None = None
-    """Since the last review. None before the first, when an inheritance may move it any way."""
+    """For each trait that votes moved at the last review, the chance that the move helps."""
+    updates: Annotated[int | None, Field(alias="lessons")] = None
+    """How many episode updates came since the last review.
+
+    It is None before the first review, when inherited evidence may move a trait any distance.
+    """
     asked: dict[str, int] = Field(default_factory=dict)
-    """By users' tags since the last review."""
+    """For each trait, the net direction of users' tags since the last review."""
     stepped: list[str] = Field(default_factory=list)
-    """Put in place since the last review, as by an owner's tag. The next leaves them be."""
+    """The traits that were set since the last review, as by an owner's tag.
+
+    The next review leaves them alone.
+    """
     has_lost_votes: bool = False
     is_reviewed: bool = False
-    """Whether a version has been made from it."""
+    """Whether a policy version has been made from it."""
     proven_in: int | None = None
     """The last epoch in which it was all but certain that style matters.
 
@@ -68,6 +76,7 @@ class BestGuess(Model):
     def review(
         self, found: Findings, settings: Mapping[str, float], bounds: Mapping[str, Bounds]
     ) -> dict[str, float]:
+        """Moves each trait as far as the findings justify, and returns every trait's value."""
         best, self.certainty = {}, {}
         if self.has_lost_votes:
             self.proven_in = None
@@ -79,11 +88,11 @@ class BestGuess(Model):
                 home = bounds[name].clip(setting)
                 best[name] = self._next_value(name, found, best[name], home, bounds[name])
         self.traits = {name: value for name, value in best.items() if value != settings[name]}
-        self.lessons, self.asked, self.stepped, self.has_lost_votes = 0, {}, [], False
+        self.updates, self.asked, self.stepped, self.has_lost_votes = 0, {}, [], False
         return best
 
     def is_settled(self, found: Findings) -> bool:
-        """Style is known to matter to today's audience."""
+        """Whether style is known to matter to today's audience."""
         return self.proven_in == found.epoch and not found.is_unexplained
 
     def place(self, traits: Mapping[str, float]) -> None:
@@ -99,12 +108,12 @@ class BestGuess(Model):
         belief = found.beliefs[name]
         if held != home and self._is_groundless(found, belief.gain(home, held)[0]):
             held = home
-        reach = 1 if self.lessons is None or self.has_lost_votes else STEP * self.lessons
+        reach = 1 if self.updates is None or self.has_lost_votes else STEP * self.updates
         allowed = around(held, bounds, reach, self.asked.get(name, 0))
-        caution = _CAUTION_AT_CREATION if self.lessons is None else _CAUTION
+        caution = _CAUTION_AT_CREATION if self.updates is None else _CAUTION
         candidate = belief.clearly_best(held, levels_through(home, allowed), caution)
-        gain, doubt = belief.gain(held, candidate)
-        certainty = found.relevance.of_trait[name] * math.erfc(-gain / doubt / math.sqrt(2)) / 2
+        gain, deviation = belief.gain(held, candidate)
+        certainty = found.relevance.of_trait[name] * math.erfc(-gain / deviation / math.sqrt(2)) / 2
         if found.has_changed:  # the move rests on the earlier evidence being out of date
             certainty *= found.chance_of_change
         if certainty < _LEAST_CERTAINTY:
@@ -113,7 +122,10 @@ class BestGuess(Model):
         return candidate
 
     def _is_groundless(self, found: Findings, gain: float) -> bool:
-        """Neither the fading of evidence nor a fall in ratings is a reason to give a value up."""
+        """Whether a learned value has lost its support.
+
+        Neither the decay of evidence nor a fall in ratings is a reason to give a value up.
+        """
         if found.has_changed:
             return False
         is_in_doubt = found.relevance.of_style < _IN_DOUBT

@@ -1,4 +1,4 @@
-"""Giving stored learners and raters a batch's lessons, and publishing the tastes that result."""
+"""Applies a batch's episode updates to stored learners and raters, and publishes users' tastes."""
 
 from collections.abc import Sequence
 
@@ -14,32 +14,32 @@ from mien_shared.infra.store import Transaction
 from mien_shared.maths.policy.policy import UNSTYLED
 
 
-async def learn(transaction: Transaction, news: Sequence[ChangeSet]) -> None:
-    taught = [each for each in news if each.lessons]
-    await transaction.load(LEARNERS, [(each.ledger.agent_id,) for each in taught])
-    keys = [(each.ledger.agent_id, name) for each in taught for name in _raters_in(each)]
+async def learn(transaction: Transaction, change_sets: Sequence[ChangeSet]) -> None:
+    updated = [changes for changes in change_sets if changes.updates]
+    await transaction.load(LEARNERS, [(changes.stats.agent_id,) for changes in updated])
+    keys = [(changes.stats.agent_id, name) for changes in updated for name in _raters_in(changes)]
     await transaction.load(RATERS, keys)
-    for each in taught:
-        await _teach(transaction, each)
+    for changes in updated:
+        await _update_learner(transaction, changes)
 
 
-def _raters_in(news: ChangeSet) -> set[str]:
-    return {name for lesson in news.lessons for name in (*lesson.before, *lesson.after)}
+def _raters_in(changes: ChangeSet) -> set[str]:
+    return {name for update in changes.updates for name in (*update.before, *update.after)}
 
 
-async def _teach(transaction: Transaction, news: ChangeSet) -> None:
-    agent_id, profile = news.ledger.agent_id, news.ledger.profile
-    newest = max(lesson.draw.generation for lesson in news.lessons)
+async def _update_learner(transaction: Transaction, changes: ChangeSet) -> None:
+    agent_id, profile = changes.stats.agent_id, changes.stats.profile
+    newest = max(update.draw.generation for update in changes.updates)
     learner = of_generation(await transaction.get(LEARNERS, agent_id), agent_id, newest)
     transaction.put(LEARNERS, learner)
-    raters = {name: await _rater(transaction, learner, name) for name in _raters_in(news)}
+    raters = {name: await _rater(transaction, learner, name) for name in _raters_in(changes)}
     settings = profile.traits if profile else {}
     epoch = learner.epochs[-1].number
-    for lesson in news.lessons:
-        if lesson.draw.generation == learner.generation and lesson.draw.arm != UNSTYLED:
-            learner.study(lesson, raters, settings, news.ledger.goal)
+    for update in changes.updates:
+        if update.draw.generation == learner.generation and update.draw.arm != UNSTYLED:
+            learner.apply(update, raters, settings, changes.stats.goal)
     if learner.epochs[-1].number != epoch and (fall := learner.epochs[-1].fall):
-        news.fall = fall.kind
+        changes.fall = fall.kind
     if pool_of(profile):
         learner.is_pooled = False
     for rater in raters.values():
@@ -74,14 +74,14 @@ def publish_taste(
     )
     if rater.has_taste:
         taste.traits = learner.taste_of(rater, settings)
-        taste.notes = {trait: notes for trait, notes in rater.notes.items() if notes}
+        taste.notes = {trait: count for trait, count in rater.tags.items() if count}
     transaction.emit(TASTE_UPDATED, taste)
 
 
-async def forget_taste(transaction: Transaction, ledger: AgentStats, user_id: str) -> None:
-    rater = await transaction.get(RATERS, ledger.agent_id, USER + user_id)
-    learner = await transaction.get(LEARNERS, ledger.agent_id)
+async def forget_taste(transaction: Transaction, stats: AgentStats, user_id: str) -> None:
+    rater = await transaction.get(RATERS, stats.agent_id, USER + user_id)
+    learner = await transaction.get(LEARNERS, stats.agent_id)
     if rater and learner:
-        rater.forget_taste(ledger.tick)
+        rater.forget_taste(stats.tick)
         transaction.put(RATERS, rater)
         publish_taste(transaction, rater, learner, {})

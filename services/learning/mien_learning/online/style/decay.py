@@ -1,4 +1,4 @@
-"""How evidence ages. It counts votes, so batches, versions and quiet days make no difference."""
+"""Decays evidence by the count of votes, so batches, versions and quiet days don't matter."""
 
 from mien.models.base import Model
 
@@ -9,5 +9,5 @@ class Age(Model):
     tick: int = 0
 
     def kept(self, tick: int) -> float:
-        """What is left now of evidence that was added at this tick."""
+        """Returns the share that is left now of evidence that was added at this tick."""
         return KEPT_EACH_VOTE ** max(self.tick - tick, 0)

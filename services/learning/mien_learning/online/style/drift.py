@@ -1,4 +1,4 @@
-"""Page's CUSUM (1954) on rewards: have they fallen to about two thirds of what they were?"""
+"""Detects a fall in rewards to about two thirds of what they were, with Page's CUSUM (1954)."""
 
 import math
 import zlib
@@ -8,7 +8,10 @@ from pydantic import Field
 from mien.models.base import Model
 
 ALARM_AT = 6.0
-"""A log likelihood ratio. It is about ten thumbs-down in a row, where 70% were up."""
+"""The log likelihood ratio that raises the alarm.
+
+It takes about ten thumbs-down in a row, where 70% were up.
+"""
 
 _FALL_SOUGHT = 0.65
 _MOST_FROM_ONE_RATER = ALARM_AT / 3
@@ -19,6 +22,7 @@ _SETTLED_AFTER, _HIGHEST_ALARM = 600, 14.0
 
 
 def evidence_of_fall(average: float, reward: float) -> float:
+    """Returns one reward's log likelihood ratio for a fall."""
     usual = min(max((1 + average) / 2, 0.05), 0.95)
     fallen, up = usual * _FALL_SOUGHT, (1 + reward) / 2
     return up * math.log(_FALL_SOUGHT) + (1 - up) * math.log((1 - fallen) / (1 - usual))
@@ -29,14 +33,14 @@ class DriftDetector(Model):
     average: float = 0.0
     evidence: float = 0.0
     since: int = 0
-    """The tick when the evidence was last 0, so the votes after it are those that count."""
+    """The tick when the evidence was last 0. Only the votes after it count."""
     usual: float = 0.0
-    """The average at that tick."""
+    """The average reward at the tick `since`."""
     by_rater: dict[str, float] = Field(default_factory=dict)
-    """Their parts in the evidence, by digest, so that nobody can raise the alarm alone."""
+    """Each rater's part in the evidence, by digest. It is capped so no one can alarm alone."""
 
     def is_alarmed_by(self, reward: float, weight: float, rater: str | None, tick: int) -> bool:
-        """A rater of None has no cap."""
+        """Adds a vote, and returns whether the alarm is raised. A rater of None has no cap."""
         self.votes += weight
         if self.votes > _WARM_UP_VOTES:
             step = weight * evidence_of_fall(self.average, reward)
@@ -48,7 +52,7 @@ class DriftDetector(Model):
         lasted = 2 * math.log(max(self.votes / _SETTLED_AFTER, 1))
         return self.evidence > min(ALARM_AT + lasted, _HIGHEST_ALARM)
 
-    def take_back(self, reward: float, weight: float, tick: int) -> None:
+    def withdraw(self, reward: float, weight: float, tick: int) -> None:
         if tick > self.since:
             self.evidence = max(0.0, self.evidence - weight * evidence_of_fall(self.usual, reward))
 

@@ -1,4 +1,4 @@
-"""An agent's evidence, in spans between falls in its ratings.
+"""Splits an agent's evidence into epochs, which are the spans between falls in its ratings.
 
 A fall may mean that tastes have changed, or only that something else went wrong. So it discards
 nothing. It opens an epoch, and earlier ones count again as soon as they agree with the new one.
@@ -28,20 +28,21 @@ _VOTES_TO_TELL = 300
 _LOG_ODDS_TO_COUNT_AGAIN = 3.5
 """Evidence from before a fall is set aside until the new agrees with it by these log odds."""
 _PRIOR_LOG_ODDS = 2.0
-"""That tastes have changed, given that ratings fell and that style matters since."""
+"""The log odds that tastes changed, given that ratings fell and style has mattered since."""
 
 
 class Fall(Model):
-    """The alarm that opened an epoch."""
+    """The drift alarm that opened an epoch."""
 
     detector: DriftDetector
     kind: VoteKind
     tick: int
     best: dict[str, float]
-    """The learned traits at the time, to return to if the votes behind the alarm are taken out."""
+    """The learned traits at the time, to return to if the votes behind the alarm are removed."""
 
     @property
     def stands(self) -> bool:
+        """Whether enough of the alarm's evidence is left after votes have been withdrawn."""
         return self.detector.evidence > ALARM_AT / 2
 
 
@@ -59,23 +60,27 @@ class Epoch(Model):
         suspects = any(one.evidence > ALARM_AT / 2 for one in self.detectors.values())
         return bool(has_just_fallen) or suspects
 
-    def take_back(self, seen: Observation, lesson: EpisodeUpdate) -> bool:
-        """Gives whether that undoes its fall, or empties an epoch whose fall is undone."""
-        vote = (seen.reward, seen.votes, lesson.before_tick)
+    def withdraw(self, seen: Observation, update: EpisodeUpdate) -> bool:
+        """Removes a vote.
+
+        Returns whether that undoes the epoch's fall, or empties an epoch whose fall is already
+        undone.
+        """
+        vote = (seen.reward, seen.votes, update.before_tick)
         if detector := self.detectors.get(seen.kind):
-            detector.take_back(*vote)
-        is_its_own = self.number == lesson.basis.epoch
+            detector.withdraw(*vote)
+        is_its_own = self.number == update.baselines.epoch
         self.votes = max(self.votes - is_its_own * seen.votes, 0)
         if not (fall := self.fall):
             return False
         had_stood = fall.stands
-        if had_stood and fall.kind == seen.kind and lesson.before_tick <= fall.tick:
-            fall.detector.take_back(*vote)
+        if had_stood and fall.kind == seen.kind and update.before_tick <= fall.tick:
+            fall.detector.withdraw(*vote)
         return not fall.stands and (had_stood or (is_its_own and self.votes < 1))
 
 
 def with_another(epochs: list[Epoch], fall: Fall) -> list[Epoch]:
-    """Where there are too many, the one that has least left to say gives way."""
+    """Opens a new epoch. If there are too many, the one with the least evidence is dropped."""
     new = Epoch(number=epochs[-1].number + 1, evidence=0 * epochs[-1].evidence, fall=fall)
     kept = [one.model_copy(update={"means": {}, "detectors": {}}) for one in epochs]
     if len(kept) == _MOST_EPOCHS:
@@ -84,7 +89,7 @@ def with_another(epochs: list[Epoch], fall: Fall) -> list[Epoch]:
 
 
 def in_force(epochs: Sequence[Epoch], inherited: Array | None, prior: Array) -> tuple[Array, float]:
-    """The evidence that speaks of today's tastes, and the chance that they have changed.
+    """Returns the evidence on today's tastes, and the chance that they have changed.
 
     That chance is 0 where no evidence had to be left out.
     """
@@ -95,7 +100,7 @@ def in_force(epochs: Sequence[Epoch], inherited: Array | None, prior: Array) -> 
         is_after_fall |= bool(epoch.fall and epoch.fall.stands)
         if before is None:
             continue
-        # Each epoch has its own level of ratings, which says nothing of traits.
+        # Each epoch has its own level of ratings, which is no evidence about traits.
         other = without_intercept(resized(before, size))
         agreement = _log_odds_of_agreement(prior, evidence, other) if is_after_fall else math.inf
         if agreement < _LOG_ODDS_TO_COUNT_AGAIN:

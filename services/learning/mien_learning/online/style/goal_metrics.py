@@ -1,4 +1,4 @@
-"""Measuring learning against the holdout, by the agent's goal."""
+"""Measures learning against the holdout, by the agent's goal."""
 
 from pydantic import Field
 
@@ -25,11 +25,13 @@ _MOST_OUTCOMES = 24
 
 
 class GoalMetrics(Model):
+    """The harm test, and an estimate of lift for each goal that the agent could have."""
+
     harm: HarmTest = Field(default_factory=HarmTest)
     by_ratings: LiftEstimate = Field(default_factory=LiftEstimate)
     by_signals: LiftEstimate = Field(default_factory=LiftEstimate)
     by_outcome: dict[str, LiftEstimate] = Field(default_factory=dict)
-    """By a signal's name, so that a goal which is set later has its past."""
+    """The lift for each signal's name, so that a goal which is set later has its history."""
 
     def lift(self, goal: str, exposure: Exposure) -> Lift | None:
         if goal != RATINGS:
@@ -43,11 +45,12 @@ class GoalMetrics(Model):
     def _has_ratings(self) -> bool:
         return max(self.harm.trials, self.by_ratings.users) >= _RATINGS_TO_GO_BY
 
-    def note_rating(
-        self, rater: Rater, lesson: EpisodeUpdate, after: Observation, goal: str
+    def record_rating(
+        self, rater: Rater, update: EpisodeUpdate, after: Observation, goal: str
     ) -> None:
-        draw = lesson.draw
-        holder = lesson.basis if rater.name.startswith(ANONYMOUS) else rater
+        """Adds a rating to the lift and the harm test, or revises the rater's earlier trial."""
+        draw = update.draw
+        holder = update.baselines if rater.name.startswith(ANONYMOUS) else rater
         reward = after.reward if after.weight and after.is_by_person else None
         if (trial := holder.trial) and trial.episode_id == draw.episode_id:
             self.by_ratings.add(trial, -1)
@@ -55,7 +58,7 @@ class GoalMetrics(Model):
             self.by_ratings.add(holder.trial, +1)
             return
         # The episode is what was randomized, so only its first rater is a trial of the arms.
-        is_first = not any(seen.is_by_person for seen in lesson.before.values())
+        is_first = not any(seen.is_by_person for seen in update.before.values())
         if reward is None or not is_first or not is_randomized(draw.holdout_share):
             return
         arm = (draw.arm == HOLDOUT, draw.holdout_share)
@@ -67,9 +70,9 @@ class GoalMetrics(Model):
         else:
             self.harm.observe(reward, after.votes)
 
-    def note_signals(self, rater: Rater, lesson: EpisodeUpdate, goal: str) -> None:
-        """`rater` is the one whose signals have changed."""
-        draw = lesson.draw
+    def record_signals(self, rater: Rater, update: EpisodeUpdate, goal: str) -> None:
+        """Updates the lifts and the harm test after a change in `rater`'s signals."""
+        draw = update.draw
         if not is_randomized(draw.holdout_share):
             return
         arm = (draw.arm == HOLDOUT, draw.holdout_share)
@@ -81,8 +84,8 @@ class GoalMetrics(Model):
                 self.harm.count_outcome(max(-1, min(1, after - before)), *arm, rater.stakes)
 
         stands_in = goal == RATINGS and not self._has_ratings
-        swap(self.by_signals, signal_reward(lesson.before), signal_reward(lesson.after), stands_in)
-        before, after = occurrences(lesson.before), occurrences(lesson.after)
+        swap(self.by_signals, signal_reward(update.before), signal_reward(update.after), stands_in)
+        before, after = occurrences(update.before), occurrences(update.after)
         for name in sorted(before.keys() | after.keys()):
             if name not in before and (name == goal or len(self.by_outcome) < _MOST_OUTCOMES):
                 self.by_outcome.setdefault(name, LiftEstimate())

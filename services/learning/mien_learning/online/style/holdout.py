@@ -1,4 +1,4 @@
-"""Does learning help? A test against the holdout, and an interval for the gain."""
+"""Tests whether learning does harm next to the holdout, and estimates its lift."""
 
 import math
 
@@ -15,39 +15,42 @@ _SAFE_AT = 5.0
 _SUSPECT_AT, _CLEARED_AT = 2.5, 1.0
 _MOST_FROM_ONE_RATER = 2.0
 _STILL_PROVEN = 6.0
-"""What must be left of the evidence for a fallback, after votes are taken out, for it to stand."""
+"""A fallback is undone if removing votes leaves less of its evidence than this."""
 _PRIOR_SUCCESSES, _PRIOR_RATIO = 4.0, 1.35
-"""How much more often the holdout is first supposed to succeed, and how firmly."""
+"""The prior on how much more often the holdout succeeds: its strength, and the ratio."""
 _MOST_REPEATS = 500
 _TIGHTEST_AT = 2000
 
 Stakes = dict[int, float]
-"""One rater's part in the evidence, by run."""
+"""One rater's part in the harm test's evidence, by run."""
 
 
 class HarmTest(BettingMartingale):
-    """It bets on harm or, once fallen back, on safety."""
+    """A sequential test that looks for harm or, once the agent has fallen back, for safety."""
 
     has_fallen_back: bool = False
     is_suspicious: bool = False
     run: int = 1
-    """Rises whenever the evidence starts afresh. A rater has a bounded part in a run."""
+    """This rises whenever the evidence restarts. A rater's part in one run is bounded."""
     repeats: int = 0
     proof: tuple[int, float] = (0, 0.0)
     """The run that ended in the fallback, and its evidence."""
     successes: tuple[float, float] = (0.0, 0.0)
-    """Good outcomes in this run: the holdout's, and what it would have at the other arm's rate."""
+    """The holdout's good outcomes in this run, and what it would have at the other arm's rate."""
 
     def count(
         self, reward: float, is_held_out: bool, share: float, stakes: Stakes, weight: float = 1.0
     ) -> None:
-        """A rating. `share` is the episode's chance of the holdout."""
+        """Adds a rating. `share` is the chance that the episode had of being held out."""
         score = (reward - self.baseline) * (is_held_out - share)
         self._stake(weight * score, weight * share * (1 - share), stakes)
         self.observe(reward, weight)
 
     def count_outcome(self, worth: float, is_held_out: bool, share: float, stakes: Stakes) -> None:
-        """Silence is an outcome too, and is never reported. Measured from 0, it needs no bet."""
+        """Adds a reported outcome.
+
+        The lack of an outcome is never reported, but it scores 0 and so needs no bet.
+        """
         size = self._bet_on_a_success(share) if worth > 0 else None
         if worth > 0:
             own, expected = self.successes
@@ -58,7 +61,7 @@ class HarmTest(BettingMartingale):
         self._stake(worth * (is_held_out - share), abs(worth) * share * (1 - share), stakes, size)
 
     def _bet_on_a_success(self, share: float) -> float:
-        """Kelly's bet for the harm seen so far in this run, so that severe harm is caught early."""
+        """Returns Kelly's bet for the harm seen in this run, to catch severe harm early."""
         own, expected = self.successes
         ratio = (own + _PRIOR_SUCCESSES * _PRIOR_RATIO) / (expected + _PRIOR_SUCCESSES)
         excess = max(ratio, _PRIOR_RATIO) - 1
@@ -70,7 +73,7 @@ class HarmTest(BettingMartingale):
         for run in stakes.keys() - {self.run, self.proof[0]}:
             del stakes[run]
         if abs(stakes.get(self.run, 0)) >= _MOST_FROM_ONE_RATER:
-            # A run that has heard all that a small audience may say can't conclude, so it ends.
+            # Once a small audience has hit its cap the run can't conclude, so it restarts.
             self.repeats += 1
             if self.repeats > _MOST_REPEATS:
                 self.restart(has_fallen_back=self.has_fallen_back)
@@ -85,7 +88,8 @@ class HarmTest(BettingMartingale):
         stakes[self.run] = stakes.get(self.run, 0) + self.evidence - before
         self._conclude()
 
-    def take_back(self, stakes: Stakes) -> None:
+    def withdraw(self, stakes: Stakes) -> None:
+        """Removes one rater's part from the evidence, which may undo a fallback."""
         run, proof = self.proof
         self.proof = (run, proof - stakes.pop(run, 0))
         if self.has_fallen_back and run and self.proof[1] < _STILL_PROVEN:
@@ -112,10 +116,12 @@ class HarmTest(BettingMartingale):
 
 
 class LiftEstimate(Difference):
+    """Estimates how much more the learned arm earns than the holdout."""
+
     def add(self, trial: Trial, sign: int) -> None:
         if trial.reward is not None:
-            surprise, chance = trial.reward - trial.baseline, 1 - trial.holdout_share
-            self.enter(surprise, not trial.is_held_out, chance, sign, trial.weight)
+            residual, chance = trial.reward - trial.baseline, 1 - trial.holdout_share
+            self.add_trial(residual, not trial.is_held_out, chance, sign, trial.weight)
 
     def interval(self, measure: str = "ratings", scale: float = 0.5) -> Lift | None:
         if not self.has_both_sides:
@@ -128,7 +134,10 @@ class LiftEstimate(Difference):
         )
 
     def among(self, exposure: Exposure) -> "LiftEstimate":
-        """With every episode as a trial. One with no outcome adds nothing to the other sums."""
+        """Returns a copy in which every episode is a trial.
+
+        An episode with no outcome adds nothing to the other sums.
+        """
         return self.model_copy(
             update={
                 "users": exposure.episodes,

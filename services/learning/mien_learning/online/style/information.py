@@ -1,4 +1,4 @@
-"""Gaussian evidence about a vector of coefficients, in information form.
+"""Represents Gaussian evidence about a vector of coefficients in information form.
 
 An array's first column is the precision times the mean, and the rest is the precision. In this
 form evidence is added by adding, taken out by subtracting, and forgotten by scaling.
@@ -17,7 +17,7 @@ Array = NDArray[np.floating[Any]]
 
 
 VAGUE = 0.01
-"""A precision that says next to nothing, and keeps a matrix invertible."""
+"""A precision that carries almost no information, and keeps a matrix invertible."""
 
 
 def zeros(size: int) -> Array:
@@ -25,11 +25,12 @@ def zeros(size: int) -> Array:
 
 
 def observed(features: Array, value: float, precision: float) -> Array:
+    """Returns the evidence from one observation of `features @ coefficients`."""
     return np.outer(features * precision, np.concatenate(([value], features)))
 
 
 def resized(information: Array, size: int) -> Array:
-    """Nothing is known of coefficients that are added."""
+    """Truncates or pads the evidence. Nothing is known about coefficients that are added."""
     if len(information) == size:
         return information
     kept, result = min(size, len(information)), zeros(size)
@@ -38,10 +39,10 @@ def resized(information: Array, size: int) -> Array:
 
 
 def marginalize(information: Array, variances: Array) -> Array:
-    """What evidence about `a + u` says about `a`, where u is a random effect of these variances.
+    """Turns evidence about `a + u` into evidence about `a`, for a random effect u.
 
-    However much there is, the result's precision stays under 1 / variances. That is the bound on
-    one rater's say in an agent, and on one agent's say in an archetype.
+    However much evidence there is, the result's precision stays under 1 / variances. That bounds
+    one rater's influence on an agent, and one agent's influence on an archetype.
     """
     return np.linalg.solve(
         _identity(len(information)) + information[:, 1:] * variances, information
@@ -54,19 +55,22 @@ def _identity(size: int) -> Array:
 
 
 def moments(information: Array) -> tuple[Array, Array]:
-    """The mean and the covariance."""
+    """Returns the mean and the covariance."""
     covariance = np.linalg.inv(information[:, 1:])
     return covariance @ information[:, 0], covariance
 
 
 def log_evidence(information: Array) -> float:
-    """The log of the Gaussian's integral, less a constant. Differences are log Bayes factors."""
+    """Returns the log of the Gaussian's integral, less a constant.
+
+    Differences are log Bayes factors.
+    """
     shift, precision = information[:, 0], information[:, 1:]
     return float(shift @ np.linalg.solve(precision, shift) - np.linalg.slogdet(precision)[1]) / 2
 
 
 def without_intercept(information: Array) -> Array:
-    """What it says of the other coefficients, whatever the first may be."""
+    """Marginalizes the intercept out, which leaves the evidence on the other coefficients."""
     result: Array = information - np.outer(information[:, 1], information[0]) / (
         information[0, 1] + VAGUE
     )
@@ -85,7 +89,7 @@ def _upper_triangle(size: int) -> tuple[Any, ...]:
 
 
 def _pack(information: Array) -> str:
-    """There is one for every rater, so the symmetric half is left out."""
+    """Encodes it for storage without the symmetric half, since there is one for every rater."""
     upper = information[:, 1:][_upper_triangle(len(information))]
     numbers = np.concatenate((information[:, 0], upper))
     return base64.b64encode(numbers.astype("<f8").tobytes()).decode()

@@ -1,4 +1,4 @@
-"""The owner's tags. Each moves its trait one step at once, and ratings can't take that back."""
+"""Applies the owner's tags. Each moves its trait one step at once, and ratings can't undo it."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -16,17 +16,17 @@ _PRECISION = 20.0
 _LEAST_STEP = 0.1
 _MOST_KEPT = 24
 _BINDS_UNTIL = 0.5
-"""Of its weight, which is for about 2,800 votes."""
+"""A tag bounds its trait until it decays to this share, which takes about 2,800 votes."""
 
 
 class OwnerTag(NamedTuple):
     episode_id: str
     direction: int
-    """1 for more of the trait, and -1 for less."""
+    """This is 1 for more of the trait, and -1 for less."""
     tick: int
     before: float
     after: float
-    """The best guess on either side of the note."""
+    """The best guess before the tag, and after it."""
 
     def binds(self, age: Age) -> bool:
         return age.kept(self.tick) > _BINDS_UNTIL
@@ -38,54 +38,58 @@ class OwnerTag(NamedTuple):
 
 
 OwnerTags = dict[str, list[OwnerTag]]
-"""By trait, newest first."""
+"""The owner's tags for each trait, newest first."""
 
 
 def apply_tags(
-    notes: OwnerTags, lesson: EpisodeUpdate, held: Mapping[str, float]
+    tags: OwnerTags, update: EpisodeUpdate, held: Mapping[str, float]
 ) -> dict[str, float]:
-    """Gives the traits that move. An episode is one step, however many replies were tagged."""
-    draw, moved = lesson.draw, {}
+    """Returns the traits that move. An episode is one step, however many replies were tagged."""
+    draw, moved = update.draw, {}
     for trait in draw.traits.keys() & held.keys():
-        direction = _wish(lesson.after, trait)
-        if direction == _wish(lesson.before, trait):
+        direction = _direction(update.after, trait)
+        if direction == _direction(update.before, trait):
             continue
-        own = notes.setdefault(trait, [])
+        own = tags.setdefault(trait, [])
         without = _remove(own, draw.episode_id)
         moved[trait] = held[trait] if without is None else without
         if direction:
-            where = (draw.episode_id, direction, lesson.after_tick)
+            where = (draw.episode_id, direction, update.after_tick)
             moved[trait] = _add(own, *where, draw.traits[trait], moved[trait]).after
     return moved
 
 
-def _wish(observations: Observations, trait: str) -> int:
+def _direction(observations: Observations, trait: str) -> int:
     owners = (seen for name, seen in observations.items() if name.startswith(OWNER))
-    total = sum(seen.notes.get(trait, 0) for seen in owners)
+    total = sum(seen.tags.get(trait, 0) for seen in owners)
     return (total > 0) - (total < 0)
 
 
 def _add(
-    notes: list[OwnerTag], episode_id: str, direction: int, tick: int, served: float, best: float
+    tags: list[OwnerTag], episode_id: str, direction: int, tick: int, served: float, best: float
 ) -> OwnerTag:
-    """The step is short if it turns back, or if the reply was further out than the best guess."""
-    turns_back = bool(notes) and notes[0].direction != direction
+    """Adds a tag.
+
+    Its step is short if it reverses the last tag, or if the tagged reply was further out than the
+    best guess.
+    """
+    turns_back = bool(tags) and tags[0].direction != direction
     step = _LEAST_STEP if turns_back or direction * (best - served) > 0 else STEP
-    note = OwnerTag(episode_id, direction, tick, best, _stepped(best, direction * step))
-    notes[:] = [note, *notes][:_MOST_KEPT]
-    return note
+    tag = OwnerTag(episode_id, direction, tick, best, _stepped(best, direction * step))
+    tags[:] = [tag, *tags][:_MOST_KEPT]
+    return tag
 
 
-def _remove(notes: list[OwnerTag], episode_id: str) -> float | None:
-    """Gives the best guess as it would be without that note, if there was one."""
-    at = next((at for at, note in enumerate(notes) if note.episode_id == episode_id), None)
+def _remove(tags: list[OwnerTag], episode_id: str) -> float | None:
+    """Removes an episode's tag, if it has one, and returns the best guess without it."""
+    at = next((at for at, tag in enumerate(tags) if tag.episode_id == episode_id), None)
     if at is None:
         return None
-    best = notes.pop(at).before
+    best = tags.pop(at).before
     for later in reversed(range(at)):
-        note = notes[later]
-        notes[later] = note._replace(before=best, after=_stepped(best, note.after - note.before))
-        best = notes[later].after
+        tag = tags[later]
+        tags[later] = tag._replace(before=best, after=_stepped(best, tag.after - tag.before))
+        best = tags[later].after
     return best
 
 
@@ -93,18 +97,21 @@ def _stepped(value: float, step: float) -> float:
     return Bounds().clip(round(value + step, 9))
 
 
-def prior_peaks(notes: OwnerTags, settings: Mapping[str, float]) -> dict[str, float]:
-    """Where the owner last said that each trait should be."""
-    return {name: notes[name][0].after if notes.get(name) else x for name, x in settings.items()}
+def prior_peaks(tags: OwnerTags, settings: Mapping[str, float]) -> dict[str, float]:
+    """Returns where the owner last put each trait, by a tag or else by its setting."""
+    return {name: tags[name][0].after if tags.get(name) else x for name, x in settings.items()}
 
 
-def evidence(notes: OwnerTags, names: Sequence[str], age: Age) -> Array:
-    """For the agent's copies and its archetype: a usual hill, with its top where the owner said."""
+def evidence(tags: OwnerTags, names: Sequence[str], age: Age) -> Array:
+    """Returns the tags as evidence for the agent's copies and its archetype.
+
+    Each is a curve of the usual shape that peaks where the owner put the trait.
+    """
     information = zeros(regression.size_for(names))
-    for trait in notes.keys() & names:
-        for note in notes[trait][:1]:
-            for value in (note.after, CENTRE):
-                slope = 2 * regression.CURVE_PRIOR.curvature * (value - note.after)
+    for trait in tags.keys() & names:
+        for tag in tags[trait][:1]:
+            for value in (tag.after, CENTRE):
+                slope = 2 * regression.CURVE_PRIOR.curvature * (value - tag.after)
                 gradient = regression.slope_at(names, trait, value)
-                information += observed(gradient, slope, _PRECISION * age.kept(note.tick))
+                information += observed(gradient, slope, _PRECISION * age.kept(tag.tick))
     return information

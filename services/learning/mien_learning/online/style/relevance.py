@@ -1,8 +1,8 @@
-"""Does style matter to this audience at all, and if so, which traits?
+"""Estimates whether style matters to an agent's audience at all, and which traits do.
 
 Most ratings are about facts. So each trait's curve is compared with a flat line, by the
-Savage-Dickey density ratio (Dickey 1971), under three audiences: one that minds no trait, one that
-minds a few, and one that minds most. Clear evidence on one trait so lowers the bar for the others.
+Savage-Dickey density ratio (Dickey 1971), under three hypotheses: that no trait matters, that a few
+do, and that most do. Clear evidence on one trait therefore lowers the bar for the others.
 """
 
 import math
@@ -15,7 +15,7 @@ from mien_learning.online.style import regression
 from mien_learning.online.style.information import Array, log_evidence, moments, without_intercept
 
 _WHERE_IT_MATTERS = regression.CurvePrior(-1.2, 0.6, 0.65, 0.5)
-_SHARES_MINDED = np.array([[0.35], [0.8]])
+_SHARES_RELEVANT = np.array([[0.35], [0.8]])
 _CHANCES_OF_THOSE = np.array([0.3, 0.7])
 _OWN_SLOPE, _OWN_CURVATURE = 0.8, 0.35
 """Standard deviations of one user's coefficients, where users have tastes of their own."""
@@ -28,13 +28,13 @@ class Relevance(NamedTuple):
     of_trait: dict[str, float]
 
     def to_anyone(self, log_factor_of_tastes: float) -> float:
-        """The chance that style matters, counting users whose tastes cancel out in the audience."""
+        """Returns the chance that style matters, counting users whose tastes cancel out."""
         against = (1 - self.of_style) * math.exp(min(-log_factor_of_tastes, 50))
         return self.of_style / (self.of_style + against) if against else 1.0
 
 
 def log_factor_of_a_taste(names: Sequence[str], own_evidence: Array) -> float:
-    """The log Bayes factor of one user's ratings depending on style, against their ignoring it."""
+    """Returns the log Bayes factor for one user's ratings depending on style."""
     precisions = 1 / regression.variances(names, 1, _OWN_SLOPE, _OWN_CURVATURE)
     prior = np.column_stack((np.zeros(len(precisions)), np.diag(precisions)))
     log_factor = log_evidence(prior + without_intercept(own_evidence)) - log_evidence(prior)
@@ -46,16 +46,16 @@ def relevance(
 ) -> Relevance:
     prior = regression.prior(names, settings, _WHERE_IT_MATTERS)
     log_factors = _log_density_of_flat(prior) - _log_density_of_flat(prior + evidence)
-    minded = np.log(_SHARES_MINDED) + log_factors
-    either = np.logaddexp(np.log(1 - _SHARES_MINDED), minded)
+    relevant = np.log(_SHARES_RELEVANT) + log_factors
+    either = np.logaddexp(np.log(1 - _SHARES_RELEVANT), relevant)
     audiences = either.sum(axis=1) + np.log(prior_chance * _CHANCES_OF_THOSE)
     chances = np.exp(audiences - np.logaddexp.reduce([*audiences, np.log(1 - prior_chance)]))
-    of_trait = chances @ np.exp(minded - either)
+    of_trait = chances @ np.exp(relevant - either)
     return Relevance(float(chances.sum()), dict(zip(names, of_trait.tolist(), strict=True)))
 
 
 def _log_density_of_flat(information: Array) -> Array:
-    """For each trait, at a slope and a curvature of 0, less a constant."""
+    """Returns each trait's log density at a slope and a curvature of 0, less a constant."""
     mean, covariance = moments(information)
     slope, curvature, variances = mean[1::2], mean[2::2], covariance.diagonal()
     a, b, d = variances[1::2], covariance.diagonal(1)[1::2], variances[2::2]

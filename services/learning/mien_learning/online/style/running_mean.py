@@ -1,4 +1,4 @@
-"""Running means of rewards and of the traits served.
+"""Keeps running means of rewards and of the traits that were served.
 
 Votes are measured from how these have moved. So when all ratings rise or fall together, as in an
 outage, the change is not put down to whichever traits happened to be served at the time.
@@ -15,8 +15,8 @@ from mien_learning.online.style.information import Array
 
 _AVERAGE_OVER = 200
 _LEAST_VARIANCE = 0.4
-_VARIANCE_OF_MOODS = 0.18
-"""Raters' own effects already allow for this part of the variance."""
+_RATER_VARIANCE = 0.18
+"""Raters' own intercepts already account for this part of the variance."""
 _PRIOR_VOTES = 10
 
 
@@ -27,8 +27,11 @@ class RunningMean(Model):
     features: list[float] = Field(default_factory=list)
 
     def baseline(self, origin: "RunningMean") -> Baseline:
-        """A mean of few votes is noisy itself, so what is measured from it counts for less."""
-        noise = max(self.variance - _VARIANCE_OF_MOODS, _LEAST_VARIANCE)
+        """Returns the baseline for a new vote.
+
+        A mean of few votes is noisy itself, so a vote that is measured from it counts for less.
+        """
+        noise = max(self.variance - _RATER_VARIANCE, _LEAST_VARIANCE)
         precision = (1 if self == origin else self.votes / (self.votes + 1)) / noise
         pairs = zip_longest(self.features, origin.features, fillvalue=0.0)
         features = [round(now - then, 3) for now, then in pairs]
@@ -46,7 +49,7 @@ class RunningMean(Model):
 
 
 def centred(features: Array, means: list[float]) -> Array:
-    """The first feature is the intercept's, and stays 1."""
+    """Subtracts the means from the features. The first feature is the intercept's, and stays 1."""
     result = np.array(features)
     result[1 : 1 + len(means)] -= means
     return result
