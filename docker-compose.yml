@@ -1,4 +1,4 @@
-# Mien on Kafka, MongoDB and Redis, behind one proxy. docs/operating.md has the steps.
+# Mien on Kafka, MongoDB and Redis, behind one proxy. docs/operating/deploying.md has the steps.
 name: mien
 
 x-service: &service

@@ -1,4 +1,4 @@
-# For your own Kafka, MongoDB, Redis and bucket. docs/kubernetes.md has the steps.
+# For your own Kafka, MongoDB, Redis and bucket. docs/operating/kubernetes.md has the steps.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: mien
