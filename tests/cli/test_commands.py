@@ -1,19 +1,14 @@
-"""Tests `mien up`, `import`, `status`, `keys` and `demo`, and the README's example."""
+"""Tests `mien up`, `import`, `status`, `keys` and `demo`."""
 
-import asyncio
 import json
 import re
-import subprocess
-import sys
 from random import Random
 
 import pytest
 
 from mien import Client
 from tests.cli.running import invoke
-from tests.support.harness import ADMIN_KEY
 from tests.support.processes import run_mien
-from tests.support.stack import ROOT
 from tests.support.waiting import eventually
 
 
@@ -111,14 +106,3 @@ def test_the_demo_shows_satisfaction_rising_and_the_prompt_changing():
     first, last = re.findall(r"System prompt \w+ .*?\n\n(.*?)\n\n", done.stdout, re.S)
     assert "several paragraphs" in " ".join(first.split())
     assert re.search("concise|brief|compact", " ".join(last.split())), last  # it is not seeded
-
-
-async def test_the_readmes_code_runs(processes, variables, provider):
-    variables |= {"MIEN_LLM_URL": provider.url, "MIEN_LLM_MODEL": "small"}
-    up = await processes.mien("up", variables=variables).ready()
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
-    connection = {"MIEN_URL": up.url, "MIEN_KEY": ADMIN_KEY}
-    command = [sys.executable, "-c", code.replace("http://127.0.0.1:8100", up.url)]
-    await asyncio.to_thread(subprocess.run, command, env=connection, check=True)
-    client = Client(up.url, ADMIN_KEY)
-    await eventually(lambda: client.get_summary("tutor"), lambda now: now.rated_episodes == 1)

@@ -45,7 +45,8 @@ async def follow(text, up, folder):
         text=True,
         timeout=180,
     )
-    assert (done.returncode, done.stderr.count("Traceback")) == (0, 0), done.stdout + done.stderr
+    print(done.stdout)  # pytest shows it if a later assertion fails
+    assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
     return done.stdout
 
 
@@ -63,7 +64,7 @@ async def test_the_tutorial_runs_twice(processes, variables, provider, tmp_path,
     first = await follow(without_a_model, up, tmp_path)
     assert "Verbosity: 0.5 -> 0.3" in first
     # A reader who starts again in the same terminal still has the first run's key.
-    monkeypatch.setenv("MIEN_KEY", admin.create_key(role="app", can_create=True).secret)
+    monkeypatch.setenv("MIEN_KEY", admin.create_key(role="app", can_create=True).key)
     second = await follow(without_a_model, up, tmp_path)
     for printed in (first, second):
         assert "You answer questions for a bike shop." in printed
