@@ -1,7 +1,9 @@
-"""The agent service's wiring."""
+"""Wires the agent service together: its routes, its background workers and its collections."""
 
 from functools import partial
 from typing import Any
+
+from fastapi import APIRouter
 
 from mien.models import Pins
 from mien_agent.adapters import api as adapters
@@ -11,7 +13,7 @@ from mien_agent.choices import api as choices
 from mien_agent.choices import consumers as scorers
 from mien_agent.choices.chooser import Chooser
 from mien_agent.choices.collections import CHOICES, SCORER_VERSIONS, SCORERS
-from mien_agent.compiler import api as rule_sets
+from mien_agent.compiler import api as compiler
 from mien_agent.compiler.rule_drafter import RuleDrafter
 from mien_agent.compiler.rule_set_lifecycle import check_can_be_pinned
 from mien_agent.compiler.rule_sets import RULE_SET_INDEX, RULE_SETS, RuleSetCache
@@ -48,10 +50,10 @@ from mien_shared.infra.leases import run_under_lease
 from mien_shared.infra.lookups import FeedbackBy, PinsInUse
 from mien_shared.infra.retries import run_periodically
 from mien_shared.infra.runtime import Runtime, Service, Worker
-from mien_shared.infra.store import Collection, Transaction
+from mien_shared.infra.store import Collection, Transaction, Writer
 
 NAME = "agent"
-_CHORE_SECONDS = 5
+_POLL_SECONDS = 5
 _COLLECTIONS: list[Collection[Any]] = [
     *(PROFILES, POLICIES, PROPOSALS, FEATURED),
     *(RULES, RULE_SETS, RULE_SET_INDEX, PROVIDERS, DEPLOYMENTS),
@@ -62,61 +64,89 @@ _COLLECTIONS: list[Collection[Any]] = [
 
 
 def build(runtime: Runtime, pins_in_use: PinsInUse, feedback_by: FeedbackBy) -> Service:
-    # Features have their own writers, so that a decision never queues behind an import.
-    writer = partial(runtime.writer, NAME)
-    profile_writer, rule_set_writer = writer(), writer()
-    book, directory = RuleSetCache(runtime.store), ProviderDirectory(runtime)
-    lineup = AgentCache(runtime.store)
-    decider, showing = Decider(runtime, book, lineup), AgentPresenter(runtime.store, book)
-    drafter = RuleDrafter(rule_set_writer, book, directory)
-    host = DeploymentReconciler(writer(), runtime, directory)
-    workers: dict[str, Worker] = {
-        "adapters": partial(run_under_lease, writer(), "adapters", 1.0, host.check_some),
-        "consumer": runtime.consumer(writer(), _handle),
-        "rules": partial(
-            run_periodically,
-            _CHORE_SECONDS,
-            "The rules task",
-            partial(resume_propagation, profile_writer),
-        ),
-    }
-    if runtime.settings.weekly_rule_drafts:
-        workers["drafts"] = partial(
-            run_periodically, _CHORE_SECONDS, "The weekly draft", drafter.draft_if_due
-        )
-    if (days := runtime.settings.transcript_days) is not None:
-        expire = partial(retention.expire_transcripts, writer(), days)
-        workers["retention"] = partial(
-            run_under_lease, writer(), "retention", _CHORE_SECONDS, expire
-        )
+    """Builds the service. `pins_in_use` reads learning's rows, and `feedback_by` feedback's."""
+    wiring = _Wiring(runtime)
     return Service(
         NAME,
-        routers=[
-            decisions.router(writer(), decider),
-            choices.router(writer(), Chooser(runtime, lineup, decider)),
-            gateway.router(writer(), runtime, decider, directory),
-            playground.router(writer(), runtime, decider, directory),
-            interactions.router(writer(), keeps_text=runtime.settings.keeps_transcripts),
-            memories.router(writer(), book),
-            profiles.router(profile_writer, showing),
-            enrichment_api.router(profile_writer, directory, showing),
-            ownership_api.router(profile_writer, showing),
-            platform_rules.router(profile_writer),
-            rule_sets.router(rule_set_writer, book, drafter, pins_in_use),
-            providers.router(writer(), directory, runtime.signer, pins_in_use),
-            adapters.router(runtime.store),
-            keys.router(writer()),
-            erasures.router(writer()),
-        ],
+        routers=[*wiring.serving_routers(), *wiring.management_routers(pins_in_use)],
         collections=_COLLECTIONS,
-        workers=workers,
+        workers=wiring.workers(),
         erase=partial(erasure.erase, _COLLECTIONS, feedback_by),
-        archive=archive.archive_of(writer()),
-        leap=partial(archive.advance_revisions, profile_writer),
+        archive=archive.archive_of(wiring.new_writer()),
+        leap=partial(archive.advance_revisions, wiring.profile_writer),
     )
 
 
+class _Wiring:
+    """Holds the objects that several features share, and builds routers and workers from them."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.profile_writer = self.new_writer()
+        self.rule_set_writer = self.new_writer()
+        self.rule_sets = RuleSetCache(runtime.store)
+        self.directory = ProviderDirectory(runtime)
+        self.drafter = RuleDrafter(self.rule_set_writer, self.rule_sets, self.directory)
+
+    def new_writer(self) -> Writer:
+        """Each feature has its own writer, so that a decision never queues behind an import."""
+        return self.runtime.writer(NAME)
+
+    def serving_routers(self) -> list[APIRouter]:
+        """Returns the routes that an app calls as its users chat."""
+        runtime, new_writer = self.runtime, self.new_writer
+        agent_cache = AgentCache(runtime.store)
+        decider = Decider(runtime, self.rule_sets, agent_cache)
+        return [
+            decisions.router(new_writer(), decider),
+            choices.router(new_writer(), Chooser(runtime, agent_cache, decider)),
+            gateway.router(new_writer(), runtime, decider, self.directory),
+            playground.router(new_writer(), runtime, decider, self.directory),
+            interactions.router(new_writer(), keeps_text=runtime.settings.keeps_transcripts),
+            memories.router(new_writer(), self.rule_sets),
+        ]
+
+    def management_routers(self, pins_in_use: PinsInUse) -> list[APIRouter]:
+        """Returns the routes with which owners and admins set agents up."""
+        runtime, new_writer = self.runtime, self.new_writer
+        presenter = AgentPresenter(runtime.store, self.rule_sets)
+        return [
+            profiles.router(self.profile_writer, presenter),
+            enrichment_api.router(self.profile_writer, self.directory, presenter),
+            ownership_api.router(self.profile_writer, presenter),
+            platform_rules.router(self.profile_writer),
+            compiler.router(self.rule_set_writer, self.rule_sets, self.drafter, pins_in_use),
+            providers.router(new_writer(), self.directory, runtime.signer, pins_in_use),
+            adapters.router(runtime.store),
+            keys.router(new_writer()),
+            erasures.router(new_writer()),
+        ]
+
+    def workers(self) -> dict[str, Worker]:
+        runtime, new_writer = self.runtime, self.new_writer
+        reconciler = DeploymentReconciler(new_writer(), runtime, self.directory)
+        propagate = partial(resume_propagation, self.profile_writer)
+        workers: dict[str, Worker] = {
+            "adapters": partial(
+                run_under_lease, new_writer(), "adapters", 1.0, reconciler.check_due
+            ),
+            "consumer": runtime.consumer(new_writer(), _handle),
+            "rules": partial(run_periodically, _POLL_SECONDS, "The rules task", propagate),
+        }
+        if runtime.settings.weekly_rule_drafts:
+            workers["drafts"] = partial(
+                run_periodically, _POLL_SECONDS, "The weekly draft", self.drafter.draft_if_due
+            )
+        if (days := runtime.settings.transcript_days) is not None:
+            expire = partial(retention.expire_transcripts, new_writer(), days)
+            workers["retention"] = partial(
+                run_under_lease, new_writer(), "retention", _POLL_SECONDS, expire
+            )
+        return workers
+
+
 async def check_pins(transaction: Transaction, pins: Pins) -> None:
+    """Raises unless the pinned rule set and route can be served. Learning checks pins by this."""
     if pins.rule_set is not None:
         await check_can_be_pinned(transaction, pins.rule_set)
     if pins.route:
@@ -124,6 +154,7 @@ async def check_pins(transaction: Transaction, pins: Pins) -> None:
 
 
 async def _handle(transaction: Transaction, inbox: Inbox) -> None:
+    """Stores the policies, scorers and tastes that learning has published."""
     await policies.handle(transaction, inbox)
     await scorers.handle(transaction, inbox)
     await tastes.handle(transaction, inbox)

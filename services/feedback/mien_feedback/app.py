@@ -1,7 +1,9 @@
-"""The feedback service's wiring."""
+"""Wires the feedback service together: its routes, its background workers and its collections."""
 
 from functools import partial
 from typing import Any
+
+from fastapi import APIRouter
 
 from mien_feedback import consumers
 from mien_feedback.asking import api as asking
@@ -16,7 +18,7 @@ from mien_feedback.judge.judge import Judge
 from mien_feedback.judge.sampling import JUDGE_QUEUES
 from mien_feedback.maintenance import archive, erasure
 from mien_feedback.reviews import api as reviews
-from mien_feedback.reviews.agreement import PANELS, settle_some
+from mien_feedback.reviews.agreement import PANELS, settle_panels
 from mien_feedback.search import api as search
 from mien_feedback.signals.llm_classifier import LlmClassifier
 from mien_feedback.signals.turn_pairs import TURN_LINKS
@@ -27,48 +29,48 @@ from mien_feedback.turns.turns import TURNS
 from mien_feedback.widget import api as widget
 from mien_shared.infra.leases import run_under_lease
 from mien_shared.infra.runtime import Runtime, Service, Worker
-from mien_shared.infra.store import Collection
+from mien_shared.infra.store import Collection, Writer
 
 NAME = "feedback"
 _COLLECTIONS: list[Collection[Any]] = [
     *(FEEDBACK, AGENTS, REVIEWERS, JUDGES, TOKEN_QUOTAS, UNCHECKED_IDS, ERASED_TARGETS),
-    *(
-        TURNS,
-        RECENT_TOPICS,
-        TURN_LINKS,
-        LLM_TASKS,
-        JUDGE_QUEUES,
-        PANELS,
-        CONVERSATION_ACTIVITY,
-        USER_ACTIVITY,
-    ),
+    *(TURNS, RECENT_TOPICS, TURN_LINKS, LLM_TASKS, JUDGE_QUEUES, PANELS),
+    *(CONVERSATION_ACTIVITY, USER_ACTIVITY),
 ]
 
 
 def build(runtime: Runtime) -> Service:
-    # Intake has its own writer, so that feedback never queues behind a batch of transcripts.
-    writer, settings = runtime.writer(NAME), runtime.settings
-    handle = partial(consumers.handle, runtime)
-    workers: dict[str, Worker] = {
-        "consumer": runtime.consumer(writer, handle),
-        "panels": partial(run_under_lease, writer, "panels", 0.5, partial(settle_some, writer)),
-    }
-    if endpoint := judge_endpoint(settings):
-        workers["judge"] = LlmTaskRunner(writer, Judge(runtime, endpoint)).run
-    if endpoint := follow_up_endpoint(settings):
-        workers["follow-up reader"] = LlmTaskRunner(writer, LlmClassifier(runtime, endpoint)).run
+    writer = runtime.writer(NAME)
     return Service(
         NAME,
-        routers=[
-            asking.router(writer),
-            judge.router(runtime),
-            reviews.router(runtime.store),
-            search.router(runtime.store),
-            widget.router(),
-            intake.router(runtime.writer(NAME), runtime.signer),  # last: an id matches any path
-        ],
+        routers=_routers(runtime, writer),
         collections=_COLLECTIONS,
-        workers=workers,
+        workers=_workers(runtime, writer),
         erase=partial(erasure.erase, _COLLECTIONS),
         archive=archive.archive_of(writer),
     )
+
+
+def _routers(runtime: Runtime, writer: Writer) -> list[APIRouter]:
+    # Intake has its own writer, so that feedback never queues behind a batch of transcripts.
+    intake_writer = runtime.writer(NAME)
+    return [
+        asking.router(writer),
+        judge.router(runtime),
+        reviews.router(runtime.store),
+        search.router(runtime.store),
+        widget.router(),
+        intake.router(intake_writer, runtime.signer),  # last, since its `{id}` matches any path
+    ]
+
+
+def _workers(runtime: Runtime, writer: Writer) -> dict[str, Worker]:
+    workers: dict[str, Worker] = {
+        "consumer": runtime.consumer(writer, partial(consumers.handle, runtime)),
+        "panels": partial(run_under_lease, writer, "panels", 0.5, partial(settle_panels, writer)),
+    }
+    if endpoint := judge_endpoint(runtime.settings):
+        workers["judge"] = LlmTaskRunner(writer, Judge(runtime, endpoint)).run
+    if endpoint := follow_up_endpoint(runtime.settings):
+        workers["follow-up reader"] = LlmTaskRunner(writer, LlmClassifier(runtime, endpoint)).run
+    return workers

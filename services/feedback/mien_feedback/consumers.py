@@ -1,4 +1,4 @@
-"""One batch of events, through every feature of the service, in one transaction."""
+"""Passes each batch of events through every feature of the service, in one transaction."""
 
 from mien_feedback.asking import activity
 from mien_feedback.intake import backfill
@@ -20,17 +20,17 @@ async def handle(runtime: Runtime, transaction: Transaction, inbox: Inbox) -> No
     for agent in inbox.states(AGENT_UPDATED):
         await backfill.note_agent(transaction, agent)
     await backfill.check_signals(transaction, records)
-    await intake.take_submitted(runtime.signer, transaction, inbox)
+    await intake.accept_submitted(runtime.signer, transaction, inbox)
 
-    arrivals = await turns.record_turns(transaction, interactions)
-    complained_of = await turns.note_complaints(transaction, records)
+    new_turns = await turns.record_turns(transaction, interactions)
+    with_complaints = await turns.note_complaints(transaction, records)
     has_model = follow_up_endpoint(runtime.settings) is not None
-    await derive(transaction, await pairs_in(transaction, arrivals), has_model=has_model)
+    await derive(transaction, await pairs_in(transaction, new_turns), has_model=has_model)
     if runtime.settings.judge_model:
-        new = [arrival.turn for arrival in arrivals if arrival.has_become_ratable]
-        await sample(transaction, runtime.random, new, complained_of)
-    await agreement.mark(transaction, records, [arrival.turn for arrival in arrivals])
+        new = [new_turn.turn for new_turn in new_turns if new_turn.has_become_ratable]
+        await sample(transaction, runtime.random, new, with_complaints)
+    await agreement.mark_unsettled(transaction, records, [new_turn.turn for new_turn in new_turns])
 
     await activity.note_replies(transaction, interactions)
-    await activity.note_text(transaction, arrivals)
+    await activity.note_text(transaction, new_turns)
     await activity.note_feedback(transaction, records)

@@ -1,1 +1,4 @@
-"""The trainer service: fine-tuning jobs, and scoring with reward models."""
+"""The trainer service runs fine-tuning jobs, and scores replies with reward models.
+
+Start reading at `app.py`.
+"""

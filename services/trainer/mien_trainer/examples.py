@@ -1,4 +1,4 @@
-"""A job's examples, in TRL's conversational formats."""
+"""Reads a job's examples, which are in TRL's conversational formats."""
 
 import json
 from pathlib import Path
@@ -9,7 +9,7 @@ Row = dict[str, Any]
 
 
 def rows_in(path: Path, persona: str | None) -> list[Row]:
-    """The gateway records messages before it adds the persona, so that is added here too."""
+    """Reads a JSONL file and adds the persona, which the gateway leaves out of what it records."""
     rows = [json.loads(line) for line in path.read_bytes().splitlines()] if path.exists() else []
     return [row | {"prompt": with_persona(row["prompt"], persona)} for row in rows]
 
@@ -25,6 +25,7 @@ def with_persona(prompt: Chat, persona: str | None) -> Chat:
 
 
 def prompts_in(rows: list[Row]) -> list[Chat]:
+    """Returns the distinct prompts, in order."""
     return list({json.dumps(row["prompt"]): row["prompt"] for row in rows}.values())
 
 
@@ -32,5 +33,5 @@ def text_in(row: Row, column: str) -> str:
     return str(row[column][-1]["content"])
 
 
-def answer(text: str) -> Chat:
+def assistant_message(text: str) -> Chat:
     return [{"role": "assistant", "content": text}]

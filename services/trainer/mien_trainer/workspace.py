@@ -1,4 +1,4 @@
-"""A job's working folder, which is all that the service and its worker share."""
+"""Defines a job's working folder, which is all that the service and its worker share."""
 
 import os
 import sys
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeVar
 
+from mien.models import Progress
 from mien.models.base import Model
 from mien_shared.events.jobs import JobOrder
 
@@ -21,6 +22,8 @@ class JobError(Exception):
 
 
 class Task(Model):
+    """What the service asks of a worker."""
+
     order: JobOrder
     micro_batch: int
     """How many examples are on a device at once. The rest of a batch is accumulated."""
@@ -29,6 +32,8 @@ class Task(Model):
 
 
 class Failure(Model):
+    """Why a worker failed, as it tells the service."""
+
     reason: str
     is_out_of_memory: bool = False
 
@@ -46,6 +51,10 @@ class Workspace:
         assert task
         return task
 
+    @property
+    def progress(self) -> Progress:
+        return self.read("progress", Progress) or Progress()
+
     def read(self, name: str, model: type[M]) -> M | None:
         try:
             return model.model_validate_json((self / f"{name}.json").read_bytes())
@@ -53,14 +62,18 @@ class Workspace:
             return None
 
     def write(self, name: str, content: Model) -> None:
-        """Whole or not at all, since either side may be killed."""
-        draft = self / f"{name}.{os.getpid()}.draft"
-        draft.write_text(content.model_dump_json(), encoding="utf-8")
-        draft.replace(self / f"{name}.json")
+        """Writes atomically, since either side may be killed."""
+        temporary = self / f"{name}.{os.getpid()}.draft"
+        temporary.write_text(content.model_dump_json(), encoding="utf-8")
+        temporary.replace(self / f"{name}.json")
 
 
 def defer_to_parent() -> None:
-    """The service holds standard input open, so that even its SIGKILL frees the GPU."""
+    """Lowers this worker's priority, and kills it when the service ends.
+
+    The service holds the worker's standard input open, so even a SIGKILL of the service frees the
+    GPU.
+    """
 
     def watch() -> None:
         while os.read(sys.stdin.fileno(), 1):

@@ -1,3 +1,5 @@
+"""Each key and token can use the routes and agents that it should, and no others."""
+
 import base64
 
 import pytest
@@ -304,7 +306,7 @@ async def test_a_token_rates_its_own_conversation_as_its_own_user(mien, tenants)
     assert "expired" in refusal(late, 401)
 
 
-async def test_an_unnamed_users_token_is_one_rater_with_one_allowance(start):
+async def test_an_unnamed_users_token_is_one_rater_with_one_quota(start):
     mien = await start(token_rate_limit=2, allowed_origins=("https://app.test",))
     await mien.create()
     responses = []

@@ -1,3 +1,5 @@
+"""Choices start from the fallback, learn from feedback, and take over only when better."""
+
 from collections import Counter
 from random import Random
 

@@ -1,3 +1,5 @@
+"""Traits compile to prompts that differ, and that never contradict each other."""
+
 import re
 
 import pytest

@@ -1,3 +1,5 @@
+"""Decisions keep their traits for an episode, and reports add to what was decided."""
+
 import asyncio
 
 from mien_agent.profiles.collections import POLICIES

@@ -1,3 +1,5 @@
+"""A user's taste and preferences shape that user's replies, and no one else's."""
+
 import json
 
 import pytest

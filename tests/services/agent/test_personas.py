@@ -1,3 +1,5 @@
+"""Owners can enrich a persona, adopt a featured agent, and transfer their own."""
+
 from statistics import pstdev
 
 import pytest

@@ -1,3 +1,5 @@
+"""Agents are created, patched and deleted, and bad settings are refused."""
+
 import pytest
 
 from tests.support.harness import refusal

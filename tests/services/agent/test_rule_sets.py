@@ -1,3 +1,5 @@
+"""Rule sets are drafted, served only once approved, and can be reverted."""
+
 from datetime import timedelta
 
 import pytest
@@ -96,17 +98,18 @@ async def test_a_model_drafts_from_numbers_alone_and_its_draft_is_checked(start,
 
 
 async def test_weekly_drafts_come_once_a_week_across_replicas(start, provider, monkeypatch):
-    monkeypatch.setattr(app, "_CHORE_SECONDS", 0.01)
+    monkeypatch.setattr(app, "_POLL_SECONDS", 0.01)
     provider.script = draft(("humor", 0.5, "Be droll."))
     settings = {"llm_url": provider.url, "llm_model": "writer", "weekly_rule_drafts": True}
     mien, _ = [await start(only=["agent"], **settings) for _ in range(2)]
-    book = RuleSetCache(mien.runtime.store)
+    rule_sets = RuleSetCache(mien.runtime.store)
     for week in (1, 2):
         in_six_days = mien.clock() + timedelta(days=6)
-        shelf = await eventually(
-            book.shelf, lambda now, then=in_six_days: now.next_draft_at and now.next_draft_at > then
+        index = await eventually(
+            rule_sets.index,
+            lambda now, then=in_six_days: now.next_draft_at and now.next_draft_at > then,
         )
-        assert (shelf.newest, shelf.served, len(provider.calls)) == (week, 0, week)
+        assert (index.newest, index.served, len(provider.calls)) == (week, 0, week)
         mien.clock.advance(days=7)
 
 

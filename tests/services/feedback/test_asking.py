@@ -1,3 +1,5 @@
+"""Mien says when to ask for feedback, at the agent's pace."""
+
 import pytest
 
 from mien import ApiError
@@ -5,7 +7,7 @@ from tests.support.chats import chat
 
 
 async def forms_after(mien, replies, conversation_id="c", user_id="u1"):
-    """By the number of each reply after which Mien says to ask."""
+    """Returns the forms that Mien says to ask with, by the number of the reply that they follow."""
     forms = {}
     for number in range(1, replies + 1):
         decision = await mien.api.decide("tutor", conversation_id=conversation_id, user_id=user_id)

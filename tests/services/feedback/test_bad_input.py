@@ -1,3 +1,5 @@
+"""Invalid feedback is refused with the name of its field, and nothing is stored."""
+
 import json
 
 from hypothesis import HealthCheck, given, settings

@@ -1,3 +1,5 @@
+"""An id that fails its checksum is refused, and a sound one always works."""
+
 import itertools
 import json
 

@@ -69,7 +69,7 @@ MODEL_LABELLED = {
 @pytest.mark.parametrize(
     ("label", "sentence"), [(label, one) for label, some in MODEL_LABELLED.items() for one in some]
 )
-def test_a_follow_up_is_classed(label, sentence):
+def test_a_follow_up_is_classified(label, sentence):
     assert classify(PROMPT, REPLY, sentence) == label
 
 

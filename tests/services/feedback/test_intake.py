@@ -1,3 +1,5 @@
+"""Feedback is stored once, can be read back, and stays withdrawn once it is withdrawn."""
+
 from datetime import UTC, datetime, timedelta
 
 import pytest

@@ -1,3 +1,5 @@
+"""The judge scores a sample of replies within its budget, and is weighed by agreement."""
+
 import json
 from collections import Counter
 from random import Random
@@ -194,23 +196,23 @@ def test_approving_of_everything_earns_no_trust():
 
 @pytest.mark.parametrize("stands_out", [0, 0.2, 1])
 def test_the_sample_keeps_to_its_rate_whatever_stands_out(stands_out):
-    random, docket, reasons = Random(1), JudgeQueue(agent_id="a"), Counter()
+    random, queue, reasons = Random(1), JudgeQueue(agent_id="a"), Counter()
     for _ in range(10_000):
         flags = {
             k: random.random() < stands_out for k in ("is_novel", "is_unsure", "has_complaint")
         }
         turn = Turn(agent_id="a", interaction_id="i", **flags)
-        reasons[docket.reason_to_pick(turn, 0.15, random)] += 1
+        reasons[queue.reason_to_pick(turn, 0.15, random)] += 1
     assert 10_000 - reasons.pop(None) == pytest.approx(1500, abs=80)
     shares = {"random": 750, "novel": 250, "unsure": 250, "complaint": 250}
     assert reasons == pytest.approx(shares if stands_out else {"random": 1500}, rel=0.1)
 
 
 def test_what_is_novel_and_what_the_learner_has_tried_least():
-    familiar = RecentTopics(agent_id="a")
+    topics = RecentTopics(agent_id="a")
     prompts = ["How do tides work?", "How does the tide work", "Explain medieval falconry"]
-    assert [familiar.is_novel(prompt) for prompt in prompts] == [True, False, True]
+    assert [topics.is_novel(prompt) for prompt in prompts] == [True, False, True]
     for number in range(3000):
-        familiar.is_novel(f"subject{number} topic{number}")
-    assert familiar.is_novel("How do tides work?")
-    assert [familiar.is_unsure(p) for p in [0.2, 0.3, 0.2, 0.001, 0.2]] == [0, 0, 0, 1, 0]
+        topics.is_novel(f"subject{number} topic{number}")
+    assert topics.is_novel("How do tides work?")
+    assert [topics.is_unsure(p) for p in [0.2, 0.3, 0.2, 0.001, 0.2]] == [0, 0, 0, 1, 0]

@@ -1,10 +1,12 @@
+"""Feedback written to the bus is validated and counted as feedback sent over HTTP is."""
+
 import base64
 import json
 
 import pytest
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
-from mien_feedback.intake.consumers import take_submitted
+from mien_feedback.intake.consumers import accept_submitted
 from mien_shared.infra.bus.inbox import Inbox
 from mien_shared.infra.bus.protocol import Delivery
 from tests.support.waiting import eventually
@@ -27,7 +29,7 @@ async def test_a_record_with_no_id_counts_once_when_it_is_delivered_twice(mien):
     for offset in (7, 7, 8):
         inbox = Inbox([Delivery("feedback.submitted", 0, offset, 1000, vote())])
         await writer.run(
-            lambda transaction, inbox=inbox: take_submitted(signer, transaction, inbox)
+            lambda transaction, inbox=inbox: accept_submitted(signer, transaction, inbox)
         )
     assert len((await mien.api.list_feedback("tutor")).items) == 2
 

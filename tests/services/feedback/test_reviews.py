@@ -1,3 +1,5 @@
+"""The review queue ranks replies, and a reviewer's agreement weighs their votes."""
+
 import pytest
 
 from mien import ApiError

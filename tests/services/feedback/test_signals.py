@@ -1,3 +1,5 @@
+"""Implicit signals and follow-up messages become rewards."""
+
 import itertools
 from random import Random
 
@@ -150,7 +152,7 @@ async def test_what_is_not_a_reaction_to_the_reply_gives_no_signal(mien):
 
 
 async def test_ordinary_follow_ups_do_not_turn_an_audience_negative(mien):
-    """The follow-ups are model-labelled as ordinary. Punishing them once gave 48% and 27%."""
+    """The follow-ups are model-labelled as ordinary, so none should count as a complaint."""
     ordinary = [
         "Can you give me an example?",
         "Why is that?",
@@ -189,7 +191,7 @@ async def test_ordinary_follow_ups_do_not_turn_an_audience_negative(mien):
     assert sum(reward < 0 for reward in rewards) < sum(reward > 0 for reward in rewards)
 
 
-async def test_a_model_classes_follow_ups_if_asked_and_its_failure_loses_none(start, provider):
+async def test_a_model_classifies_follow_ups_if_asked_and_its_failure_loses_none(start, provider):
     mien = await start(llm_url=provider.url, llm_model="reader", follow_up_daily_budget=4)
     await mien.create(signals={"follow_ups": "llm"})
     await mien.create("plain")

@@ -1,1 +1,1 @@
-"""Getting fine-tuned adapters onto their servers, and routing to them only once they are."""
+"""Loads fine-tuned adapters onto their model servers, and routes to them only once loaded."""

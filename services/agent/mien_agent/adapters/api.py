@@ -1,12 +1,12 @@
-"""The route that says whether an agent's adapters are on their servers."""
+"""Serves the route that says whether an agent's adapters are loaded on their servers."""
 
 from fastapi import APIRouter
 
 from mien.models import Hosting, Page
 from mien_agent.adapters.deployments import DEPLOYMENTS
-from mien_agent.profiles.collections import PROFILES, accessible_profile
+from mien_agent.profiles.collections import fetch_profile
 from mien_shared.infra.auth.callers import Right
-from mien_shared.infra.store import Store, fetch
+from mien_shared.infra.store import Store
 from mien_shared.infra.store.collection import BY_KEY
 from mien_shared.infra.web import AgentPath, Authenticated, Paged, api_router
 
@@ -18,9 +18,12 @@ def router(store: Store) -> APIRouter:
     async def list_adapters(
         caller: Authenticated, agent_id: AgentPath, paging: Paged
     ) -> Page[Hosting]:
-        """Those that its policy names, or lately did. One that is not loaded is not routed to."""
+        """Lists the adapters that the agent's policy names, or recently named.
+
+        No request is routed to an adapter until it is loaded.
+        """
         caller.require(Right.READ)
-        accessible_profile(caller, agent_id, await fetch(store, PROFILES, agent_id))
+        await fetch_profile(store, caller, agent_id)
         rows, cursor = await paging.read(store, DEPLOYMENTS, BY_KEY, agent_id)
         return Page[Hosting](items=list(rows), next_cursor=cursor)
 

@@ -1,4 +1,4 @@
-"""Each adapter that a policy names, and what its server last said of it."""
+"""Stores each adapter that a policy names, and whether its model server has loaded it."""
 
 from mien.models import AdapterPin, Hosting
 from mien.models.base import Time
@@ -7,11 +7,13 @@ from mien_shared.infra.store import Collection, Transaction
 
 
 class Deployment(Hosting):
+    """One adapter on one provider's server. The reconciler checks it again at `check_at`."""
+
     agent_id: str
     adapter: AdapterPin
     check_at: Time
     wanted_at: Time
-    """When a policy was last seen to name it."""
+    """The last time that a policy was seen to name the adapter."""
 
 
 DEPLOYMENTS = Collection(
@@ -25,12 +27,13 @@ DEPLOYMENTS = Collection(
 
 
 async def request_deployment(transaction: Transaction, policy: PolicyState) -> None:
+    """Adds a deployment for each of the policy's adapters that has none."""
     for adapter, route in policy.adapters if not policy.deleted else ():
         if (
             await transaction.get(DEPLOYMENTS, policy.agent_id, route.provider, adapter.served_as)
             is None
         ):
-            berth = Deployment(
+            deployment = Deployment(
                 agent_id=policy.agent_id,
                 model=f"{adapter.name}@{adapter.version}",
                 provider=route.provider,
@@ -39,4 +42,4 @@ async def request_deployment(transaction: Transaction, policy: PolicyState) -> N
                 check_at=transaction.now(),
                 wanted_at=transaction.now(),
             )
-            transaction.put(DEPLOYMENTS, berth)
+            transaction.put(DEPLOYMENTS, deployment)

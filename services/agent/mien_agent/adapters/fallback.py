@@ -1,4 +1,4 @@
-"""What is served while an adapter is not on its server."""
+"""Serves the agent's usual model while an adapter is not loaded on its server."""
 
 from mien.models import Pins
 from mien_agent.adapters.deployments import DEPLOYMENTS
@@ -10,19 +10,23 @@ from mien_shared.maths.policy.serving import Treatment
 async def without_undeployed_adapter(
     transaction: Transaction, agent: CachedAgent, treatment: Treatment
 ) -> Treatment:
-    """An experiment waits for all its sides: a side that got the base model would be no test."""
+    """Returns the treatment without its adapter and route, if the adapter is not loaded.
 
-    async def is_hosted(pins: Pins) -> bool:
+    An experiment is served only once all of its variants are loaded, because a variant that got the
+    base model would test nothing.
+    """
+
+    async def is_loaded(pins: Pins) -> bool:
         if not (pins.adapter and pins.route):
             return True
-        berth = await transaction.get(
+        deployment = await transaction.get(
             DEPLOYMENTS, agent.profile.id, pins.route.provider, pins.adapter.served_as
         )
-        return berth is not None and berth.is_loaded
+        return deployment is not None and deployment.is_loaded
 
-    split = agent.server.split if treatment.assignment else None
-    if split and not all([await is_hosted(branch.pins) for branch in split.branches]):
-        treatment = Treatment(agent.server.pins)
-    if await is_hosted(treatment.pins):
+    split = agent.sampler.split if treatment.assignment else None
+    if split and not all([await is_loaded(branch.pins) for branch in split.branches]):
+        treatment = Treatment(agent.sampler.pins)
+    if await is_loaded(treatment.pins):
         return treatment
     return Treatment(treatment.pins.model_copy(update={"route": None, "adapter": None}))

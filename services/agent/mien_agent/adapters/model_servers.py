@@ -1,4 +1,4 @@
-"""Loading and unloading an adapter, in each server's own way."""
+"""Loads and unloads an adapter on vLLM, llama.cpp or Ollama, through each one's own API."""
 
 import json
 import shutil
@@ -11,11 +11,13 @@ from mien_shared.events.jobs import FILE_NAMES
 from mien_shared.infra.artifacts import Artifacts
 from mien_shared.infra.llm.client import Endpoint, LlmClient, LlmError
 
-_LONGEST_QUOTE = 300
+_LONGEST_ERROR_EXCERPT = 300
 
 
 @dataclass(frozen=True)
 class ModelServer:
+    """Manages one adapter on one server. Each kind of server has a subclass."""
+
     llm: LlmClient
     artifacts: Artifacts
     endpoint: Endpoint
@@ -28,7 +30,7 @@ class ModelServer:
     async def unload(self) -> None:
         raise NotImplementedError
 
-    async def lists_it(self) -> bool:
+    async def lists_adapter(self) -> bool:
         try:
             cards = json.loads(await self._call("GET", "/v1/models"))["data"]
             listed = {card["id"] for card in cards or ()}
@@ -36,8 +38,8 @@ class ModelServer:
             raise LlmError("gave no list of models") from None
         return bool(listed & {self._name, f"{self._name}:latest"})
 
-    async def try_it(self) -> None:
-        """A server can list a model that it then fails to run."""
+    async def smoke_test(self) -> None:
+        """Asks for one token, because a server can list a model that it then fails to run."""
         request = {"messages": [{"role": "user", "content": "Hello"}], "max_tokens": 1}
         await self.llm.complete(self.endpoint, request)
 
@@ -50,7 +52,8 @@ class ModelServer:
             return found
         raise LlmError(f"needs it as {format_}, and its job exported none. See the job's remarks")
 
-    async def _place(self, format_: str, relative: str) -> None:
+    async def _download(self, format_: str, relative: str) -> None:
+        """Copies one of the adapter's files into the server's folder, unless it is there."""
         file = self._file(format_)
         if not (path := Path(self.settings.folder or "", relative)).exists():
             await self.artifacts.get(file.path, file.sha256, path)
@@ -58,17 +61,17 @@ class ModelServer:
     async def _call(self, method: str, path: str, **request: Any) -> str:
         status, text = await self.llm.manage(self.endpoint, method, path, **request)
         if status // 100 != 2:
-            quote = self.endpoint.without_key(text)[:_LONGEST_QUOTE]
-            raise LlmError(f"answered {method} {path} with {status}: {quote}")
+            excerpt = self.endpoint.without_key(text)[:_LONGEST_ERROR_EXCERPT]
+            raise LlmError(f"answered {method} {path} with {status}: {excerpt}")
         return text
 
 
 class Vllm(ModelServer):
-    """Started with --enable-lora, under VLLM_ALLOW_RUNTIME_LORA_UPDATING=True."""
+    """vLLM must be started with --enable-lora, under VLLM_ALLOW_RUNTIME_LORA_UPDATING=True."""
 
     async def load(self) -> None:
         for format_ in ("peft", "peft_config"):
-            await self._place(format_, f"{self._name}/{FILE_NAMES[format_]}")
+            await self._download(format_, f"{self._name}/{FILE_NAMES[format_]}")
         path = f"{self.settings.folder_on_server or self.settings.folder}/{self._name}"
         await self._call(
             "POST", "/v1/load_lora_adapter", json={"lora_name": self._name, "lora_path": path}
@@ -80,10 +83,13 @@ class Vllm(ModelServer):
 
 
 class LlamaCpp(ModelServer):
-    """Started with --models-dir. It takes adapters only as it starts, so it gets a merged model."""
+    """llama.cpp must be started with --models-dir.
+
+    It takes adapters only at start-up, so it is given a merged model.
+    """
 
     async def load(self) -> None:
-        await self._place("gguf", f"{self._name}.gguf")
+        await self._download("gguf", f"{self._name}.gguf")
         await self._call("GET", "/models", params={"reload": 1})
 
     async def unload(self) -> None:
@@ -92,7 +98,7 @@ class LlamaCpp(ModelServer):
 
 
 class Ollama(ModelServer):
-    """It no longer takes adapters, so it gets a merged model."""
+    """Ollama no longer takes adapters, so it is given a merged model."""
 
     async def load(self) -> None:
         file = self._file("gguf")

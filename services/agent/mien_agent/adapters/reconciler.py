@@ -1,4 +1,4 @@
-"""Keeping each wanted adapter on its server, since a server that restarts may forget it."""
+"""Keeps each adapter in use loaded, because a model server that restarts may forget it."""
 
 import asyncio
 import logging
@@ -22,16 +22,19 @@ log = logging.getLogger(__name__)
 
 _CHECK_EVERY = timedelta(seconds=10)
 _KEPT_FOR = timedelta(hours=1)
-"""After the last policy that named it, so that a quick rollback waits for no load."""
+"""How long an adapter that no policy names stays loaded, so a quick rollback needs no load."""
 _CHECKS_AT_ONCE = 16
-_FAULTS = (LlmError, ArtifactError, Problem, OSError)
+_ERRORS = (LlmError, ArtifactError, Problem, OSError)
 
 
 class DeploymentReconciler:
+    """Loads the adapters that policies name, and unloads those that they have stopped naming."""
+
     def __init__(self, writer: Writer, runtime: Runtime, directory: ProviderDirectory) -> None:
         self._writer, self._runtime, self._directory = writer, runtime, directory
 
-    async def check_some(self) -> bool:
+    async def check_due(self) -> bool:
+        """Checks a batch of the deployments that are due, and returns whether there may be more."""
         writer = self._writer
         due = await fetch_due(
             writer.store, DEPLOYMENTS, "check", writer.clock(), limit=_CHECKS_AT_ONCE
@@ -39,69 +42,71 @@ class DeploymentReconciler:
         await asyncio.gather(*map(self._check, due))
         return len(due) == _CHECKS_AT_ONCE
 
-    async def _check(self, berth: Deployment) -> None:
-        now, policy = (
-            self._writer.clock(),
-            await fetch(self._writer.store, POLICIES, berth.agent_id),
-        )
+    async def _check(self, deployment: Deployment) -> None:
+        now = self._writer.clock()
+        policy = await fetch(self._writer.store, POLICIES, deployment.agent_id)
         named = policy.adapters if policy and not policy.deleted else []
         is_wanted = any(
-            (pin, route.provider) == (berth.adapter, berth.provider) for pin, route in named
+            (pin, route.provider) == (deployment.adapter, deployment.provider)
+            for pin, route in named
         )
-        if not is_wanted and now > berth.wanted_at + _KEPT_FOR:
-            with suppress(*_FAULTS):
-                await (await self._server(berth)).unload()
-            await self._writer.run(partial(_remove, berth))
+        if not is_wanted and now > deployment.wanted_at + _KEPT_FOR:
+            with suppress(*_ERRORS):
+                await (await self._server(deployment)).unload()
+            await self._writer.run(partial(_remove, deployment))
             return
         changes: dict[str, Any] = {"wanted_at": now} if is_wanted else {}
         try:
-            await self._confirm(berth)
+            await self._ensure_loaded(deployment)
             changes |= {"is_loaded": True, "detail": "Its server has it"}
-        except _FAULTS as fault:
-            detail = f"{berth.provider} {fault}" if isinstance(fault, LlmError) else str(fault)
-            if detail != berth.detail:
-                log.warning("%s is not being served: %s", berth.model, detail)
+        except _ERRORS as error:
+            detail = f"{deployment.provider} {error}" if isinstance(error, LlmError) else str(error)
+            if detail != deployment.detail:
+                log.warning("%s is not being served: %s", deployment.model, detail)
             changes |= {"is_loaded": False, "detail": detail}
-        await self._update(berth, **changes, check_at=self._writer.clock() + _CHECK_EVERY)
+        await self._update(deployment, **changes, check_at=self._writer.clock() + _CHECK_EVERY)
 
-    async def _confirm(self, berth: Deployment) -> None:
-        server = await self._server(berth)
-        if not await server.lists_it():
-            await self._update(berth, is_loaded=False, detail="Loading")
+    async def _ensure_loaded(self, deployment: Deployment) -> None:
+        """Loads the adapter if its server does not list it, and raises unless it works."""
+        server = await self._server(deployment)
+        if not await server.lists_adapter():
+            await self._update(deployment, is_loaded=False, detail="Loading")
             await server.load()
             # llama.cpp with one model answers to any name, so an answer alone proves nothing.
-            if not await server.lists_it():
+            if not await server.lists_adapter():
                 raise LlmError("does not list it after loading it. Check its folder")
-        elif berth.is_loaded:
+        elif deployment.is_loaded:
             return
-        await server.try_it()
+        await server.smoke_test()
 
-    async def _server(self, berth: Deployment) -> ModelServer:
+    async def _server(self, deployment: Deployment) -> ModelServer:
         (upstream,) = await self._directory.upstreams(
-            [Route(provider=berth.provider, model=berth.served_as)]
+            [Route(provider=deployment.provider, model=deployment.served_as)]
         )
-        if (kind := SERVERS.get(upstream.provider.server)) is None:
+        if (server_class := SERVERS.get(upstream.provider.server)) is None:
             raise LlmError(
-                f"takes no adapters until its `server` is set: PUT /api/providers/{berth.provider}"
+                "takes no adapters until its `server` is set: "
+                f"PUT /api/providers/{deployment.provider}"
             )
-        return kind(
+        return server_class(
             self._runtime.llm,
             self._runtime.artifacts,
             upstream.endpoint,
             upstream.provider,
-            berth.adapter,
+            deployment.adapter,
         )
 
-    async def _update(self, berth: Deployment, **changes: Any) -> None:
+    async def _update(self, deployment: Deployment, **changes: Any) -> None:
         await self._writer.run(
-            lambda work: work.replace(DEPLOYMENTS, berth.model_copy(update=changes))
+            lambda work: work.replace(DEPLOYMENTS, deployment.model_copy(update=changes))
         )
 
 
-async def _remove(berth: Deployment, transaction: Transaction) -> None:
+async def _remove(deployment: Deployment, transaction: Transaction) -> None:
     if stored := await transaction.get(
-        DEPLOYMENTS, berth.agent_id, berth.provider, berth.served_as
+        DEPLOYMENTS, deployment.agent_id, deployment.provider, deployment.served_as
     ):
         transaction.delete(DEPLOYMENTS, stored)
-    if policy := await transaction.get(POLICIES, berth.agent_id):  # it may be wanted again by now
+    # A policy may have named the adapter again while it was being unloaded.
+    if policy := await transaction.get(POLICIES, deployment.agent_id):
         await request_deployment(transaction, policy)

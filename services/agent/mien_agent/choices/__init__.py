@@ -1,1 +1,1 @@
-"""Picking among an app's candidates, and logging each pick with its probability."""
+"""Picks among an app's candidates, and logs each pick with its probability."""

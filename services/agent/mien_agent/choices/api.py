@@ -1,4 +1,4 @@
-"""The routes under /api/agents/{agentId}/choices."""
+"""Serves the routes under /api/agents/{agentId}/choices."""
 
 from typing import Any
 
@@ -9,11 +9,11 @@ from mien_agent.choices.chooser import Chooser
 from mien_agent.choices.collections import CHOICES
 from mien_agent.choices.recording import choice_id, record_choices
 from mien_agent.interactions.reports import check_reply_id
-from mien_agent.profiles.collections import PROFILES, accessible_profile
+from mien_agent.profiles.collections import fetch_profile
 from mien_shared.events.states import ChoiceState
 from mien_shared.infra.auth.callers import Right
 from mien_shared.infra.erasure.tombstones import ErasedProblem, is_erased
-from mien_shared.infra.store import GroupCommit, Transaction, Writer, fetch
+from mien_shared.infra.store import GroupCommit, Transaction, Writer
 from mien_shared.infra.web import (
     AgentPath,
     Authenticated,
@@ -30,11 +30,9 @@ from mien_shared.validation import check_size, validated
 
 def router(writer: Writer, chooser: Chooser) -> APIRouter:
     routes = api_router("/api/agents/{agentId}/choices/{name}", "choices")
-    store, commits, reports = (
-        writer.store,
-        GroupCommit(writer, record_choices),
-        GroupCommit(writer, _file),
-    )
+    store = writer.store
+    commits = GroupCommit(writer, record_choices)
+    reports = GroupCommit(writer, _record_reported)
 
     @routes.post("", openapi_extra=takes(ChoiceRequest))
     async def choose(
@@ -42,13 +40,13 @@ def router(writer: Writer, chooser: Chooser) -> APIRouter:
     ) -> Choice:
         """Picks `count` of the candidates. Rate the interaction, or one `itemId`, to teach it."""
         caller.require(Right.SERVE)
-        draft, token = await chooser.draft(
+        pending, token = await chooser.prepare(
             caller, agent_id, name, validated(ChoiceRequest, body.value)
         )
-        choice = await commits.submit(_within_limit(draft), body.size)
+        choice = await commits.submit(_within_limit(pending), body.size)
         return Choice(
             interaction_id=choice.interaction_id,
-            conversation_id=draft.conversation_id or "",
+            conversation_id=pending.conversation_id or "",
             chosen=choice.chosen,
             feedback_token=token,
             led_by=choice.led_by or "fallback",
@@ -60,9 +58,9 @@ def router(writer: Writer, chooser: Chooser) -> APIRouter:
     async def report_choices(
         caller: Authenticated, agent_id: AgentPath, name: NamePath, body: JsonBody
     ) -> BatchResults:
-        """Logs choices that were made elsewhere. Once rated, they teach as Mien's own do."""
+        """Logs choices that were made elsewhere. Once rated, they are learned from like any."""
         caller.require(Right.SERVE)
-        profile = accessible_profile(caller, agent_id, await fetch(store, PROFILES, agent_id))
+        profile = await fetch_profile(store, caller, agent_id)
 
         async def prepare(item: Any) -> ChoiceState:
             report, now = validated(ChoiceReport, item), writer.clock()
@@ -83,9 +81,9 @@ def router(writer: Writer, chooser: Chooser) -> APIRouter:
     async def list_choices(
         caller: Authenticated, agent_id: AgentPath, name: NamePath, paging: Paged
     ) -> Page[ChoiceRecord]:
-        """Newest first."""
+        """Lists the choices made under this name, newest first."""
         caller.require(Right.READ)
-        accessible_profile(caller, agent_id, await fetch(store, PROFILES, agent_id))
+        await fetch_profile(store, caller, agent_id)
         rows, cursor = await paging.read(store, CHOICES, "time", agent_id, name, descending=True)
         return Page[ChoiceRecord](items=list(rows), next_cursor=cursor)
 
@@ -93,15 +91,18 @@ def router(writer: Writer, chooser: Chooser) -> APIRouter:
 
 
 def _within_limit(choice: ChoiceState) -> ChoiceState:
-    """Checked as it is stored, since a list of whole numbers doubles in size as floats."""
+    """Checks the choice's size as stored, since whole numbers double in size as floats."""
     check_size(len(choice.model_dump_json(include={"context", "candidates"}).encode()))
     return choice
 
 
-async def _file(transaction: Transaction, choices: list[ChoiceState]) -> list[str | Problem]:
-    filed = await record_choices(transaction, choices)
+async def _record_reported(
+    transaction: Transaction, choices: list[ChoiceState]
+) -> list[str | Problem]:
+    """Records reported choices, and returns an interaction id or a problem for each."""
+    recorded = await record_choices(transaction, choices)
     return [
-        each if isinstance(each, Problem) else await _id_of(transaction, each) for each in filed
+        each if isinstance(each, Problem) else await _id_of(transaction, each) for each in recorded
     ]
 
 

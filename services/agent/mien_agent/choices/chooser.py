@@ -1,4 +1,4 @@
-"""Making a choice: finding its reply, its scorer and its plan."""
+"""Makes a choice: finds its conversation and its scorer, and then picks among the candidates."""
 
 import asyncio
 from functools import partial
@@ -25,35 +25,35 @@ from mien_shared.problems import Problem
 
 
 class Chooser:
-    def __init__(self, runtime: Runtime, lineup: AgentCache, decider: Decider) -> None:
-        self._runtime, self._lineup, self._decider = runtime, lineup, decider
+    def __init__(self, runtime: Runtime, agent_cache: AgentCache, decider: Decider) -> None:
+        self._runtime, self._agent_cache, self._decider = runtime, agent_cache, decider
         self._cache = ScorerCache(runtime.artifacts, runtime.encoder)
 
-    async def draft(
+    async def prepare(
         self, caller: Caller, agent_id: str, name: str, request: ChoiceRequest
     ) -> tuple[ChoiceState, str]:
-        """A choice that has yet to be journalled, and the token to rate it with."""
+        """Returns a choice that has not been recorded yet, and the token to rate it with."""
         runtime = self._runtime
-        agent = (await self._lineup.ready([agent_id])).get(agent_id)
+        agent = (await self._agent_cache.get_many([agent_id])).get(agent_id)
         profile = accessible_profile(caller, agent_id, agent.profile if agent else None)
         assert agent
-        turn, now = await self._turn(caller, agent, request), runtime.clock()
-        treatment = agent.server.treat(unit_of(turn.user_id, turn.conversation_id), name)
-        contender = await self._contender(profile, name, treatment.pins.choice_models.get(name))
+        context, now = await self._context(caller, agent, request), runtime.clock()
+        treatment = agent.sampler.treat(unit_of(context.user_id, context.conversation_id), name)
+        picker = await self._picker(profile, name, treatment.pins.choice_models.get(name))
         settings = profile.choices.get(name, ChoiceSettings())
-        plan = ChoicePlan.of(profile, settings, contender, has_fallback=bool(request.fallback))
+        plan = ChoicePlan.of(profile, settings, picker, has_fallback=bool(request.fallback))
         random = Random(runtime.random.getrandbits(64))
-        chosen, duel = await asyncio.to_thread(plan.carry_out, request, runtime.encoder, random)
+        chosen, duel = await asyncio.to_thread(plan.pick, request, runtime.encoder, random)
         choice = ChoiceState(
             agent_id=agent_id,
             interaction_id=request.interaction_id
-            or runtime.signer.issue_id("ix", agent_id, turn.conversation_id),
+            or runtime.signer.issue_id("ix", agent_id, context.conversation_id),
             id=choice_id(name, request, len(chosen)),
             name=name,
             generation=profile.generation,
             created_at=now,
-            conversation_id=turn.conversation_id,
-            user_id=turn.user_id,
+            conversation_id=context.conversation_id,
+            user_id=context.user_id,
             context=request.context,
             candidates=request.candidates,
             fallback=request.fallback,
@@ -61,14 +61,14 @@ class Chooser:
             led_by=plan.leader,
             duel=duel,
             assignment=treatment.assignment,
-            fault=contender.fault,
+            fault=picker.fault,
         )
-        return choice, self._decider.token_for(turn, agent, now)
+        return choice, self._decider.token_for(context, agent, now)
 
-    async def _turn(
+    async def _context(
         self, caller: Caller, agent: CachedAgent, request: ChoiceRequest
     ) -> DecisionContext:
-        """A choice that joins a reply is in that reply's conversation, and for its user."""
+        """Finds the conversation and user. A choice that joins a reply takes that reply's."""
         agent_id, id_ = agent.profile.id, request.interaction_id
         await check_reply_id(self._runtime.store, agent.profile, id_)
         conversation_id, user_id = request.conversation_id, request.user_id
@@ -79,7 +79,8 @@ class Chooser:
             raise Problem(422, f"interactionId: not from a decision or a choice of {agent_id}")
         return DecisionContext(caller, agent_id, conversation_id or new_id("chat"), user_id, None)
 
-    async def _contender(self, profile: AgentState, name: str, pin: ModelPin | None) -> Picker:
+    async def _picker(self, profile: AgentState, name: str, pin: ModelPin | None) -> Picker:
+        """Loads the pinned model, or else the online scorer. A failure is noted, and not raised."""
         try:
             if pin:
                 return Picker(await self._cache.of_file(pin.file), is_registered=True)

@@ -1,4 +1,4 @@
-"""Where choices are kept, and the online scorers that learning has published."""
+"""Stores choices, and the online scorers that learning has published."""
 
 from mien.models.base import Model
 from mien_shared.events.states import ChoiceState, ScorerState
@@ -6,7 +6,7 @@ from mien_shared.infra.store import Collection
 
 
 class ScorerVersion(Model):
-    """Read for every choice, so it is kept apart from the weights."""
+    """Describes an online scorer. Every choice reads it, so it is stored apart from the weights."""
 
     agent_id: str
     name: str

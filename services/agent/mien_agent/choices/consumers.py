@@ -1,4 +1,4 @@
-"""Taking in the scorers that learning publishes."""
+"""Stores the scorers that learning publishes, and ignores any older than the one being served."""
 
 from mien_agent.choices.collections import SCORER_VERSIONS, SCORERS, ScorerVersion
 from mien_shared.events.topics import SCORER_UPDATED

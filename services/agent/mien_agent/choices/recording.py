@@ -1,4 +1,4 @@
-"""Logging a choice, and joining it to its reply, before its id leaves."""
+"""Logs a choice and joins it to its reply, before the caller is given its id."""
 
 import hashlib
 
@@ -15,7 +15,7 @@ _MOST_CHOICES_A_REPLY = 32
 
 
 def choice_id(name: str, question: Question, count: int) -> str:
-    """The same for the same question, so that a retry gets the picks of the first try."""
+    """Derives an id from the request, so that a retry gets the same picks as the first try."""
     asked = question.model_dump_json(include=set(Question.model_fields))
     return f"{name}:{hashlib.blake2b(f'{count}{asked}'.encode(), digest_size=8).hexdigest()}"
 
@@ -23,16 +23,17 @@ def choice_id(name: str, question: Question, count: int) -> str:
 async def record_choices(
     transaction: Transaction, choices: list[ChoiceState]
 ) -> list[ChoiceState | Problem]:
+    """Returns a problem or the choice to answer with, which for a retry is the stored one."""
     await transaction.load(INTERACTIONS, [(one.agent_id, one.interaction_id) for one in choices])
-    await tombstones_among(transaction, users=[one.user_id for one in choices])  # in one trip
-    return [await _journal(transaction, choice) for choice in choices]
+    await tombstones_among(transaction, users=[one.user_id for one in choices])  # prefetch
+    return [await _record_choice(transaction, choice) for choice in choices]
 
 
-async def _journal(transaction: Transaction, choice: ChoiceState) -> ChoiceState | Problem:
+async def _record_choice(transaction: Transaction, choice: ChoiceState) -> ChoiceState | Problem:
     key = (choice.agent_id, choice.interaction_id)
     reply = await transaction.get(INTERACTIONS, *key)
     if await is_erased(transaction, "user", choice.user_id) or (reply and reply.is_erased):
-        return choice  # it is answered, and not kept
+        return choice  # an erased user's choice is answered, but not stored
     if reply is None:
         reply = InteractionState(
             agent_id=key[0], interaction_id=key[1], created_at=choice.created_at

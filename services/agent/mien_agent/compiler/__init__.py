@@ -1,1 +1,1 @@
-"""The behavior compiler: traits in, a prompt and sampling settings out, with no model call."""
+"""Compiles traits into a prompt and sampling settings, by rule sets that admins can reword."""

@@ -1,4 +1,4 @@
-"""The routes under /api/rules/sets."""
+"""Serves the routes under /api/rules/sets."""
 
 from collections.abc import Awaitable, Callable
 from typing import Annotated
@@ -21,36 +21,38 @@ VersionPath = Annotated[int, Path(ge=0, lt=2**63)]
 
 
 def router(
-    writer: Writer, book: RuleSetCache, drafter: RuleDrafter, pins_in_use: PinsInUse
+    writer: Writer, rule_sets: RuleSetCache, drafter: RuleDrafter, pins_in_use: PinsInUse
 ) -> APIRouter:
     routes = api_router("/api/rules/sets", "rules")
 
-    async def show(version: int) -> RuleSetVersion:
-        if found := await book.version(version):
-            return rule_set_lifecycle.to_response(found, await book.served())
+    async def respond_with(version: int) -> RuleSetVersion:
+        if found := await rule_sets.version(version):
+            return rule_set_lifecycle.to_response(found, await rule_sets.served())
         raise rule_set_lifecycle.no_such_version(version)
 
-    async def after(change: Callable[[Transaction], Awaitable[int]]) -> RuleSetVersion:
-        return await show(await writer.run(change))
+    async def respond_after(change: Callable[[Transaction], Awaitable[int]]) -> RuleSetVersion:
+        return await respond_with(await writer.run(change))
 
     @routes.get("")
     async def list_rule_sets(caller: Authenticated, paging: Paged) -> Page[RuleSetVersion]:
-        """Newest first, and the built-in set last."""
+        """Lists the rule sets, newest first, with the built-in set last."""
         caller.require(Right.ADMINISTER)
         stored, cursor = await paging.read(writer.store, RULE_SETS, descending=True)
-        served = await book.served()
+        served = await rule_sets.served()
         items = [rule_set_lifecycle.to_response(one, served) for one in stored]
-        return Page(items=items if cursor else [*items, await show(BUILT_IN)], next_cursor=cursor)
+        return Page(
+            items=items if cursor else [*items, await respond_with(BUILT_IN)], next_cursor=cursor
+        )
 
     @routes.post("", status_code=201, openapi_extra=takes(RuleSetEdit))
     async def edit_rules(caller: Authenticated, body: JsonBody) -> RuleSetVersion:
         """Makes a draft, which is served once it is approved."""
         caller.require(Right.ADMINISTER)
-        edit, served = validated(RuleSetEdit, body.value), await book.served()
+        edit, served = validated(RuleSetEdit, body.value), await rule_sets.served()
         rules = validated(RuleSet, merge(served.rules.model_dump(), patch_for(RuleSet, edit.rules)))
         if rules == served.rules:
             raise Problem(422, "rules: these are the rules being served. Change something")
-        return await after(
+        return await respond_after(
             lambda work: rule_set_lifecycle.add_draft(
                 work, rules, author="admin", note=edit.note, based_on=served.version
             )
@@ -60,30 +62,32 @@ def router(
     async def draft_rules(caller: Authenticated, body: JsonBody) -> RuleSetVersion:
         """Has a model reword the phrases. Its draft is served only once it is approved."""
         caller.require(Right.ADMINISTER)
-        return await show(await drafter.draft(validated(DraftRequest, body.value)))
+        return await respond_with(await drafter.draft(validated(DraftRequest, body.value)))
 
     @routes.post("/revert", openapi_extra=takes(Reversion))
     async def revert_rules(caller: Authenticated, body: JsonBody) -> RuleSetVersion:
         """Serves an earlier set again."""
         caller.require(Right.ADMINISTER)
         version = validated(Reversion, body.value).version
-        return await after(lambda work: rule_set_lifecycle.revert(work, version))
+        return await respond_after(lambda work: rule_set_lifecycle.revert(work, version))
 
     @routes.get("/{version}")
     async def get_rule_set(caller: Authenticated, version: VersionPath) -> RuleSetVersion:
         caller.require(Right.ADMINISTER)
-        return await show(version)
+        return await respond_with(version)
 
     @routes.post("/{version}/approve")
     async def approve_rules(caller: Authenticated, version: VersionPath) -> RuleSetVersion:
-        """Every agent's next reply uses it."""
+        """Serves this rule set, from every agent's next reply on."""
         caller.require(Right.ADMINISTER)
-        return await after(lambda work: rule_set_lifecycle.approve(work, version))
+        return await respond_after(lambda work: rule_set_lifecycle.approve(work, version))
 
     @routes.post("/{version}/reject")
     async def reject_rules(caller: Authenticated, version: VersionPath) -> RuleSetVersion:
-        """Refused while a pin or an experiment serves it."""
+        """Rejects a draft. This is refused while a pin or an experiment serves it."""
         caller.require(Right.ADMINISTER)
-        return await after(lambda work: rule_set_lifecycle.reject(work, version, pins_in_use))
+        return await respond_after(
+            lambda work: rule_set_lifecycle.reject(work, version, pins_in_use)
+        )
 
     return routes

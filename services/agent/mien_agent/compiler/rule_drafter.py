@@ -1,4 +1,4 @@
-"""Having a model reword the rules, on request or weekly. Its draft waits for an admin."""
+"""Has a model reword the rules, on request or weekly. An admin must approve its draft."""
 
 import logging
 from collections import defaultdict
@@ -11,7 +11,7 @@ from pydantic import Field
 from mien.models import TRAITS, DraftRequest, RuleSet
 from mien.models.base import Model
 from mien_agent.compiler import rule_set_lifecycle
-from mien_agent.compiler.rule_sets import RULE_SET_INDEX, THE_SHELF, RuleSetCache
+from mien_agent.compiler.rule_sets import INDEX_KEY, RULE_SET_INDEX, RuleSetCache
 from mien_agent.interactions.collections import INTERACTIONS
 from mien_agent.profiles.collections import POLICIES
 from mien_agent.providers.directory import ProviderDirectory
@@ -49,13 +49,16 @@ class _Draft(Model):
 
 
 class RuleDrafter:
-    def __init__(self, writer: Writer, book: RuleSetCache, directory: ProviderDirectory) -> None:
+    def __init__(
+        self, writer: Writer, rule_sets: RuleSetCache, directory: ProviderDirectory
+    ) -> None:
         self._writer = writer
-        self._book = book
+        self._rule_sets = rule_sets
         self._directory = directory
 
     async def draft(self, request: DraftRequest) -> int:
-        served = await self._book.served()
+        """Asks a model for a rewording, stores it as a draft, and returns the draft's version."""
+        served = await self._rule_sets.served()
         data = {
             "instructions": served.rules.phrases,
             "operatorWants": request.goal,
@@ -70,16 +73,20 @@ class RuleDrafter:
         )
 
     async def draft_if_due(self) -> None:
-        """The date is moved before the call, so that two replicas don't both pay for one."""
+        """Makes the weekly draft if it is due.
+
+        The due date is moved before the model is called, so that two replicas don't both pay for
+        one.
+        """
 
         async def postpone(transaction: Transaction, by: timedelta, *, if_due: bool) -> bool:
-            shelf, now = await transaction.edit(RULE_SET_INDEX, THE_SHELF), transaction.now()
-            if if_due and shelf.next_draft_at and shelf.next_draft_at > now:
+            index, now = await transaction.edit(RULE_SET_INDEX, INDEX_KEY), transaction.now()
+            if if_due and index.next_draft_at and index.next_draft_at > now:
                 return False
-            shelf.next_draft_at = now + by
+            index.next_draft_at = now + by
             return True
 
-        due = (await self._book.shelf()).next_draft_at
+        due = (await self._rule_sets.index()).next_draft_at
         if due and due > self._writer.clock():
             return
         if await self._writer.run(lambda work: postpone(work, _AFTER_A_FAILURE, if_due=True)):
@@ -91,16 +98,16 @@ class RuleDrafter:
                 await self._writer.run(lambda work: postpone(work, _BETWEEN_DRAFTS, if_due=False))
 
     async def _measurements(self, version: int) -> dict[str, Any]:
-        """Numbers only: no user's words go to the model."""
+        """Measures the agents' traits and reply lengths. No user's words go to the model."""
         store = self._writer.store
         policies, _ = await fetch_page(store, POLICIES, limit=_AGENTS_CONSULTED)
-        taught = [policy for policy in policies if policy.feedback_count and not policy.deleted]
+        learned = [policy for policy in policies if policy.feedback_count and not policy.deleted]
         levels = {trait: [0] * len(LEVELS) for trait in TRAITS}
-        for policy in taught:
+        for policy in learned:
             for trait in TRAITS:
                 levels[trait][tenths_in(policy.traits[trait])] += 1
         lengths: dict[str, list[int]] = defaultdict(list)
-        for policy in sorted(taught, key=lambda one: one.created_at)[-_AGENTS_MEASURED:]:
+        for policy in sorted(learned, key=lambda one: one.created_at)[-_AGENTS_MEASURED:]:
             latest, _ = await fetch_page(
                 store,
                 INTERACTIONS,

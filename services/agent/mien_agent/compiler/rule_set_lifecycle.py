@@ -1,4 +1,4 @@
-"""A rule set's life: drafted, then approved or rejected, and perhaps served again."""
+"""Drafts, approves, rejects and reverts rule sets."""
 
 import difflib
 from collections.abc import Iterator
@@ -7,9 +7,9 @@ from typing import Any
 from mien.models import RuleSet, RuleSetVersion
 from mien_agent.compiler.rule_sets import (
     BUILT_IN,
+    INDEX_KEY,
     RULE_SET_INDEX,
     RULE_SETS,
-    THE_SHELF,
     StoredRuleSet,
 )
 from mien_shared.infra.lookups import PinsInUse, still_in_use
@@ -23,28 +23,31 @@ def no_such_version(version: int) -> Problem:
     return Problem(404, f"version: there is no rule set {version}. GET /api/rules/sets lists them")
 
 
-async def add_draft(transaction: Transaction, rules: RuleSet, **about: Any) -> int:
-    shelf = await transaction.edit(RULE_SET_INDEX, THE_SHELF)
-    shelf.newest += 1
-    draft = StoredRuleSet(version=shelf.newest, created_at=transaction.now(), rules=rules, **about)
+async def add_draft(transaction: Transaction, rules: RuleSet, **details: Any) -> int:
+    index = await transaction.edit(RULE_SET_INDEX, INDEX_KEY)
+    index.newest += 1
+    draft = StoredRuleSet(
+        version=index.newest, created_at=transaction.now(), rules=rules, **details
+    )
     transaction.put(RULE_SETS, draft)
     return draft.version
 
 
 async def approve(transaction: Transaction, version: int) -> int:
-    shelf = await transaction.edit(RULE_SET_INDEX, THE_SHELF)
+    """Serves the version. A draft based on any set but the one being served is refused."""
+    index = await transaction.edit(RULE_SET_INDEX, INDEX_KEY)
     if version != BUILT_IN:
         one = await _edit(transaction, version)
-        if one.verdict != "approved" and one.based_on != shelf.served:
+        if one.verdict != "approved" and one.based_on != index.served:
             raise Problem(
                 409,
                 f"version: {version} was drafted from {one.based_on}, and would undo the changes "
-                f"in {shelf.served}, which is served now. Make the draft again",
+                f"in {index.served}, which is served now. Make the draft again",
             )
         one.verdict = "approved"
-    if version != shelf.served:
-        shelf.served_before = [*shelf.served_before, shelf.served][-_MOST_STEPS_BACK:]
-        shelf.served = version
+    if version != index.served:
+        index.served_before = [*index.served_before, index.served][-_MOST_STEPS_BACK:]
+        index.served = version
     return version
 
 
@@ -55,7 +58,7 @@ async def check_can_be_pinned(transaction: Transaction, version: int) -> None:
         raise Problem(
             422, f"ruleSet: there is no rule set {version}. GET /api/rules/sets lists them"
         )
-    # Written too, so that rejecting it just now is a conflict.
+    # The row is written too, so that a concurrent rejection is a conflict.
     if (await transaction.edit(RULE_SETS, version)).verdict == "rejected":
         raise Problem(409, f"ruleSet: the rule set {version} was rejected")
 
@@ -72,12 +75,13 @@ async def reject(transaction: Transaction, version: int, pins_in_use: PinsInUse)
 
 
 async def revert(transaction: Transaction, version: int | None) -> int:
+    """Serves an approved version again. With None, it goes back to the one served before."""
     if version is None:
-        shelf = await transaction.edit(RULE_SET_INDEX, THE_SHELF)
-        if not shelf.served_before:
+        index = await transaction.edit(RULE_SET_INDEX, INDEX_KEY)
+        if not index.served_before:
             raise Problem(409, "version: there is no earlier rule set to go back to")
-        shelf.served = shelf.served_before.pop()
-        return shelf.served
+        index.served = index.served_before.pop()
+        return index.served
     if version != BUILT_IN and (await _edit(transaction, version)).verdict != "approved":
         raise Problem(
             409, f"version: {version} is a draft, or was rejected. To serve it, approve it"
@@ -92,6 +96,7 @@ async def _edit(transaction: Transaction, version: int) -> StoredRuleSet:
 
 
 def to_response(one: StoredRuleSet, served: StoredRuleSet) -> RuleSetVersion:
+    """Describes a rule set for the API, with its diff from the one being served."""
     state = {None: "draft", "rejected": "rejected", "approved": "retired"}[one.verdict]
     old, new = list(_lines(served.rules)), list(_lines(one.rules))
     diff = difflib.unified_diff(

@@ -1,4 +1,4 @@
-"""The rule sets that are stored, and which of them is being served."""
+"""Stores the versions of the rule set, and which of them is being served."""
 
 import tomllib
 from functools import cache
@@ -12,7 +12,7 @@ from mien.models.base import Model, Time
 from mien_shared.infra.store import Collection, Store, fetch
 
 BUILT_IN = 0
-THE_SHELF = "rules"
+INDEX_KEY = "rules"
 
 
 class StoredRuleSet(Model):
@@ -27,13 +27,13 @@ class StoredRuleSet(Model):
 
 
 class RuleSetIndex(Model):
-    """One row, which every change to a rule set writes."""
+    """Says which version is served. There is one row, and every change to a rule set writes it."""
 
     name: str
     newest: int = BUILT_IN
     served: int = BUILT_IN
     served_before: list[int] = Field(default_factory=list)
-    """The latest last. Reverting walks back through them."""
+    """The versions served earlier, the latest last. Reverting walks back through them."""
     next_draft_at: Time | None = None
 
 
@@ -48,14 +48,17 @@ def built_in_rules() -> RuleSet:
 
 
 class RuleSetCache:
-    """Asks each time which version is served, so an approval holds on every replica at once."""
+    """Caches the rules of each version.
+
+    It reads which version is served every time, so an approval holds on every replica at once.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._kept: dict[int, StoredRuleSet] = {}
+        self._cached: dict[int, StoredRuleSet] = {}
 
-    async def shelf(self) -> RuleSetIndex:
-        return await fetch(self._store, RULE_SET_INDEX, THE_SHELF) or RuleSetIndex(name=THE_SHELF)
+    async def index(self) -> RuleSetIndex:
+        return await fetch(self._store, RULE_SET_INDEX, INDEX_KEY) or RuleSetIndex(name=INDEX_KEY)
 
     async def version(self, version: int) -> StoredRuleSet | None:
         if version != BUILT_IN:
@@ -64,14 +67,17 @@ class RuleSetCache:
         return StoredRuleSet(version=BUILT_IN, author="built_in", rules=rules, verdict="approved")
 
     async def served(self) -> StoredRuleSet:
-        served = await self.wording((await self.shelf()).served)
+        served = await self.cached_version((await self.index()).served)
         assert served
         return served
 
-    async def wording(self, version: int | None) -> StoredRuleSet | None:
-        """For its rules, which never change. Its verdict may be out of date."""
+    async def cached_version(self, version: int | None) -> StoredRuleSet | None:
+        """Returns a version from the cache.
+
+        Its rules never change, but its verdict may be stale.
+        """
         if version is None:
             return None
-        if version not in self._kept and (found := await self.version(version)):
-            self._kept[version] = found
-        return self._kept.get(version)
+        if version not in self._cached and (found := await self.version(version)):
+            self._cached[version] = found
+        return self._cached.get(version)

@@ -1,1 +1,1 @@
-"""Deciding how an agent behaves in its next reply."""
+"""Decides how an agent behaves in its next reply: its traits, its prompt and its model."""

@@ -1,4 +1,4 @@
-"""Agents made ready to serve, kept until their profile or policy changes."""
+"""Caches each agent in the form that decisions need, until its profile or policy changes."""
 
 from collections import OrderedDict
 from collections.abc import Iterable
@@ -16,32 +16,36 @@ _MOST_KEPT = 2000
 class CachedAgent:
     profile: AgentState
     policy: PolicyState | None
-    server: PolicySampler
+    sampler: PolicySampler
 
 
 class AgentCache:
-    """Saves the parsing and the maths, and never the read: no replica serves a stale version."""
+    """Saves parsing the rows and building the sampler.
+
+    The rows are still read every time, so no replica serves a stale version.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._kept: OrderedDict[str, tuple[tuple[int, int], CachedAgent]] = OrderedDict()
+        self._cached: OrderedDict[str, tuple[tuple[int, int], CachedAgent]] = OrderedDict()
 
-    async def ready(self, agent_ids: Iterable[str]) -> dict[str, CachedAgent]:
+    async def get_many(self, agent_ids: Iterable[str]) -> dict[str, CachedAgent]:
+        """Returns the agents by id, leaving out any that has no profile."""
         keys = list(set(agent_ids))
         policies = {row.key: row for row in await self._store.get_many(POLICIES, keys)}
         found = {}
         for row in await self._store.get_many(PROFILES, keys):
             policy_row = policies.get(row.key)
             revisions = (row.revision, policy_row.revision if policy_row else 0)
-            kept = self._kept.pop(row.key, None)
-            if kept is None or kept[0] != revisions:
+            cached = self._cached.pop(row.key, None)
+            if cached is None or cached[0] != revisions:
                 profile = PROFILES.read(row.text)
                 policy = current_policy(
                     profile, POLICIES.read(policy_row.text) if policy_row else None
                 )
-                kept = revisions, CachedAgent(profile, policy, PolicySampler(profile, policy))
-            self._kept[row.key] = kept
-            found[row.key] = kept[1]
-        while len(self._kept) > _MOST_KEPT:
-            self._kept.popitem(last=False)
+                cached = revisions, CachedAgent(profile, policy, PolicySampler(profile, policy))
+            self._cached[row.key] = cached
+            found[row.key] = cached[1]
+        while len(self._cached) > _MOST_KEPT:
+            self._cached.popitem(last=False)
         return found

@@ -1,4 +1,4 @@
-"""The route that an app calls before each reply."""
+"""Serves the route that an app calls before each reply."""
 
 from fastapi import APIRouter
 
@@ -18,11 +18,13 @@ def router(writer: Writer, decider: Decider) -> APIRouter:
     @routes.post("", openapi_extra=takes(DecisionRequest))
     @fast_path
     async def decide(caller: Authenticated, agent_id: AgentPath, body: JsonBody) -> Decision:
-        """How the agent should behave in its next reply. It never waits for learning."""
+        """Decides how the agent should behave in its next reply. It never waits for learning."""
         caller.require(Right.SERVE)
         request = validated(DecisionRequest, body.value)
         conversation_id = request.conversation_id or new_id("chat")
-        turn = DecisionContext(caller, agent_id, conversation_id, request.user_id, request.occasion)
-        return await commits.submit(turn)
+        context = DecisionContext(
+            caller, agent_id, conversation_id, request.user_id, request.occasion
+        )
+        return await commits.submit(context)
 
     return routes

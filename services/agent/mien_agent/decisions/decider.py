@@ -1,4 +1,4 @@
-"""Making decisions, and logging each before its id leaves."""
+"""Makes decisions, and logs each one before the caller is given its id."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -32,13 +32,17 @@ _DECISIONS = Counter("mien_decisions", "Decisions made, the gateway's among them
 
 @dataclass(frozen=True, slots=True)
 class DecisionContext:
+    """Says who is asking for a decision, and for which agent, conversation and user."""
+
     caller: Caller
     agent_id: str
     conversation_id: str
     user_id: str | None
     occasion: Occasion | None
     stands_for_owner: bool = False
+    """The caller is treated as the agent's owner, as in the playground."""
     is_styled: bool = True
+    """False for a reply that must get no style, such as JSON that a program will read."""
 
     def is_by_owner_of(self, agent: CachedAgent) -> bool:
         is_owner = self.user_id is not None and self.user_id == agent.profile.owner_id
@@ -47,7 +51,7 @@ class DecisionContext:
 
 @dataclass(frozen=True, slots=True)
 class PendingDecision:
-    """A decision that has yet to be journalled. Until it is, its id must not leave."""
+    """A decision that has not been recorded yet. Until it is, no caller may be given its id."""
 
     decision: Decision
     profile: AgentState
@@ -56,64 +60,81 @@ class PendingDecision:
 
     @property
     def routes(self) -> list[Route]:
-        """The owner's stand behind a pinned one, so a canary that is down fails nobody."""
+        """The routes to try, in order.
+
+        The agent's own routes follow a pinned one, so a canary that is down fails no request.
+        """
         usual = routes_of(self.profile.routing, self.decision.traits)
         return [*filter(None, [self.decision.route]), *usual]
 
 
 class Decider:
-    def __init__(self, runtime: Runtime, book: RuleSetCache, lineup: AgentCache) -> None:
+    """Draws or continues a conversation's episode, and compiles its traits into a prompt."""
+
+    def __init__(self, runtime: Runtime, rule_sets: RuleSetCache, agent_cache: AgentCache) -> None:
         self._signer = runtime.signer
         self._random = runtime.random
         self._token_life = timedelta(seconds=runtime.settings.token_ttl)
-        self._book = book
-        self._lineup = lineup
+        self._rule_sets = rule_sets
+        self._agent_cache = agent_cache
 
     async def decide(
-        self, transaction: Transaction, turns: list[DecisionContext]
+        self, transaction: Transaction, contexts: list[DecisionContext]
     ) -> list[Decision | Problem]:
-        agents = await self._lineup.ready(turn.agent_id for turn in turns)
-        rule_set = await self._book.served()
-        await load_episodes(transaction, turns)
-        await load_memories(transaction, [(t.agent_id, t.user_id) for t in turns if t.user_id])
-        await tombstones_among(transaction, users=[turn.user_id for turn in turns])  # in one trip
+        """Makes and records a batch of decisions, and returns a decision or a problem for each."""
+        agents = await self._agent_cache.get_many(context.agent_id for context in contexts)
+        rule_set = await self._rule_sets.served()
+        await load_episodes(transaction, contexts)
+        pairs = [(each.agent_id, each.user_id) for each in contexts if each.user_id]
+        await load_memories(transaction, pairs)
+        await tombstones_among(transaction, users=[each.user_id for each in contexts])  # prefetch
         outcomes: list[Decision | Problem] = []
-        for turn in turns:
+        for context in contexts:
             try:
-                draft = await self._draft(transaction, turn, agents.get(turn.agent_id), rule_set)
-                await record_decisions(transaction, draft)
-                outcomes.append(draft.decision)
+                pending = await self._prepare(
+                    transaction, context, agents.get(context.agent_id), rule_set
+                )
+                await record_decision(transaction, pending)
+                outcomes.append(pending.decision)
             except Problem as problem:
                 outcomes.append(problem)
         return outcomes
 
-    async def draft(self, transaction: Transaction, turn: DecisionContext) -> PendingDecision:
-        agent = (await self._lineup.ready([turn.agent_id])).get(turn.agent_id)
-        return await self._draft(transaction, turn, agent, await self._book.served())
+    async def prepare(self, transaction: Transaction, context: DecisionContext) -> PendingDecision:
+        """Makes one decision and writes nothing. The caller must pass it to `record_decision`."""
+        agent = (await self._agent_cache.get_many([context.agent_id])).get(context.agent_id)
+        return await self._prepare(transaction, context, agent, await self._rule_sets.served())
 
-    async def _draft(
+    async def _prepare(
         self,
         transaction: Transaction,
-        turn: DecisionContext,
+        context: DecisionContext,
         agent: CachedAgent | None,
         rule_set: StoredRuleSet,
     ) -> PendingDecision:
-        profile = accessible_profile(turn.caller, turn.agent_id, agent.profile if agent else None)
+        profile = accessible_profile(
+            context.caller, context.agent_id, agent.profile if agent else None
+        )
         assert agent
         now = transaction.now()
-        token = self.token_for(turn, agent, now)  # with an erased user's id too, to be refused by
-        if is_anonymous := await is_erased(transaction, "user", turn.user_id):
-            turn = replace(turn, user_id=None)
-        known = await recall(transaction, profile, turn.user_id) if turn.user_id else None
-        episode, arm, pins = await self._episode(transaction, turn, agent, known)
-        draw = episode.draw if turn.is_styled else self._unstyled(turn, episode.draw, agent, now)
-        rule_set = await self._book.wording(pins.rule_set) or rule_set
-        action = self._action(turn.occasion, arm)
+        # The token keeps an erased user's id, so that feedback sent with it is refused.
+        token = self.token_for(context, agent, now)
+        if is_anonymous := await is_erased(transaction, "user", context.user_id):
+            context = replace(context, user_id=None)
+        memory = await recall(transaction, profile, context.user_id) if context.user_id else None
+        episode, arm, pins = await self._episode(transaction, context, agent, memory)
+        draw = (
+            episode.draw
+            if context.is_styled
+            else self._unstyled_draw(context, episode.draw, agent, now)
+        )
+        rule_set = await self._rule_sets.cached_version(pins.rule_set) or rule_set
+        action = self._action(context.occasion, arm)
         interaction = InteractionState(
-            interaction_id=self._signer.issue_id("ix", profile.id, turn.conversation_id),
+            interaction_id=self._signer.issue_id("ix", profile.id, context.conversation_id),
             agent_id=profile.id,
-            conversation_id=turn.conversation_id,
-            user_id=turn.user_id,
+            conversation_id=context.conversation_id,
+            user_id=context.user_id,
             created_at=now,
             draw=draw,
             action=action,
@@ -121,16 +142,16 @@ class Decider:
             redaction="erasure" if is_anonymous else None,
         )
 
-        preferences = known.saved_preferences() if known else []
-        if known and not episode.is_shared:
-            preferences += known.implied_preferences(rule_set.rules, arm)
+        preferences = memory.saved_preferences() if memory else []
+        if memory and not episode.is_shared:
+            preferences += memory.implied_preferences(rule_set.rules, arm)
         behavior = CompiledBehavior("", {})
-        if turn.is_styled:
+        if context.is_styled:
             texts = [one.text for one in preferences]
             behavior = behavior_of(profile, rule_set.rules, draw.traits, texts)
         decision = Decision(
             interaction_id=interaction.interaction_id,
-            conversation_id=turn.conversation_id,
+            conversation_id=context.conversation_id,
             episode_id=draw.episode_id,
             policy_version=draw.policy_version,
             should_respond=action is None or action.spoke,
@@ -144,74 +165,73 @@ class Decider:
         )
         return PendingDecision(decision, profile, episode, interaction)
 
-    def _unstyled(
-        self, turn: DecisionContext, styled: Draw, agent: CachedAgent, now: datetime
+    def _unstyled_draw(
+        self, context: DecisionContext, styled_draw: Draw, agent: CachedAgent, now: datetime
     ) -> Draw:
-        """An episode of its own, so that the conversation's style goes on after it."""
+        """Returns a neutral draw in an episode of its own, so the conversation's style goes on."""
         return Draw(
-            episode_id=self._signer.issue_id("ep", turn.agent_id, turn.conversation_id),
+            episode_id=self._signer.issue_id("ep", context.agent_id, context.conversation_id),
             started_at=now,
-            generation=styled.generation,
+            generation=styled_draw.generation,
             policy_version=agent.policy.version if agent.policy else 0,
             arm=UNSTYLED,
             probability=1,
-            traits=dict.fromkeys(styled.traits, DEFAULT_TRAIT_VALUE),
-            assignment=styled.assignment,
+            traits=dict.fromkeys(styled_draw.traits, DEFAULT_TRAIT_VALUE),
+            assignment=styled_draw.assignment,
         )
 
-    def token_for(self, turn: DecisionContext, agent: CachedAgent, now: datetime) -> str:
-        source: Source = "owner" if turn.is_by_owner_of(agent) else "user"
-        grant = (agent.profile.epoch, turn.caller.key_id)
-        claims = TokenClaims(turn.agent_id, turn.conversation_id, turn.user_id, source, *grant)
+    def token_for(self, context: DecisionContext, agent: CachedAgent, now: datetime) -> str:
+        """Issues the token with which this user can rate replies in this conversation."""
+        source: Source = "owner" if context.is_by_owner_of(agent) else "user"
+        grant = (agent.profile.epoch, context.caller.key_id)
+        claims = TokenClaims(
+            context.agent_id, context.conversation_id, context.user_id, source, *grant
+        )
         return self._signer.issue_token(claims, now + self._token_life)
 
     async def _episode(
         self,
         transaction: Transaction,
-        turn: DecisionContext,
+        context: DecisionContext,
         agent: CachedAgent,
-        known: UserMemory | None,
+        memory: UserMemory | None,
     ) -> tuple[Episode, ServedArm, Pins]:
-        """The conversation's running episode, or else a new one."""
+        """Returns the conversation's running episode, or else draws a new one."""
         now = transaction.now()
-        last = await transaction.get(EPISODES, turn.agent_id, turn.conversation_id)
-        notes = known.notes if known else {}
-        is_shared = turn.occasion in ("group", "post")
+        last = await transaction.get(EPISODES, context.agent_id, context.conversation_id)
+        notes = memory.notes if memory else {}
+        is_shared = context.occasion in ("group", "post")
         if last:
-            is_shared |= last.is_shared or last.user_id not in (None, turn.user_id)
-        # Those who share a conversation must share a side, or the agent would change by the turn.
-        treatment = agent.server.treat(
-            unit_of(None if is_shared else turn.user_id, turn.conversation_id)
+            is_shared |= last.is_shared or last.user_id not in (None, context.user_id)
+        # Users who share a conversation must share a variant, or the agent would change each turn.
+        treatment = agent.sampler.treat(
+            unit_of(None if is_shared else context.user_id, context.conversation_id)
         )
         treatment = await without_undeployed_adapter(transaction, agent, treatment)
-        is_on_same_side = last and last.draw.assignment == treatment.assignment
-        if (
-            last
-            and is_on_same_side
-            and (arm := last.arm_if_it_goes_on(agent, is_shared, notes, now))
-        ):
-            last.is_shared, last.user_id = is_shared, last.user_id or turn.user_id
+        is_same_variant = last and last.draw.assignment == treatment.assignment
+        if last and is_same_variant and (arm := last.continuing_arm(agent, is_shared, notes, now)):
+            last.is_shared, last.user_id = is_shared, last.user_id or context.user_id
             return last, arm, treatment.pins
 
-        tastes = await tastes_of(transaction, known) if known and not is_shared else ()
-        arm, drawn = agent.server.draw(
-            self._random, tastes, notes, is_owner=turn.is_by_owner_of(agent), only=treatment.arm
+        tastes = await tastes_of(transaction, memory) if memory and not is_shared else ()
+        arm, drawn = agent.sampler.draw(
+            self._random, tastes, notes, is_owner=context.is_by_owner_of(agent), only=treatment.arm
         )
         draw = Draw(
             **drawn._asdict(),
             arm=arm.name,
             assignment=treatment.assignment,
-            episode_id=self._signer.issue_id("ep", turn.agent_id, turn.conversation_id),
+            episode_id=self._signer.issue_id("ep", context.agent_id, context.conversation_id),
             started_at=now,
             generation=agent.profile.generation,
             policy_version=agent.policy.version if agent.policy else 0,
         )
         episode = Episode(
-            agent_id=turn.agent_id,
-            conversation_id=turn.conversation_id,
+            agent_id=context.agent_id,
+            conversation_id=context.conversation_id,
             draw=draw,
             last_reply_at=now,
-            user_id=turn.user_id,
+            user_id=context.user_id,
             is_shared=is_shared,
             is_personal=bool(tastes) and arm.is_personal,
             notes=notes,
@@ -219,24 +239,31 @@ class Decider:
         return episode, arm, treatment.pins
 
     def _action(self, occasion: Occasion | None, arm: ServedArm) -> Action | None:
+        """Draws whether the agent speaks on this occasion."""
         if occasion is None:
             return None
         rate = arm.actions.rates[occasion]
         return Action(occasion=occasion, spoke=self._random.random() < rate, probability=rate)
 
 
-async def load_episodes(transaction: Transaction, of: Iterable[DecisionContext | Episode]) -> None:
-    await transaction.load(EPISODES, [(each.agent_id, each.conversation_id) for each in of])
+async def load_episodes(
+    transaction: Transaction, items: Iterable[DecisionContext | Episode]
+) -> None:
+    await transaction.load(EPISODES, [(each.agent_id, each.conversation_id) for each in items])
 
 
-async def record_decisions(transaction: Transaction, draft: PendingDecision) -> None:
-    """Counts on from what is stored, which may have moved since the draft was made."""
-    episode, interaction = draft.episode.model_copy(), draft.interaction
+async def record_decision(transaction: Transaction, pending: PendingDecision) -> None:
+    """Stores the episode and the interaction.
+
+    Replies are counted on from the stored episode, which may have changed since the decision was
+    made.
+    """
+    episode, interaction = pending.episode.model_copy(), pending.interaction
     if stored := await transaction.get(EPISODES, episode.agent_id, episode.conversation_id):
         episode.turns, episode.last_reply_id = stored.turns, stored.last_reply_id
         if stored.draw.episode_id == episode.draw.episode_id:
             episode.replies = stored.replies
-    if draft.decision.should_respond:
+    if pending.decision.should_respond:
         episode.replies += 1
         episode.turns += 1
         interaction.turn, interaction.follows = episode.turns, episode.last_reply_id

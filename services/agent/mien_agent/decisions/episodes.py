@@ -1,4 +1,4 @@
-"""An episode: the run of replies in a conversation that share one draw."""
+"""Stores episodes. An episode is a run of replies in a conversation that share one draw."""
 
 from datetime import datetime, timedelta
 
@@ -13,27 +13,32 @@ MOST_REPLIES = 50
 
 
 class Episode(Model):
-    """A conversation's latest."""
+    """The latest episode of one conversation."""
 
     agent_id: str
     conversation_id: str
     draw: Draw
     replies: int = 0
     turns: int = 0
-    """The replies in all of the conversation's episodes."""
+    """The number of replies in all of the conversation's episodes."""
     last_reply_id: str | None = None
     last_reply_at: Time
     user_id: str | None
     is_shared: bool
     """Others take part in the conversation, so no one user's taste may shape it."""
     is_personal: bool
+    """The user's own taste shaped the draw."""
     notes: dict[str, int]
-    """The user's tags when it began. One who asks for a change should not wait for it."""
+    """The user's tag counts when it began. A new tag ends it, so the user need not wait."""
 
-    def arm_if_it_goes_on(
+    def continuing_arm(
         self, agent: CachedAgent, is_shared: bool, notes: dict[str, int], now: datetime
     ) -> ServedArm | None:
-        """Drawing again, rather than clipping, keeps the logged draw true to what was served."""
+        """Returns the arm to go on serving, or None if the episode has ended.
+
+        A draw that no longer fits the bounds is drawn again and not clipped, so that the logged
+        draw is what was served.
+        """
         draw, policy = self.draw, agent.policy
         is_over = (
             self.replies >= MOST_REPLIES
@@ -42,7 +47,7 @@ class Episode(Model):
             or draw.generation != agent.profile.generation
             or (policy and policy.ends_episode(self.conversation_id, draw.policy_version))
         )
-        arm = None if is_over else agent.server.arm_of(draw)
+        arm = None if is_over else agent.sampler.arm_of(draw)
         return None if arm and arm.is_personal and not is_shared and notes != self.notes else arm
 
 

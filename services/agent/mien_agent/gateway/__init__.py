@@ -1,1 +1,1 @@
-"""The OpenAI-compatible gateway: a decision, a call to a provider and a report, in one."""
+"""The OpenAI-compatible gateway decides, calls a provider and records the reply, in one request."""

@@ -1,4 +1,4 @@
-"""The routes under /v1."""
+"""Serves the OpenAI-compatible routes under /v1."""
 
 from typing import Literal
 
@@ -14,12 +14,12 @@ from mien_agent.gateway.proxy import Proxy, ProxyRequest
 from mien_agent.gateway.recorder import Recorder
 from mien_agent.gateway.requests import ChatRequest
 from mien_agent.gateway.responses import CONVERSATION_HEADER
-from mien_agent.profiles.collections import PROFILES, accessible_profile
+from mien_agent.profiles.collections import PROFILES, fetch_profile
 from mien_agent.providers.directory import ProviderDirectory
 from mien_shared.events.states import AgentState
 from mien_shared.infra.auth.callers import Right
 from mien_shared.infra.runtime import Runtime
-from mien_shared.infra.store import Writer, fetch
+from mien_shared.infra.store import Writer
 from mien_shared.infra.web import AgentPath, Authenticated, Paging, api_router, fast_path, takes
 from mien_shared.infra.web.bodies import read_body
 from mien_shared.problems import Problem
@@ -44,34 +44,37 @@ def router(
     writer: Writer, runtime: Runtime, decider: Decider, directory: ProviderDirectory
 ) -> APIRouter:
     routes = api_router("/v1", "gateway")
-    store, journal = runtime.store, Recorder(writer, keeps_text=runtime.settings.keeps_transcripts)
+    store, recorder = runtime.store, Recorder(writer, keeps_text=runtime.settings.keeps_transcripts)
 
     @routes.post("/chat/completions", openapi_extra=takes(ChatRequest))
     @fast_path
     async def complete_chat(caller: Authenticated, request: Request) -> Response:
-        """OpenAI's route, with an agent's id as the `model`. The answer's `id` is to rate it by."""
+        """Completes a chat as OpenAI's route does, with an agent's id as the `model`.
+
+        The answer's `id` is the `interactionId` to rate it by.
+        """
         caller.require(Right.SERVE)
         body = (await read_body(request, _MOST_BODY_BYTES)).value
         chat = ChatRequest.read(body)
-        agent_id, conversation_id = _agent_named(chat), _conversation_named(request)
+        agent_id, conversation_id = _agent_id_of(chat), _conversation_id_of(request)
         if chat.user_id and not conversation_id:
             conversation_id = await find_conversation(store, agent_id, chat.user_id, chat.messages)
-        is_styled = _style_asked_for(request, chat)
+        is_styled = _wants_style(request, chat)
         conversation_id = conversation_id or new_id("chat")
-        turn = DecisionContext(
+        context = DecisionContext(
             caller, agent_id, conversation_id, chat.user_id, None, is_styled=is_styled
         )
-        # The relay journals the decision while the provider works.
+        # The proxy records the decision while the provider works.
         try:
-            draft = await decider.draft(writer.reading(), turn)
+            pending = await decider.prepare(writer.reading(), context)
         except Problem as problem:
             raise _no_such_model(chat) if problem.status == 404 else problem from None
-        upstreams = await directory.upstreams(draft.routes)
-        return Proxy(runtime.llm, journal, ProxyRequest(body, draft, upstreams))
+        upstreams = await directory.upstreams(pending.routes)
+        return Proxy(runtime.llm, recorder, ProxyRequest(body, pending, upstreams))
 
     @routes.get("/models")
     async def list_models(caller: Authenticated) -> ModelList:
-        """Every agent that this key reaches. OpenAI's list has no pages."""
+        """Lists every agent that this key can reach. Like OpenAI's list, it has no pages."""
         caller.require(Right.READ)
         pages = Paging.every_agent(store, PROFILES, caller)
         return ModelList(
@@ -81,7 +84,7 @@ def router(
     @routes.get("/models/{agentId}")
     async def get_model(caller: Authenticated, agent_id: AgentPath) -> ModelCard:
         caller.require(Right.READ)
-        return _card(accessible_profile(caller, agent_id, await fetch(store, PROFILES, agent_id)))
+        return _card(await fetch_profile(store, caller, agent_id))
 
     return routes
 
@@ -90,7 +93,7 @@ def _card(profile: AgentState) -> ModelCard:
     return ModelCard(id=profile.id, created=int(profile.created_at.timestamp()))
 
 
-def _agent_named(chat: ChatRequest) -> str:
+def _agent_id_of(chat: ChatRequest) -> str:
     try:
         return check_agent_id(chat.model)
     except ValueError:
@@ -102,14 +105,14 @@ def _no_such_model(chat: ChatRequest) -> Problem:
     return Problem(404, detail)
 
 
-def _style_asked_for(request: Request, chat: ChatRequest) -> bool:
+def _wants_style(request: Request, chat: ChatRequest) -> bool:
     asked = request.headers.get(_STYLE_HEADER, "").strip().lower()
     if asked not in ("on", "off", ""):
         raise Problem(422, f"{_STYLE_HEADER}: must be on or off")
-    return asked == "on" if asked else not chat.is_for_a_program
+    return asked == "on" if asked else not chat.expects_structured_output
 
 
-def _conversation_named(request: Request) -> str | None:
+def _conversation_id_of(request: Request) -> str | None:
     try:
         named = request.headers.get(CONVERSATION_HEADER, "").encode("latin-1").decode()
         return DecisionRequest(conversation_id=named or None).conversation_id

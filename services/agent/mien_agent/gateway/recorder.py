@@ -1,4 +1,4 @@
-"""The gateway's two writes: the decision before its id leaves, and the reply once it has ended."""
+"""Makes the gateway's two writes: the decision before any answer, and the reply once it ends."""
 
 import asyncio
 import logging
@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from mien.models import Completion, Step
-from mien_agent.decisions.decider import PendingDecision, load_episodes, record_decisions
+from mien_agent.decisions.decider import PendingDecision, load_episodes, record_decision
 from mien_agent.gateway.conversation_matching import CONVERSATION_MATCHES, ChatDigests, digests_of
 from mien_agent.gateway.stream_accumulator import StreamAccumulator
 from mien_agent.gateway.truncation import Truncator
@@ -23,106 +23,113 @@ log = logging.getLogger(__name__)
 REASONING_STEP = "reasoning"
 _SECONDS_A_CALLER_WAITS = 2.0
 _SECONDS_TO_KEEP_TRYING = 60.0
-_LONGEST_REMARK = 1000
+_LONGEST_DETAIL = 1000
 
 
 @dataclass(frozen=True, slots=True)
 class _FinishedReply:
     key: tuple[str, str]
     fields: dict[str, Any]
-    trail: ChatDigests | None
+    digests: ChatDigests | None
 
 
 class Recorder:
     def __init__(self, writer: Writer, *, keeps_text: bool) -> None:
         self._keeps_text = keeps_text
-        self._openings = GroupCommit(writer, _open)
-        self._closings = GroupCommit(writer, _close)
-        self._under_way: set[asyncio.Task[None]] = set()
+        self._decisions = GroupCommit(writer, _write_decisions)
+        self._replies = GroupCommit(writer, _write_replies)
+        self._writes: set[asyncio.Task[None]] = set()
 
-    async def open(self, draft: PendingDecision) -> None:
-        """As `pending`, so that a reply which a crash cuts short is never learned from."""
-        draft.interaction.ending = "pending"
+    async def record_pending(self, pending: PendingDecision) -> None:
+        """Stores the decision as `pending`, so a reply cut off by a crash teaches nothing."""
+        pending.interaction.ending = "pending"
         if not self._keeps_text:
-            draft.interaction.redaction = draft.interaction.redaction or "retention"
-        await self._openings.submit(draft)
+            pending.interaction.redaction = pending.interaction.redaction or "retention"
+        await self._decisions.submit(pending)
 
-    async def close(
+    async def record_reply(
         self,
-        draft: PendingDecision,
+        pending: PendingDecision,
         messages: list[dict[str, Any]],
         upstream: Upstream,
-        said: StreamAccumulator,
+        accumulator: StreamAccumulator,
     ) -> None:
-        """Waits for the write, so that the chat's next request finds it, but not for an outage."""
-        task = asyncio.create_task(self._write(_closing(draft, messages, upstream, said)))
-        self._under_way.add(task)
-        task.add_done_callback(self._under_way.discard)
+        """Stores the transcript, and waits for that so the chat's next request can find it.
+
+        During an outage it waits only briefly, and the write goes on in the background.
+        """
+        task = asyncio.create_task(
+            self._write(_finished_reply(pending, messages, upstream, accumulator))
+        )
+        self._writes.add(task)
+        task.add_done_callback(self._writes.discard)
         await asyncio.wait([task], timeout=_SECONDS_A_CALLER_WAITS)
 
-    async def _write(self, closing: _FinishedReply) -> None:
-        size = len(str(closing.fields))
+    async def _write(self, finished: _FinishedReply) -> None:
+        size = len(str(finished.fields))
         try:
             async with asyncio.timeout(_SECONDS_TO_KEEP_TRYING):
-                await retry_forever("The gateway", partial(self._closings.submit, closing, size))
+                await retry_forever("The gateway", partial(self._replies.submit, finished, size))
         except TimeoutError:
-            log.error("The transcript of %s could not be stored", closing.key[1])
+            log.error("The transcript of %s could not be stored", finished.key[1])
 
 
-def _closing(
-    draft: PendingDecision,
+def _finished_reply(
+    pending: PendingDecision,
     messages: list[dict[str, Any]],
     upstream: Upstream,
-    said: StreamAccumulator,
+    accumulator: StreamAccumulator,
 ) -> _FinishedReply:
-    fit = Truncator()
+    """Builds the fields to store, truncated to fit one record."""
+    truncator = Truncator()
     fields: dict[str, Any] = {
-        "messages": fit.messages(messages),
-        "reply": fit.reply(said.text),
-        "ending": said.ending,
+        "messages": truncator.messages(messages),
+        "reply": truncator.reply(accumulator.text),
+        "ending": accumulator.ending,
     }
-    if said.reasoning:
-        fields["steps"] = [Step(id=REASONING_STEP, text=fit.text(said.reasoning))]
+    if accumulator.reasoning:
+        fields["steps"] = [Step(id=REASONING_STEP, text=truncator.text(accumulator.reasoning))]
     fields["completion"] = Completion(
         provider=upstream.provider.id,
         model=upstream.endpoint.model,
-        finish_reason=said.finish_reason and fit.text(said.finish_reason, _LONGEST_REMARK),
-        tool_calls=fit.tool_calls(said.tool_calls),
-        prompt_tokens=said.usage.get("prompt_tokens"),
-        completion_tokens=said.usage.get("completion_tokens"),
-        error=said.error and Truncator().text(said.error, _LONGEST_REMARK),
-        is_abridged=fit.has_cut,
+        finish_reason=accumulator.finish_reason
+        and truncator.text(accumulator.finish_reason, _LONGEST_DETAIL),
+        tool_calls=truncator.tool_calls(accumulator.tool_calls),
+        prompt_tokens=accumulator.usage.get("prompt_tokens"),
+        completion_tokens=accumulator.usage.get("completion_tokens"),
+        error=accumulator.error and Truncator().text(accumulator.error, _LONGEST_DETAIL),
+        is_abridged=truncator.has_cut,
     )
-    reply = {"role": "assistant", "content": said.text, "tool_calls": said.tool_calls}
-    trail = digests_of([*messages, reply]) if said.text or said.tool_calls else None
+    reply = {"role": "assistant", "content": accumulator.text, "tool_calls": accumulator.tool_calls}
+    digests = digests_of([*messages, reply]) if accumulator.text or accumulator.tool_calls else None
     return _FinishedReply(
-        (draft.interaction.agent_id, draft.interaction.interaction_id), fields, trail
+        (pending.interaction.agent_id, pending.interaction.interaction_id), fields, digests
     )
 
 
-async def _open(
-    transaction: Transaction, drafts: Sequence[PendingDecision]
+async def _write_decisions(
+    transaction: Transaction, decisions: Sequence[PendingDecision]
 ) -> list[Problem | None]:
-    await load_episodes(transaction, [draft.episode for draft in drafts])
-    for draft in drafts:
-        await record_decisions(transaction, draft)
-    return [None] * len(drafts)
+    await load_episodes(transaction, [pending.episode for pending in decisions])
+    for pending in decisions:
+        await record_decision(transaction, pending)
+    return [None] * len(decisions)
 
 
-async def _close(
-    transaction: Transaction, closings: Sequence[_FinishedReply]
+async def _write_replies(
+    transaction: Transaction, replies: Sequence[_FinishedReply]
 ) -> list[Problem | None]:
-    await transaction.load(INTERACTIONS, [closing.key for closing in closings])
-    for closing in closings:
-        if (opened := await transaction.get(INTERACTIONS, *closing.key)) is None:
+    await transaction.load(INTERACTIONS, [finished.key for finished in replies])
+    for finished in replies:
+        if (stored := await transaction.get(INTERACTIONS, *finished.key)) is None:
             continue  # the caller was given a 503, and no id
-        changes = closing.fields | {"revision": opened.revision + 1}
-        if opened.steps:  # the app has reported its own meanwhile
-            changes["steps"] = opened.steps + closing.fields.get("steps", [])
-        record(transaction, opened.model_copy(update=changes))
-        if closing.trail and opened.user_id and opened.conversation_id:
-            key = (opened.agent_id, opened.user_id, closing.trail.last_exchange)
+        changes = finished.fields | {"revision": stored.revision + 1}
+        if stored.steps:  # the app has reported its own meanwhile
+            changes["steps"] = stored.steps + finished.fields.get("steps", [])
+        record(transaction, stored.model_copy(update=changes))
+        if finished.digests and stored.user_id and stored.conversation_id:
+            key = (stored.agent_id, stored.user_id, finished.digests.last_exchange)
             (await transaction.edit(CONVERSATION_MATCHES, *key)).add(
-                closing.trail, opened.conversation_id
+                finished.digests, stored.conversation_id
             )
-    return [None] * len(closings)
+    return [None] * len(replies)

@@ -1,4 +1,4 @@
-"""A caller's request: the little of it that Mien reads, and what Mien adds."""
+"""Reads the few fields of a chat request that Mien needs, and adds the agent's style to it."""
 
 from typing import Annotated, Any, Self
 
@@ -18,7 +18,7 @@ OptionalId = Annotated[Id | None, BeforeValidator(lambda text: None if text == "
 
 
 class ChatRequest(BaseModel):
-    """OpenAI's request. Whatever is not named here goes to the provider as it came."""
+    """OpenAI's chat request. Any field that is not named here goes to the provider unchanged."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -40,8 +40,8 @@ class ChatRequest(BaseModel):
         return self.user or self.safety_identifier
 
     @property
-    def is_for_a_program(self) -> bool:
-        """Its answer must be JSON, or a call to a tool."""
+    def expects_structured_output(self) -> bool:
+        """Whether the answer must be JSON or a tool call, which a style could spoil."""
         match self.model_extra:
             case {"response_format": {"type": "json_object" | "json_schema"}}:
                 return True
@@ -55,6 +55,7 @@ class ChatRequest(BaseModel):
 def with_style(
     body: dict[str, Any], decision: Decision, provider: ProviderSettings, agent: AgentState
 ) -> dict[str, Any]:
+    """Adds the decision's prompt and sampling settings. The caller's own settings always win."""
     sampling = dict(decision.params)
     most_tokens = sampling.pop("max_tokens", None)
     added = sampling if agent.apply_params and provider.takes_sampling else {}
@@ -66,12 +67,12 @@ def with_style(
         body = {name: value for name, value in body.items() if name not in _LENGTH_LIMITS}
         added[provider.length_parameter] = most_tokens
     if decision.system_prompt:
-        body = body | {"messages": _instructed(body["messages"], decision.system_prompt)}
+        body = body | {"messages": _with_system_prompt(body["messages"], decision.system_prompt)}
     return added | body
 
 
-def _instructed(messages: list[dict[str, Any]], prompt: str) -> list[dict[str, Any]]:
-    """After the caller's own instructions, so that their prefix stays in the provider's cache."""
+def _with_system_prompt(messages: list[dict[str, Any]], prompt: str) -> list[dict[str, Any]]:
+    """Adds the prompt after the caller's instructions, so their prefix stays cached upstream."""
     roles = (message["role"] for message in messages)
     count = next(
         (index for index, role in enumerate(roles) if role not in INSTRUCTING_ROLES), len(messages)

@@ -1,4 +1,4 @@
-"""What the gateway's caller is sent: the provider's answer, under Mien's id and headers."""
+"""Sends the provider's answer to the gateway's caller, under Mien's own id and headers."""
 
 import json
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from mien_shared.problems import Problem
 CONVERSATION_HEADER = "Mien-Conversation-Id"
 
 Failure = tuple[str, LlmError]
-"""A provider's id, and how it failed."""
+"""A provider's id, and the error that it failed with."""
 
 
 def explain(failures: Sequence[Failure]) -> str:
@@ -21,12 +21,14 @@ def explain(failures: Sequence[Failure]) -> str:
 
 
 async def wait_for_disconnect(receive: Receive) -> None:
-    """Returns when the caller has gone."""
+    """Returns once the caller has disconnected."""
     while (await receive())["type"] != "http.disconnect":
         pass
 
 
 class ResponseWriter:
+    """Writes a completion, a stream or an error to the caller, in OpenAI's format."""
+
     def __init__(self, send: Send, decision: Decision) -> None:
         self._send = send
         self._has_started = False
@@ -39,11 +41,11 @@ class ResponseWriter:
             "Mien-Feedback-Token": decision.feedback_token,
         }
 
-    async def send_whole(self, completion: dict[str, Any]) -> None:
+    async def send_completion(self, completion: dict[str, Any]) -> None:
         await self._send_json(200, completion | {"id": self._id})
 
-    async def refuse(self, failures: Sequence[Failure]) -> None:
-        """What is the caller's to mend, or to wait out, keeps the provider's status."""
+    async def send_error(self, failures: Sequence[Failure]) -> None:
+        """Sends a 502 or 504, but keeps the provider's status for a bad request or a rate limit."""
         _, last = failures[-1]
         status = 504 if last.status == 504 else 502
         if isinstance(last, RefusalError) and (last.blames_request or last.status == 429):
@@ -60,14 +62,15 @@ class ResponseWriter:
         await self._write(f"data: {json.dumps(chunk | {'id': self._id})}\n\n", has_more=True)
 
     async def end_stream(self, failure: Failure | None) -> None:
-        """A cut stream ends in an error: OpenAI's clients take a bare end for success."""
+        """Ends a broken stream with an error, as OpenAI's clients take a bare end for success."""
         last = "[DONE]"
         if failure:
             last = json.dumps({"id": self._id, "error": _error_of(502, [failure])})
         await self._write(f"data: {last}\n\n", has_more=False)
 
-    async def break_off(self, failure: Failure) -> None:
-        await (self.end_stream(failure) if self._has_started else self.refuse([failure]))
+    async def abort(self, failure: Failure) -> None:
+        """Ends the response with an error, whether or not a stream has begun."""
+        await (self.end_stream(failure) if self._has_started else self.send_error([failure]))
 
     async def _send_json(self, status: int, value: dict[str, Any]) -> None:
         text = json.dumps(value)
@@ -88,7 +91,7 @@ class ResponseWriter:
 
 
 def _error_of(status: int, failures: Sequence[Failure]) -> dict[str, Any]:
-    """The provider's own `type`, `code` and `param` are kept, since callers branch on them."""
+    """Builds the error. It keeps the provider's `type`, `code` and `param`, which callers read."""
     _, last = failures[-1]
     error = Problem(status, explain(failures)).openai_error
     if not isinstance(last, RefusalError):

@@ -1,4 +1,4 @@
-"""Piecing together the reply that is being passed on, for the record.
+"""Assembles the reply that the gateway is passing on, so that it can be recorded.
 
 Providers differ and some are broken, so whatever has an unexpected shape is skipped.
 """
@@ -30,7 +30,7 @@ class _ToolCall:
 
 @dataclass
 class StreamAccumulator:
-    """Of the first choice, where there are several."""
+    """Assembles a streamed reply. With `n` above 1, it keeps the first choice."""
 
     text: str = ""
     reasoning: str = ""
@@ -42,11 +42,11 @@ class StreamAccumulator:
     _calls: list[_ToolCall] = field(default_factory=list)
     _unfinished: set[int] = field(default_factory=set)
 
-    def add(self, piece: dict[str, Any]) -> None:
-        """A chunk, or a whole completion."""
-        if isinstance(usage := piece.get("usage"), dict):
+    def add(self, payload: dict[str, Any]) -> None:
+        """Adds one chunk of a stream, or a whole completion."""
+        if isinstance(usage := payload.get("usage"), dict):
             self.usage = {k: n for k, n in usage.items() if type(n) is int and 0 <= n < 2**31}
-        for choice in _objects_in(piece.get("choices")):
+        for choice in _objects_in(payload.get("choices")):
             index = choice["index"] if isinstance(choice.get("index"), int) else 0
             reason = text_of(choice.get("finish_reason"))
             if reason:
@@ -54,16 +54,20 @@ class StreamAccumulator:
             elif index or not self.finish_reason:
                 self._unfinished.add(index)
             if index == 0:
-                for said in _objects_in([choice.get("delta") or choice.get("message")]):
-                    self._add_said(said)
+                for delta in _objects_in([choice.get("delta") or choice.get("message")]):
+                    self._add_delta(delta)
                 self.finish_reason = reason or self.finish_reason
 
     @property
     def has_finished(self) -> bool:
+        """Whether every choice has given a finish reason."""
         return self.finish_reason is not None and not self._unfinished
 
     def stop(self, ending: Ending, error: str | None = None) -> None:
-        """`ending` holds if there is an error, or if the provider gave no finish reason."""
+        """Notes how the reply ended.
+
+        Without an error, the provider's finish reason overrides it.
+        """
         self._stopped_as, self.error = ending, error
 
     @property
@@ -84,18 +88,21 @@ class StreamAccumulator:
             for call in self._calls
         ]
 
-    def _add_said(self, said: dict[str, Any]) -> None:
-        self._has_content |= any(said.get(name) for name in _KINDS_OF_CONTENT)
-        self.text += text_of(said.get("content") or said.get("refusal"))
-        self.reasoning += text_of(said.get("reasoning_content") or said.get("reasoning"))
-        for fragment in _objects_in(said.get("tool_calls")):
+    def _add_delta(self, delta: dict[str, Any]) -> None:
+        self._has_content |= any(delta.get(name) for name in _KINDS_OF_CONTENT)
+        self.text += text_of(delta.get("content") or delta.get("refusal"))
+        self.reasoning += text_of(delta.get("reasoning_content") or delta.get("reasoning"))
+        for fragment in _objects_in(delta.get("tool_calls")):
             call = self._call_of(fragment)
             for function in _objects_in([fragment.get("function")]):
                 call.name = call.name or text_of(function.get("name"))
                 call.arguments += text_of(function.get("arguments"))
 
     def _call_of(self, fragment: dict[str, Any]) -> _ToolCall:
-        """Fragments interleave, only a call's first has an id, and some servers number all 0."""
+        """Finds or starts the tool call that a fragment belongs to.
+
+        Fragments interleave, only a call's first has an id, and some servers number them all 0.
+        """
         index, id_ = fragment.get("index"), text_of(fragment.get("id"))
         for call in reversed(self._calls):
             if call.index == index and id_ in ("", call.id):
@@ -105,7 +112,7 @@ class StreamAccumulator:
 
 
 def check_is_completion(completion: dict[str, Any]) -> None:
-    """A whole completion can be a failure under a 200, which a fallback may still mend."""
+    """Raises if a 200 holds a failure and no message, so that a fallback can still be tried."""
     match completion["choices"][0]:
         case {"finish_reason": str(reason)} if _ENDINGS.get(reason) == "failed":
             raise LlmError(f"ended its answer with `{reason}`")

@@ -1,4 +1,4 @@
-"""Cutting a request and its reply down to what a record can hold."""
+"""Truncates a request and its reply to what one record can hold."""
 
 from typing import Any
 
@@ -17,6 +17,8 @@ _ATTACHMENT_FIELDS = ("url", "data", "file_data", "image_url")
 
 
 class Truncator:
+    """Truncates the parts of one record, and sets `has_cut` if anything was left out."""
+
     def __init__(self) -> None:
         self.has_cut = False
 
@@ -38,13 +40,13 @@ class Truncator:
         return []
 
     def messages(self, messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        """The latest that fit, and the opening instructions if there is room for them."""
+        """Keeps the latest messages that fit, and the opening instructions if there is room."""
         *earlier, last = messages
         kept = [self._storable(last)]
         if len(to_json(kept)) > _BYTES_FOR_MESSAGES:
             self.has_cut = True
-            said = self.reply(text_of(last.get("content")))
-            kept = [{"role": self.text(last["role"], 100), "content": said}]
+            content = self.reply(text_of(last.get("content")))
+            kept = [{"role": self.text(last["role"], 100), "content": content}]
         room = _BYTES_FOR_MESSAGES - len(to_json(kept))
         opening = []
         if earlier and earlier[0]["role"] in INSTRUCTING_ROLES:
@@ -60,6 +62,7 @@ class Truncator:
         return opening + kept[::-1]
 
     def _storable(self, value: Any, name: str = "", depth: int = 0) -> Any:
+        """Replaces large attachments, deep nesting and out-of-range numbers with a placeholder."""
         if isinstance(value, str):
             if name not in _ATTACHMENT_FIELDS or len(value) <= _LONGEST_ATTACHMENT:
                 return self.text(value, _BYTES_FOR_MESSAGES)

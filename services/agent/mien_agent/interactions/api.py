@@ -1,4 +1,4 @@
-"""The routes under /api/agents/{agentId}/interactions."""
+"""Serves the routes under /api/agents/{agentId}/interactions."""
 
 from functools import partial
 from typing import Annotated, Any
@@ -14,7 +14,7 @@ from mien_agent.interactions.reports import (
     check_report,
     record_reports,
 )
-from mien_agent.profiles.collections import PROFILES, accessible_profile
+from mien_agent.profiles.collections import fetch_profile
 from mien_shared.events.states import AgentState
 from mien_shared.infra.auth.callers import Caller, Right
 from mien_shared.infra.store import GroupCommit, Writer, fetch
@@ -43,7 +43,7 @@ def router(writer: Writer, *, keeps_text: bool) -> APIRouter:
 
     async def require(caller: Caller, right: Right, agent_id: str) -> AgentState:
         caller.require(right)
-        return accessible_profile(caller, agent_id, await fetch(store, PROFILES, agent_id))
+        return await fetch_profile(store, caller, agent_id)
 
     async def prepare(agent: AgentState, value: Any) -> CheckedReport:
         report = validated(Report, value)
@@ -53,15 +53,15 @@ def router(writer: Writer, *, keeps_text: bool) -> APIRouter:
     @routes.post("", status_code=202, openapi_extra=takes(Report))
     @fast_path
     async def report(caller: Authenticated, agent_id: AgentPath, body: JsonBody) -> Reported:
-        """What was said. With an id that Mien did not issue, it logs a reply made elsewhere."""
-        filing = await prepare(await require(caller, Right.SERVE, agent_id), body.value)
-        return Reported(interaction_id=await commits.submit(filing, body.size))
+        """Records what was said. With an id that Mien did not issue, it logs an outside reply."""
+        checked = await prepare(await require(caller, Right.SERVE, agent_id), body.value)
+        return Reported(interaction_id=await commits.submit(checked, body.size))
 
     @routes.post("/batch", openapi_extra=takes(Batch[Report]), response_model_exclude_none=True)
     async def report_batch(
         caller: Authenticated, agent_id: AgentPath, body: JsonBody
     ) -> BatchResults:
-        """One result for each item, in order. A bad item refuses only itself."""
+        """Records many reports, with one result for each, in order. A bad item fails alone."""
         agent = await require(caller, Right.SERVE, agent_id)
         return await submit_batch(body, partial(prepare, agent), commits)
 
@@ -69,7 +69,7 @@ def router(writer: Writer, *, keeps_text: bool) -> APIRouter:
     async def list_interactions(
         caller: Authenticated, agent_id: AgentPath, query: Annotated[_Listing, Query()]
     ) -> Page[Interaction]:
-        """All of them, or one conversation's, newest first."""
+        """Lists the agent's interactions, or one conversation's, newest first."""
         await require(caller, Right.READ, agent_id)
         chat = query.conversation_id
         where = ("conversation", agent_id, chat) if chat else ("time", agent_id)

@@ -1,4 +1,4 @@
-"""Where interactions are kept."""
+"""Stores interactions. An interaction is one reply and the decision behind it."""
 
 from mien_shared.events.states import InteractionState
 from mien_shared.events.topics import INTERACTION_RECORDED
@@ -20,6 +20,7 @@ INTERACTIONS = Collection(
 
 
 def record(transaction: Transaction, interaction: InteractionState) -> None:
+    """Stores and publishes an interaction, without its text if it is marked for redaction."""
     if interaction.redaction:
         interaction = interaction.redacted()
     transaction.put(INTERACTIONS, interaction)

@@ -1,4 +1,4 @@
-"""Adding what an app reports to what is known of a reply."""
+"""Merges what an app reports about a reply into the stored interaction."""
 
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -27,6 +27,7 @@ _OWN_FIELDS = {
     "revision",
     "deleted",
 }
+"""Mien sets these fields, so they do not count toward the size limit on reports."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +39,7 @@ class CheckedReport:
 
 
 async def check_reply_id(store: Store, agent: AgentState, id_: str | None) -> None:
-    """An id in Mien's own form must be one that it gave for this very agent."""
+    """Raises if an id in Mien's own format is damaged, or was not issued for this very agent."""
     if (
         id_
         and fails_checksum(id_)
@@ -61,69 +62,77 @@ def check_report(agent_id: str, report: Report, *, keeps_text: bool) -> CheckedR
 
 
 async def record_reports(
-    transaction: Transaction, filings: list[CheckedReport]
+    transaction: Transaction, reports: list[CheckedReport]
 ) -> list[str | Problem]:
-    await transaction.load(INTERACTIONS, [(one.agent_id, one.interaction_id) for one in filings])
-    erased = await tombstones_among(transaction, users=[one.report.user_id for one in filings])
+    """Stores a batch of reports, and returns an interaction id or a problem for each."""
+    await transaction.load(INTERACTIONS, [(one.agent_id, one.interaction_id) for one in reports])
+    erased = await tombstones_among(transaction, users=[one.report.user_id for one in reports])
     outcomes: list[str | Problem] = []
-    for filing in filings:
+    for checked in reports:
         try:
-            if erased.user(filing.report.user_id):
-                await _check_is_anonymous(transaction, filing)
-            await _file(transaction, filing)
-            outcomes.append(filing.interaction_id)
+            if erased.user(checked.report.user_id):
+                await _check_is_anonymous(transaction, checked)
+            await _record_report(transaction, checked)
+            outcomes.append(checked.interaction_id)
         except Problem as problem:
             outcomes.append(problem)
     return outcomes
 
 
-async def _check_is_anonymous(transaction: Transaction, filing: CheckedReport) -> None:
-    """An app that goes on serving an erased user may report as ever. An import is refused."""
-    known = await transaction.get(INTERACTIONS, filing.agent_id, filing.interaction_id)
-    if not (known and known.redaction == "erasure"):
+async def _check_is_anonymous(transaction: Transaction, checked: CheckedReport) -> None:
+    """Refuses a report that names an erased user, unless Mien decided the reply anonymously.
+
+    So an app that goes on serving that user can report as usual, but an import is refused.
+    """
+    stored = await transaction.get(INTERACTIONS, checked.agent_id, checked.interaction_id)
+    if not (stored and stored.redaction == "erasure"):
         raise ErasedProblem("userId")
 
 
-async def _file(transaction: Transaction, filing: CheckedReport) -> None:
-    report, now = filing.report, transaction.now()
-    known = await transaction.get(INTERACTIONS, filing.agent_id, filing.interaction_id)
-    if known is None:
+async def _record_report(transaction: Transaction, checked: CheckedReport) -> None:
+    report, now = checked.report, transaction.now()
+    stored = await transaction.get(INTERACTIONS, checked.agent_id, checked.interaction_id)
+    if stored is None:
         blank = InteractionState(
-            agent_id=filing.agent_id,
-            interaction_id=filing.interaction_id,
+            agent_id=checked.agent_id,
+            interaction_id=checked.interaction_id,
             created_at=min(report.created_at or now, now),
         )
-        record(transaction, _added(blank, filing))
-    elif (fuller := _added(known, filing)) != known:
-        check_size(len(fuller.model_dump_json(exclude=_OWN_FIELDS, exclude_none=True).encode()))
-        fuller.revision += 1
-        record(transaction, fuller)
+        record(transaction, _merged(blank, checked))
+    elif (merged := _merged(stored, checked)) != stored:
+        check_size(len(merged.model_dump_json(exclude=_OWN_FIELDS, exclude_none=True).encode()))
+        merged.revision += 1
+        record(transaction, merged)
 
 
-def _added(known: InteractionState, filing: CheckedReport) -> InteractionState:
-    """Who and when stay as first told. New text replaces old, but a blank erases nothing."""
-    report = filing.report
-    if known.conversation_id and report.conversation_id not in (None, known.conversation_id):
-        raise Problem(409, f"conversationId: this interaction is in {known.conversation_id}")
-    metadata = report.metadata and (known.metadata or {}) | report.metadata
+def _merged(stored: InteractionState, checked: CheckedReport) -> InteractionState:
+    """Merges a report into an interaction.
+
+    The user, conversation and time stay as first reported. New text replaces old, but an empty
+    value erases nothing.
+    """
+    report = checked.report
+    if stored.conversation_id and report.conversation_id not in (None, stored.conversation_id):
+        raise Problem(409, f"conversationId: this interaction is in {stored.conversation_id}")
+    metadata = report.metadata and (stored.metadata or {}) | report.metadata
     changes: dict[str, Any] = {
-        "conversation_id": known.conversation_id or report.conversation_id,
-        "user_id": known.user_id or report.user_id,
-        "messages": _newer(known.messages, report.messages),
-        "reply": _newer(known.reply, report.reply),
-        "steps": _newer(known.steps, _by_id(known.steps, report.steps)),
-        "items": _newer(known.items, _by_id(known.items, report.items)),
-        "ending": report.ending or known.ending,
-        "metadata": _newer(known.metadata, metadata),
-        "redaction": known.redaction or (None if filing.keeps_text else "retention"),
+        "conversation_id": stored.conversation_id or report.conversation_id,
+        "user_id": stored.user_id or report.user_id,
+        "messages": _newer(stored.messages, report.messages),
+        "reply": _newer(stored.reply, report.reply),
+        "steps": _newer(stored.steps, _by_id(stored.steps, report.steps)),
+        "items": _newer(stored.items, _by_id(stored.items, report.items)),
+        "ending": report.ending or stored.ending,
+        "metadata": _newer(stored.metadata, metadata),
+        "redaction": stored.redaction or (None if checked.keeps_text else "retention"),
     }
-    added = known.model_copy(update=changes)
-    return added.redacted() if added.redaction else added
+    merged = stored.model_copy(update=changes)
+    return merged.redacted() if merged.redaction else merged
 
 
-def _newer(known: Any, reported: Any) -> Any:
-    return reported if reported or known is None else known
+def _newer(stored: Any, reported: Any) -> Any:
+    return reported if reported or stored is None else stored
 
 
-def _by_id(known: list[Part] | None, reported: list[Part] | None) -> list[Part] | None:
-    return reported and list({part.id: part for part in (known or []) + reported}.values())
+def _by_id(stored: list[Part] | None, reported: list[Part] | None) -> list[Part] | None:
+    return reported and list({part.id: part for part in (stored or []) + reported}.values())

@@ -1,1 +1,1 @@
-"""Creating, listing and revoking keys."""
+"""Creates, lists and revokes API keys."""

@@ -1,4 +1,4 @@
-"""The routes under /api/keys."""
+"""Serves the routes under /api/keys."""
 
 from typing import Annotated
 
@@ -21,7 +21,7 @@ def router(writer: Writer) -> APIRouter:
 
     @routes.post("", status_code=201, openapi_extra=takes(NewKey))
     async def create_key(caller: Authenticated, body: JsonBody) -> CreatedKey:
-        """The answer holds the secret, which can't be read again."""
+        """Creates a key. The answer holds its secret, which can't be read again."""
         caller.require(Right.CREATE)
         grant = validated(NewKey, body.value)
         if caller.kind != "admin" and grant.role != "owner":
@@ -30,7 +30,7 @@ def router(writer: Writer) -> APIRouter:
 
     @routes.get("")
     async def list_keys(caller: Authenticated, paging: Paged) -> Page[Key]:
-        """Oldest first. An app key sees the keys that it created."""
+        """Lists keys, oldest first. An app key sees only the keys that it created."""
         caller.require(Right.CREATE)
         where = ("id",) if caller.kind == "admin" else ("creator", caller.id)
         keys, cursor = await paging.read(writer.store, KEYS, *where)
@@ -38,7 +38,7 @@ def router(writer: Writer) -> APIRouter:
 
     @routes.get("/me")
     async def get_identity(caller: Authenticated) -> Identity:
-        """Whose key this is, and what it may do."""
+        """Says whose key this is, and what it may do."""
         if caller.kind == "token":
             raise Problem(403, "This is a feedback token, and not a key")
         return Identity(
@@ -51,7 +51,7 @@ def router(writer: Writer) -> APIRouter:
 
     @routes.delete("/{id}", status_code=204)
     async def revoke_key(caller: Authenticated, key_id: Annotated[str, Path(alias="id")]) -> None:
-        """Every service refuses the key within two seconds."""
+        """Revokes a key. Every service refuses it within two seconds."""
         caller.require(Right.CREATE)
         await writer.run(lambda transaction: _revoke(transaction, caller, key_id))
 

@@ -1,1 +1,1 @@
-"""Erasure, retention, and lending records to a replay."""
+"""Erases users and agents, expires old transcripts, and supplies records to a replay."""

@@ -1,4 +1,4 @@
-"""The routes under /api/erasures."""
+"""Serves the routes under /api/erasures."""
 
 from typing import Annotated
 
@@ -20,7 +20,10 @@ def router(writer: Writer) -> APIRouter:
 
     @routes.post("", status_code=202, openapi_extra=takes(NewErasure))
     async def erase(caller: Authenticated, body: JsonBody) -> Erasure:
-        """It can't be undone, and the id is refused from now on. Asking again changes nothing."""
+        """Starts erasing a user or an agent.
+
+        It can't be undone, and the id is refused from now on. Asking again changes nothing.
+        """
         caller.require(Right.ADMINISTER)
         new = validated(NewErasure, body.value)
         id_ = tombstone_of("user" if new.user_id else "agent", new.user_id or new.agent_id or "")
@@ -35,7 +38,7 @@ def router(writer: Writer) -> APIRouter:
 
     @routes.get("")
     async def list_erasures(caller: Authenticated, paging: Paged) -> Page[Erasure]:
-        """Newest first."""
+        """Lists the erasures, newest first."""
         caller.require(Right.ADMINISTER)
         erasures, cursor = await paging.read(writer.store, ERASURES, "time", descending=True)
         return Page(items=erasures, next_cursor=cursor)

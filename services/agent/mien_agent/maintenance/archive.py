@@ -1,4 +1,4 @@
-"""The agent service's records, as a replay and a restore need them."""
+"""Supplies the agent service's records to a replay, and renumbers them after a restore."""
 
 from collections.abc import AsyncIterator
 from functools import partial
@@ -30,6 +30,8 @@ def archive_of(writer: Writer) -> Archive:
 
 
 async def advance_revisions(writer: Writer, by: int) -> None:
+    """Raises every profile's revision past any that was published since the backup was made."""
+
     async def work(seen: list[AgentState], transaction: Transaction) -> None:
         for profile in await transaction.refresh(PROFILES, seen):
             profile.revision += by

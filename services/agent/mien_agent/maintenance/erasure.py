@@ -1,4 +1,4 @@
-"""Taking erased users and agents out of the agent service's rows."""
+"""Removes erased users and agents from the agent service's rows."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -39,15 +39,15 @@ async def erase(
 async def _erase_agents(collections: Sequence[Collection[Any]], sweep: Sweep) -> None:
     erased = sweep.erased
 
-    def is_wanted(berth: Deployment) -> bool:
-        return erased.agent(berth.agent_id) and berth.wanted_at > EPOCH
+    def is_wanted(deployment: Deployment) -> bool:
+        return erased.agent(deployment.agent_id) and deployment.wanted_at > EPOCH
 
-    async def strike_from_lists(transaction: Transaction, rows: list[UserAgents]) -> None:
-        for met in rows:
-            met.agent_ids = [id_ for id_ in met.agent_ids if not erased.agent(id_)]
-            transaction.put(USER_AGENTS, met)
-            if not met.agent_ids:
-                transaction.delete(USER_AGENTS, met)
+    async def remove_agents(transaction: Transaction, rows: list[UserAgents]) -> None:
+        for user_agents in rows:
+            user_agents.agent_ids = [id_ for id_ in user_agents.agent_ids if not erased.agent(id_)]
+            transaction.put(USER_AGENTS, user_agents)
+            if not user_agents.agent_ids:
+                transaction.delete(USER_AGENTS, user_agents)
 
     # A purge keeps the emptied profile and its last policy, so that their numbers go on rising.
     if not sweep.is_purge:
@@ -56,9 +56,11 @@ async def _erase_agents(collections: Sequence[Collection[Any]], sweep: Sweep) ->
     await sweep.delete_agents_from(
         each for each in collections if each not in (DEPLOYMENTS, PROFILES, POLICIES)
     )
-    await sweep.each(DEPLOYMENTS, is_wanted, _have_unloaded)
+    await sweep.each(DEPLOYMENTS, is_wanted, _expire_deployments)
     await sweep.each(
-        USER_AGENTS, lambda met: any(map(erased.agent, met.agent_ids)), strike_from_lists
+        USER_AGENTS,
+        lambda user_agents: any(map(erased.agent, user_agents.agent_ids)),
+        remove_agents,
     )
 
 
@@ -68,15 +70,15 @@ async def _delete_profiles(transaction: Transaction, profiles: list[AgentState])
         transaction.retract(AGENT_UPDATED, profile.id)
 
 
-async def _have_unloaded(transaction: Transaction, berths: list[Deployment]) -> None:
-    """The host takes each adapter off its server, and then deletes the row."""
-    for berth in berths:
-        berth.wanted_at = berth.check_at = EPOCH
-        transaction.put(DEPLOYMENTS, berth)
+async def _expire_deployments(transaction: Transaction, deployments: list[Deployment]) -> None:
+    """Marks deployments as expired, so the reconciler unloads each and then deletes its row."""
+    for deployment in deployments:
+        deployment.wanted_at = deployment.check_at = EPOCH
+        transaction.put(DEPLOYMENTS, deployment)
 
 
 async def _erase_owners(sweep: Sweep) -> None:
-    """Their agents go on serving under the tombstone's name. With no owner, they would be open."""
+    """Replaces an erased owner's id with its tombstone, since an agent with no owner is open."""
     erased = sweep.erased
 
     async def rename(transaction: Transaction, profiles: list[AgentState]) -> None:
@@ -89,7 +91,7 @@ async def _erase_owners(sweep: Sweep) -> None:
     await sweep.each(
         PROFILES, lambda one: erased.user(one.owner_id) or erased.user(one.offered_to), rename
     )
-    await sweep.each(USER_AGENTS, lambda met: erased.user(met.owner_id))
+    await sweep.each(USER_AGENTS, lambda user_agents: erased.user(user_agents.owner_id))
     await sweep.delete_users_from(FORMER_OWNERS)
 
 
@@ -102,7 +104,7 @@ async def _erase_from_keys(sweep: Sweep) -> None:
     def agents_in(key: StoredKey) -> set[str]:
         return set(filter(erased.agent, key.agent_ids or ()))
 
-    async def strike(transaction: Transaction, keys: list[StoredKey]) -> None:
+    async def remove_names(transaction: Transaction, keys: list[StoredKey]) -> None:
         for key in keys:
             key.name = None if is_named_after_them(key) else key.name
             if agent_ids := agents_in(key):
@@ -110,4 +112,4 @@ async def _erase_from_keys(sweep: Sweep) -> None:
             transaction.put(KEYS, key)
 
     await sweep.each(KEYS, lambda key: erased.user(key.owner_id) or erased.user(key.reviewer_id))
-    await sweep.each(KEYS, lambda key: is_named_after_them(key) or agents_in(key), strike)
+    await sweep.each(KEYS, lambda key: is_named_after_them(key) or agents_in(key), remove_names)

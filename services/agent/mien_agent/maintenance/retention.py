@@ -1,4 +1,4 @@
-"""Dropping old transcripts. The other services drop their copies when they see the event."""
+"""Drops old transcripts. The other services drop their copies when they see the event."""
 
 from datetime import timedelta
 
@@ -9,6 +9,7 @@ _INTERACTIONS_A_TRANSACTION = 200
 
 
 async def expire_transcripts(writer: Writer, days: float) -> bool:
+    """Redacts one batch of transcripts older than `days`, and returns whether it found any."""
     cutoff, most = writer.clock() - timedelta(days=days), _INTERACTIONS_A_TRANSACTION
     old = await fetch_due(writer.store, INTERACTIONS, "text", cutoff, limit=most)
 

@@ -1,4 +1,4 @@
-"""Finding and removing the transcripts that hold an erased user's words.
+"""Finds and removes the transcripts that hold an erased user's words.
 
 Those are the ones that name the user, those with no user in a conversation that the user spoke in
 or rated, those with no user that are an earlier or later turn of the same chat, and other users'
@@ -22,99 +22,124 @@ from mien_shared.infra.store import Transaction, fetch_pages
 from mien_shared.infra.store.collection import BY_KEY
 
 _SHORTEST_QUOTE = 12
-"""A shorter message, such as "yes", turns up in others' words by chance."""
-Place = tuple[str, str]
+"""A shorter message, such as "yes", turns up in other people's words by chance."""
+ScopedId = tuple[str, str]
 """An agent's id, and the id of a conversation, an episode or an interaction."""
 
 
 @dataclass
 class _Involvement:
+    """Collects where the erased users took part, and tests interactions against that."""
+
     erased: Tombstones
-    places: set[Place] = field(default_factory=set)
-    said: dict[Place, set[str]] = field(default_factory=dict)
-    """Their messages, by conversation."""
-    turns: set[Place] = field(default_factory=set)
-    """Each turn of their anonymous chats, by `_turns_of`. No conversation id may join those."""
-    last_turns: set[Place] = field(default_factory=set)
+    ids: set[ScopedId] = field(default_factory=set)
+    messages: dict[ScopedId, set[str]] = field(default_factory=dict)
+    """The erased users' messages, by conversation."""
+    turns: set[ScopedId] = field(default_factory=set)
+    """The digest of each turn of their anonymous chats, which may have no conversation id."""
+    last_turns: set[ScopedId] = field(default_factory=set)
 
-    def is_theirs(self, one: InteractionState) -> bool:
-        if one.user_id or one.redaction == "erasure":
-            return self.erased.user(one.user_id)
-        ids = (one.interaction_id, one.conversation_id, one.draw and one.draw.episode_id)
-        return any((one.agent_id, id_) in self.places for id_ in ids)
+    def is_theirs(self, interaction: InteractionState) -> bool:
+        if interaction.user_id or interaction.redaction == "erasure":
+            return self.erased.user(interaction.user_id)
+        ids = (
+            interaction.interaction_id,
+            interaction.conversation_id,
+            interaction.draw and interaction.draw.episode_id,
+        )
+        return any((interaction.agent_id, id_) in self.ids for id_ in ids)
 
-    def is_in_their_chat(self, one: InteractionState) -> bool:
-        if not self.turns or one.user_id or not (turns := _turns_of(one)):
+    def is_in_their_chat(self, interaction: InteractionState) -> bool:
+        if not self.turns or interaction.user_id or not (turns := _turn_digests(interaction)):
             return False
         return turns[-1] in self.turns or not self.last_turns.isdisjoint(turns)
 
-    def note(self, one: InteractionState) -> None:
-        if not one.user_id and self.is_theirs(one) and (turns := _turns_of(one)):
+    def add(self, interaction: InteractionState) -> None:
+        if (
+            not interaction.user_id
+            and self.is_theirs(interaction)
+            and (turns := _turn_digests(interaction))
+        ):
             self.turns.update(turns)
             self.last_turns.add(turns[-1])
-        if one.conversation_id and self.is_theirs(one):
-            self.places.add(chat := (one.agent_id, one.conversation_id))
-            prompts = [each for each in one.messages or () if each["role"] == "user"]
-            self.said.setdefault(chat, set()).update(
+        if interaction.conversation_id and self.is_theirs(interaction):
+            self.ids.add(chat := (interaction.agent_id, interaction.conversation_id))
+            prompts = [each for each in interaction.messages or () if each["role"] == "user"]
+            self.messages.setdefault(chat, set()).update(
                 filter(None, (text_of(each.get("content")).strip() for each in prompts[-1:]))
             )
 
-    def is_quoting_them(self, one: InteractionState) -> bool:
-        said = self.said.get((one.agent_id, one.conversation_id or ""))
-        if not said or one.redaction or not one.user_id or self.is_theirs(one):
+    def is_quoting_them(self, interaction: InteractionState) -> bool:
+        messages = self.messages.get((interaction.agent_id, interaction.conversation_id or ""))
+        if (
+            not messages
+            or interaction.redaction
+            or not interaction.user_id
+            or self.is_theirs(interaction)
+        ):
             return False
-        earlier = [text_of(each.get("content")).strip() for each in (one.messages or [])[:-1]]
-        whole = one.model_dump_json()
+        earlier = [
+            text_of(each.get("content")).strip() for each in (interaction.messages or [])[:-1]
+        ]
+        whole = interaction.model_dump_json()
         return any(
             text in earlier
             or (len(text) >= _SHORTEST_QUOTE and to_json(text)[1:-1].decode() in whole)
-            for text in said
+            for text in messages
         )
 
 
-def _turns_of(one: InteractionState) -> list[Place]:
-    """A digest of the chat so far at each reply, once the user has said more than a greeting."""
+def _turn_digests(interaction: InteractionState) -> list[ScopedId]:
+    """Returns a digest of the chat so far at each reply, once the user is past a greeting."""
     turns, digest, characters = [], "", 0
-    for message in [*(one.messages or ()), {"role": "assistant", "content": one.reply}]:
+    for message in [
+        *(interaction.messages or ()),
+        {"role": "assistant", "content": interaction.reply},
+    ]:
         if message["role"] in ("user", "assistant"):
             text = text_of(message.get("content"))
             digest = digest_of([digest, text])
             characters += len(text) * (message["role"] == "user")
             if message["role"] == "assistant" and characters >= _SHORTEST_QUOTE:
-                turns.append((one.agent_id, digest))
+                turns.append((interaction.agent_id, digest))
     return turns
 
 
 async def erase_transcripts(sweep: Sweep, feedback_by: FeedbackBy) -> None:
-    """Their own go last, so that a pass which is interrupted still finds the rest by them."""
+    """Redacts the users' own transcripts last, so an interrupted pass can still find the rest."""
     store, found = sweep.writer.store, _Involvement(sweep.erased)
     async for vote in feedback_by(store, sweep.erased):
         if vote.source not in ("reviewer", "judge"):  # they rate only other people's chats
             ids = (vote.interaction_id, vote.episode_id, vote.conversation_id)
-            found.places |= {(vote.agent_id, id_) for id_ in ids if id_}
+            found.ids |= {(vote.agent_id, id_) for id_ in ids if id_}
     async for page in fetch_pages(store, INTERACTIONS, BY_KEY, ()):
-        for one in page:
-            found.note(one)
+        for interaction in page:
+            found.add(interaction)
     await sweep.each(INTERACTIONS, found.is_quoting_them, partial(_redact, "quotation"))
     await sweep.each(
         INTERACTIONS,
-        lambda one: found.is_in_their_chat(one) and not found.is_theirs(one),
+        lambda interaction: (
+            found.is_in_their_chat(interaction) and not found.is_theirs(interaction)
+        ),
         partial(_redact, "erasure"),
     )
     await sweep.each(
         INTERACTIONS,
-        lambda one: not one.user_id and found.is_theirs(one),
+        lambda interaction: not interaction.user_id and found.is_theirs(interaction),
         partial(_redact, "erasure"),
     )
     await sweep.of_users(INTERACTIONS, partial(_redact, "erasure"))
 
 
 async def _redact(why: Redaction, transaction: Transaction, found: list[InteractionState]) -> None:
-    """The fact of a reply stays, since others may have rated it and it counts as traffic."""
-    for one in found:
-        keys = [(one.agent_id, one.interaction_id, id_) for id_ in one.choices or ()]
+    """Removes text and choices. The reply's row stays, as it is traffic that others may rate."""
+    for interaction in found:
+        keys = [
+            (interaction.agent_id, interaction.interaction_id, id_)
+            for id_ in interaction.choices or ()
+        ]
         await transaction.load(CHOICES, keys)
         choices = [await transaction.get(CHOICES, *key) for key in keys]
         await delete_all(CHOICES, transaction, list(filter(None, choices)))
-        one.revision, one.redaction = one.revision + 1, why
-        record(transaction, one)
+        interaction.revision, interaction.redaction = interaction.revision + 1, why
+        record(transaction, interaction)

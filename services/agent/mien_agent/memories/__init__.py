@@ -1,1 +1,1 @@
-"""What an agent keeps in mind about each user: their taste, and their standing preferences."""
+"""Keeps what an agent remembers of each user: a learned taste, and saved preferences."""

@@ -1,4 +1,4 @@
-"""The routes under /api/agents/{agentId}/preferences."""
+"""Serves the routes under /api/agents/{agentId}/preferences."""
 
 import hashlib
 from typing import Annotated
@@ -10,7 +10,7 @@ from mien.models.base import Id, Parameters
 from mien_agent.compiler.rule_sets import RuleSetCache
 from mien_agent.memories.collections import SAVED_PREFERENCES
 from mien_agent.memories.recall import IMPLIED_PREFIX, UserMemory, recall, tastes_of
-from mien_agent.profiles.collections import POLICIES, PROFILES, accessible_profile, current_policy
+from mien_agent.profiles.collections import POLICIES, current_policy, get_profile
 from mien_shared.infra.auth.callers import Caller, Right
 from mien_shared.infra.erasure.tombstones import ErasedProblem, is_erased
 from mien_shared.infra.store import Transaction, Writer
@@ -22,21 +22,24 @@ from mien_shared.validation import validated
 _MOST_SAVED = 20
 
 
-class _OfUser(Parameters):
+class _UserQuery(Parameters):
     user_id: Id
 
 
-OfUser = Annotated[_OfUser, Query()]
+UserQuery = Annotated[_UserQuery, Query()]
 
 
-def router(writer: Writer, book: RuleSetCache) -> APIRouter:
+def router(writer: Writer, rule_sets: RuleSetCache) -> APIRouter:
     routes = api_router("/api/agents/{agentId}/preferences", "memories")
 
     @routes.post("", status_code=201, openapi_extra=takes(NewPreference))
     async def save_preference(
         caller: Authenticated, agent_id: AgentPath, body: JsonBody
     ) -> Preference:
-        """It reaches this user's prompts only, quoted as data. The same text is saved once."""
+        """Saves a preference, which is quoted as data in this user's prompts and no one else's.
+
+        Saving the same text again changes nothing.
+        """
         caller.require(Right.SERVE)
         new = validated(NewPreference, body.value)
         id_ = f"saved_{hashlib.blake2b(new.text.encode(), digest_size=8).hexdigest()}"
@@ -54,20 +57,21 @@ def router(writer: Writer, book: RuleSetCache) -> APIRouter:
         return Preference(id=id_, kind="saved", text=new.text)
 
     @routes.get("")
-    async def list_preferences(caller: Authenticated, agent_id: AgentPath, query: OfUser) -> Memory:
+    async def list_preferences(
+        caller: Authenticated, agent_id: AgentPath, query: UserQuery
+    ) -> Memory:
+        """Lists a user's saved and implied preferences, with the traits learned for them."""
         caller.require(Right.READ)
-        rules = (await book.served()).rules
+        rules = (await rule_sets.served()).rules
 
         async def work(transaction: Transaction) -> Memory:
-            known = await _recall(transaction, caller, agent_id, query.user_id)
-            policy = current_policy(known.agent, await transaction.get(POLICIES, agent_id))
-            arm, tastes = (
-                PolicySampler(known.agent, policy).main,
-                await tastes_of(transaction, known),
-            )
+            memory = await _recall(transaction, caller, agent_id, query.user_id)
+            policy = current_policy(memory.agent, await transaction.get(POLICIES, agent_id))
+            arm = PolicySampler(memory.agent, policy).main
+            tastes = await tastes_of(transaction, memory)
             return Memory(
-                items=known.saved_preferences() + known.implied_preferences(rules),
-                taste=arm.distribution(tastes, known.notes).best if tastes else None,
+                items=memory.saved_preferences() + memory.implied_preferences(rules),
+                taste=arm.distribution(tastes, memory.notes).best if tastes else None,
             )
 
         return await writer.run(work)
@@ -77,20 +81,20 @@ def router(writer: Writer, book: RuleSetCache) -> APIRouter:
         caller: Authenticated,
         agent_id: AgentPath,
         id_: Annotated[str, Path(alias="id")],
-        query: OfUser,
+        query: UserQuery,
     ) -> None:
-        """An implied preference comes back only if the user's new tags imply it again."""
+        """Deletes a preference. An implied one returns only if new tags imply it again."""
         caller.require(Right.SERVE)
-        rules = (await book.served()).rules
+        rules = (await rule_sets.served()).rules
 
         async def work(transaction: Transaction) -> None:
-            known = await _recall(transaction, caller, agent_id, query.user_id)
-            if known.taste and id_ in [each.id for each in known.implied_preferences(rules)]:
+            memory = await _recall(transaction, caller, agent_id, query.user_id)
+            if memory.taste and id_ in [each.id for each in memory.implied_preferences(rules)]:
                 trait = id_.removeprefix(IMPLIED_PREFIX)
-                known.saved.dismissed_notes[trait] = known.taste.notes[trait]
-            elif known.saved.texts.pop(id_, None) is None:
+                memory.saved.dismissed_notes[trait] = memory.taste.notes[trait]
+            elif memory.saved.texts.pop(id_, None) is None:
                 raise Problem(404, f"id: the user {query.user_id} has no preference {id_}")
-            transaction.put(SAVED_PREFERENCES, known.saved)
+            transaction.put(SAVED_PREFERENCES, memory.saved)
 
         await writer.run(work)
 
@@ -100,5 +104,5 @@ def router(writer: Writer, book: RuleSetCache) -> APIRouter:
 async def _recall(
     transaction: Transaction, caller: Caller, agent_id: str, user_id: str
 ) -> UserMemory:
-    agent = accessible_profile(caller, agent_id, await transaction.get(PROFILES, agent_id))
+    agent = await get_profile(transaction, caller, agent_id)
     return await recall(transaction, agent, user_id)

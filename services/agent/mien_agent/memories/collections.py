@@ -1,4 +1,4 @@
-"""One row for each user of an agent, so that a decision costs the same however many there are."""
+"""Stores memories in one row per user, so a decision costs the same however many there are."""
 
 from pydantic import Field
 
@@ -12,13 +12,13 @@ class SavedPreferences(Model):
     user_id: str
     generation: int
     texts: dict[str, str] = Field(default_factory=dict)
-    """By id."""
+    """The preferences' texts, by id."""
     dismissed_notes: dict[str, int] = Field(default_factory=dict)
-    """Each trait's count of tags when the preference that they implied was deleted."""
+    """Each trait's count of tags at the time that the preference they implied was deleted."""
 
 
 class UserAgents(Model):
-    """An edge list of the user-agent graph: which of an owner's agents last learned of a user."""
+    """Lists which of one owner's agents have learned a taste for a user, the most recent first."""
 
     owner_id: str
     user_id: str

@@ -1,4 +1,4 @@
-"""Taking in the tastes that learning publishes."""
+"""Stores the tastes that learning publishes, and notes which agents know each user."""
 
 from mien_agent.memories.collections import TASTES, USER_AGENTS, UserAgents
 from mien_agent.profiles.collections import PROFILES
@@ -15,8 +15,11 @@ async def handle(transaction: Transaction, inbox: Inbox) -> None:
     await transaction.load(PROFILES, [(taste.agent_id,) for taste in tastes])
     edges = []
     for taste in tastes:
-        known = await transaction.get(TASTES, taste.agent_id, taste.user_id)
-        if known is None or (taste.generation, taste.revision) > (known.generation, known.revision):
+        stored = await transaction.get(TASTES, taste.agent_id, taste.user_id)
+        if stored is None or (taste.generation, taste.revision) > (
+            stored.generation,
+            stored.revision,
+        ):
             transaction.put(TASTES, taste)
             profile = await transaction.get(PROFILES, taste.agent_id)
             if profile and profile.owner_id and not taste.deleted:
@@ -25,9 +28,9 @@ async def handle(transaction: Transaction, inbox: Inbox) -> None:
     # Kept whether or not sharing is on. Permission is checked at each use, so it acts at once.
     await transaction.load(USER_AGENTS, [edge[:2] for edge in edges])
     for owner_id, user_id, agent_id in edges:
-        met = await transaction.get(USER_AGENTS, owner_id, user_id)
-        met = met or UserAgents(owner_id=owner_id, user_id=user_id)
-        if met.agent_ids[:1] != [agent_id]:
-            others = [other for other in met.agent_ids if other != agent_id]
-            met.agent_ids = [agent_id, *others][:_MOST_AGENTS_CONSULTED]
-            transaction.put(USER_AGENTS, met)
+        user_agents = await transaction.get(USER_AGENTS, owner_id, user_id)
+        user_agents = user_agents or UserAgents(owner_id=owner_id, user_id=user_id)
+        if user_agents.agent_ids[:1] != [agent_id]:
+            others = [other for other in user_agents.agent_ids if other != agent_id]
+            user_agents.agent_ids = [agent_id, *others][:_MOST_AGENTS_CONSULTED]
+            transaction.put(USER_AGENTS, user_agents)

@@ -1,4 +1,4 @@
-"""Gathering what an agent knows of one user."""
+"""Gathers what an agent knows about one user."""
 
 from dataclasses import dataclass
 
@@ -11,8 +11,9 @@ from mien_shared.infra.store import Transaction
 from mien_shared.maths.policy.serving import ServedArm, Tastes
 
 IMPLIED_PREFIX = "implied_"
-_NOTES_THAT_IMPLY = 3
+_TAGS_THAT_IMPLY = 3
 _BORROWED_WEIGHT = 0.5
+"""The total weight of the tastes learned by the owner's other agents. The agent's own has 1."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,7 @@ class UserMemory:
 
     @property
     def notes(self) -> dict[str, int]:
+        """The user's net count of tags for each trait. A positive count asks for more of it."""
         return self.taste.notes if self.taste else {}
 
     def saved_preferences(self) -> list[Preference]:
@@ -31,23 +33,28 @@ class UserMemory:
         ]
 
     def implied_preferences(self, rules: RuleSet, arm: ServedArm | None = None) -> list[Preference]:
-        """Given an arm, only those that it may act on: words must not get around a bound."""
+        """Returns the preferences that the user's repeated tags imply.
+
+        Given an arm, it returns only those that the arm may act on, so that a sentence in the
+        prompt can't get around a trait's bounds.
+        """
         if self.taste is None or (arm and not arm.is_personal):
             return []
         implied = []
         for trait in sorted(self.taste.notes.keys() & self.agent.traits.keys()):
-            notes = self.taste.notes[trait]
-            since = notes - self.saved.dismissed_notes.get(trait, 0)
-            if min(abs(notes), abs(since)) < _NOTES_THAT_IMPLY or notes * since < 0:
+            count = self.taste.notes[trait]
+            since = count - self.saved.dismissed_notes.get(trait, 0)
+            if min(abs(count), abs(since)) < _TAGS_THAT_IMPLY or count * since < 0:
                 continue
-            if arm and (arm.bounds[trait].max < 1 if notes > 0 else arm.bounds[trait].min > 0):
+            if arm and (arm.bounds[trait].max < 1 if count > 0 else arm.bounds[trait].min > 0):
                 continue
-            text = describe_preference(rules, self.agent.custom_traits, trait, more=notes > 0)
+            text = describe_preference(rules, self.agent.custom_traits, trait, more=count > 0)
             implied.append(Preference(id=IMPLIED_PREFIX + trait, kind="implied", text=text))
         return implied
 
 
 async def load_memories(transaction: Transaction, pairs: list[tuple[str, str]]) -> None:
+    """Prefetches the rows that `recall` reads, for pairs of an agent's id and a user's."""
     await transaction.load(SAVED_PREFERENCES, pairs)
     await transaction.load(TASTES, pairs)
 
@@ -59,13 +66,13 @@ async def recall(transaction: Transaction, agent: AgentState, user_id: str) -> U
     return UserMemory(agent, saved, await _taste_with(transaction, agent, user_id))
 
 
-async def tastes_of(transaction: Transaction, known: UserMemory) -> Tastes:
-    """The user's taste with this agent, and with its owner's others where both allow it."""
-    agent, user_id = known.agent, known.saved.user_id
+async def tastes_of(transaction: Transaction, memory: UserMemory) -> Tastes:
+    """Returns the user's weighted tastes: this agent's, and any that the owner's others share."""
+    agent, user_id = memory.agent, memory.saved.user_id
     borrowed = []
     if agent.share_user_tastes and agent.owner_id:
-        met = await transaction.get(USER_AGENTS, agent.owner_id, user_id)
-        for other_id in met.agent_ids if met else ():
+        user_agents = await transaction.get(USER_AGENTS, agent.owner_id, user_id)
+        for other_id in user_agents.agent_ids if user_agents else ():
             other = await transaction.get(PROFILES, other_id) if other_id != agent.id else None
             shares = other and other.share_user_tastes and other.owner_id == agent.owner_id
             if other and shares and (taste := await _taste_with(transaction, other, user_id)):
@@ -73,7 +80,7 @@ async def tastes_of(transaction: Transaction, known: UserMemory) -> Tastes:
                 borrowed.append(
                     {name: taste.traits[name] for name in TRAITS if name in taste.traits}
                 )
-    own = [(known.taste.traits, 1.0)] if known.taste else []
+    own = [(memory.taste.traits, 1.0)] if memory.taste else []
     return own + [(traits, _BORROWED_WEIGHT / len(borrowed)) for traits in borrowed]
 
 

@@ -1,1 +1,1 @@
-"""Filling out personas, featuring the platform's agents, and changing hands."""
+"""Fills out personas with a model, and lets owners adopt featured agents or transfer their own."""

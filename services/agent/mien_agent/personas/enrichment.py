@@ -1,4 +1,4 @@
-"""A model's proposal for what a persona lacks, which its owner edits and then accepts."""
+"""Has a model propose what a persona lacks, for its owner to edit and then accept."""
 
 from typing import Any
 
@@ -9,7 +9,8 @@ from mien.models.agents import MOST_SAMPLE_DIALOGUES
 from mien.models.base import Model, Time, Unit
 from mien.models.steering import DEFAULT_TRAIT_VALUE
 from mien_agent.profiles import changes
-from mien_agent.profiles.collections import PROFILES, accessible_profile
+from mien_agent.profiles.collections import get_profile
+from mien_agent.profiles.patching import check_traits_exist
 from mien_agent.providers.directory import ProviderDirectory, routes_of
 from mien_shared.events.states import AgentState
 from mien_shared.infra.auth.callers import Caller
@@ -46,9 +47,10 @@ class Proposal(EnrichmentContent):
     model: str
     created_at: Time
     traits_then: dict[str, float]
+    """The agent's traits when the proposal was made or last edited."""
 
-    def shown(self, profile: AgentState) -> Enrichment:
-        """Without the traits that the owner has set on the agent since."""
+    def to_response(self, profile: AgentState) -> Enrichment:
+        """Describes the proposal for the API, without traits that the owner has since changed."""
         unchanged = dict(self.traits_then.items() & profile.traits.items())
         traits = {name: value for name, value in self.traits.items() if name in unchanged}
         paragraphs = filter(None, (profile.persona, self.backstory.strip()))
@@ -64,7 +66,7 @@ PROPOSALS = Collection(
 async def propose(
     directory: ProviderDirectory, profile: AgentState, hint: str | None
 ) -> tuple[EnrichmentContent, str]:
-    """A trait is missing if its owner has neither moved nor locked it."""
+    """Returns a proposal and its model's name. It leaves alone any trait that is set or locked."""
     missing = [
         name
         for name in TRAITS
@@ -84,10 +86,11 @@ async def propose(
     return EnrichmentContent.model_validate(dict(answer, traits=traits)), model
 
 
-async def waiting(
+async def pending_proposal(
     transaction: Transaction, caller: Caller, agent_id: str
 ) -> tuple[Proposal, AgentState]:
-    profile = accessible_profile(caller, agent_id, await transaction.get(PROFILES, agent_id))
+    """Returns the agent's pending proposal and its profile, or raises a 404."""
+    profile = await get_profile(transaction, caller, agent_id)
     proposal = await transaction.get(PROPOSALS, agent_id)
     if proposal is None or proposal.generation != profile.generation:
         raise Problem(404, f"agentId: {agent_id} has no proposal waiting. POST here for one")
@@ -95,27 +98,26 @@ async def waiting(
 
 
 async def edit(transaction: Transaction, caller: Caller, agent_id: str, patch: Any) -> Enrichment:
-    proposal, profile = await waiting(transaction, caller, agent_id)
-    current = proposal.shown(profile).model_dump(include=set(EnrichmentContent.model_fields))
+    proposal, profile = await pending_proposal(transaction, caller, agent_id)
+    current = proposal.to_response(profile).model_dump(include=set(EnrichmentContent.model_fields))
     content = validated(EnrichmentContent, merge(current, patch_for(EnrichmentContent, patch)))
-    if unknown := content.traits.keys() - profile.traits.keys():
-        raise Problem(422, f"traits.{min(unknown)}: unknown trait; use {', '.join(profile.traits)}")
+    check_traits_exist(profile, content.traits)
     proposal = proposal.model_copy(update=dict(content, traits_then=profile.traits))
     transaction.put(PROPOSALS, proposal)
-    return proposal.shown(profile)
+    return proposal.to_response(profile)
 
 
 async def accept(transaction: Transaction, caller: Caller, agent_id: str) -> AgentState:
-    proposal, profile = await waiting(transaction, caller, agent_id)
+    proposal, profile = await pending_proposal(transaction, caller, agent_id)
     transaction.delete(PROPOSALS, proposal)
     dialogues = [*profile.sample_dialogues, *proposal.sample_dialogues]
     if (excess := len(dialogues) - MOST_SAMPLE_DIALOGUES) > 0:
         detail = f"sampleDialogues: {excess} too many. Drop some from the agent or the proposal"
         raise Problem(409, detail)
-    shown = proposal.shown(profile)
+    response = proposal.to_response(profile)
     patch = {
-        "persona": shown.persona,
-        "traits": shown.traits,
+        "persona": response.persona,
+        "traits": response.traits,
         "sampleDialogues": [dialogue.model_dump() for dialogue in dialogues],
     }
     return await changes.update(transaction, caller, agent_id, patch)

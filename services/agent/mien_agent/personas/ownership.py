@@ -1,4 +1,4 @@
-"""How an agent comes to a new owner: as a copy of a featured one, or by transfer."""
+"""Gives an agent to a new owner, as a copy of a featured agent or by transfer."""
 
 from mien.models import Adoption, AgentSettings, Feature, NewAgent
 from mien_agent.profiles import changes
@@ -16,8 +16,8 @@ class StoredFeature(Feature):
     agent_id: str
     generation: int
 
-    def holds_for(self, profile: AgentState) -> bool:
-        """An agent that gains an owner, or is deleted, leaves the shelf by itself."""
+    def applies_to(self, profile: AgentState) -> bool:
+        """Whether the agent is still featured. That ends if it gains an owner or is deleted."""
         return profile.generation == self.generation and not (profile.deleted or profile.owner_id)
 
 
@@ -35,9 +35,10 @@ def not_featured(agent_id: str) -> Problem:
 async def adopt(
     transaction: Transaction, caller: Caller, agent_id: str, adoption: Adoption
 ) -> AgentState:
-    featuring = await transaction.get(FEATURED, agent_id)
+    """Creates a copy of a featured agent, which starts from the traits that it has learned."""
+    feature = await transaction.get(FEATURED, agent_id)
     original = await transaction.get(PROFILES, agent_id)
-    if not (featuring and original and featuring.holds_for(original)):
+    if not (feature and original and feature.applies_to(original)):
         raise not_featured(agent_id)
     owner_id = adoption.owner_id or caller.owner_id
     if owner_id is None:
@@ -75,7 +76,10 @@ async def _check_owner_may_adopt(
 async def transfer(
     transaction: Transaction, caller: Caller, agent_id: str, owner_id: str
 ) -> AgentState:
-    """Between owners it takes both: one offers, and the other accepts by the same call."""
+    """Transfers at once for an admin or a creating app.
+
+    Between owners it takes both: one offers, and the other accepts by making the same call.
+    """
     profile = await transaction.get(PROFILES, agent_id)
     if not (profile and profile.offered_to == owner_id == caller.owner_id):
         profile = accessible_profile(caller, agent_id, profile)

@@ -1,1 +1,1 @@
-"""Trying an agent as its owner would, with a key that may steer it and need not serve it."""
+"""Lets a key that may steer an agent chat with it as its owner, without the right to serve it."""

@@ -1,4 +1,4 @@
-"""The routes under /api/agents/{agentId}/playground."""
+"""Serves the routes under /api/agents/{agentId}/playground."""
 
 from typing import Literal
 
@@ -40,10 +40,8 @@ def router(
     writer: Writer, runtime: Runtime, decider: Decider, directory: ProviderDirectory
 ) -> APIRouter:
     routes = api_router("/api/agents/{agentId}/playground", "playground")
-    journal, commits = (
-        Recorder(writer, keeps_text=runtime.settings.keeps_transcripts),
-        GroupCommit(writer, decider.decide),
-    )
+    recorder = Recorder(writer, keeps_text=runtime.settings.keeps_transcripts)
+    commits = GroupCommit(writer, decider.decide)
 
     @routes.post("/chat", openapi_extra=takes(PlaygroundChat))
     async def playground_chat(
@@ -52,8 +50,8 @@ def router(
         """Streams a reply as the gateway does. Its feedback token rates as the agent's owner."""
         caller.require(Right.STEER)
         chat = validated(PlaygroundChat, body.value)
-        draft = await decider.draft(writer.reading(), _turn(caller, agent_id, chat))
-        upstreams = await directory.upstreams(draft.routes)
+        pending = await decider.prepare(writer.reading(), _context(caller, agent_id, chat))
+        upstreams = await directory.upstreams(pending.routes)
         request = {"messages": [dict(each) for each in chat.messages], "stream": True}
         if not caller.may(Right.SERVE):  # an owner spends the platform's money
             most = runtime.settings.playground_daily_budget
@@ -63,19 +61,22 @@ def router(
                 detail = f"This agent has had its {most} playground replies for today"
                 raise Problem(429, detail, retry_after=3600)
             request[upstreams[0].provider.length_parameter] = _MOST_REPLY_TOKENS
-        return Proxy(runtime.llm, journal, ProxyRequest(request, draft, upstreams))
+        return Proxy(runtime.llm, recorder, ProxyRequest(request, pending, upstreams))
 
     @routes.post("/decisions", openapi_extra=takes(PlaygroundTurn))
     async def playground_decision(
         caller: Authenticated, agent_id: AgentPath, body: JsonBody
     ) -> Decision:
-        """The same with no model, for rating the style itself."""
+        """Makes a playground decision and calls no model, so the style itself can be rated."""
         caller.require(Right.STEER)
-        return await commits.submit(_turn(caller, agent_id, validated(PlaygroundTurn, body.value)))
+        return await commits.submit(
+            _context(caller, agent_id, validated(PlaygroundTurn, body.value))
+        )
 
     return routes
 
 
-def _turn(caller: Caller, agent_id: str, asked: PlaygroundTurn) -> DecisionContext:
-    conversation_id, user_id = asked.conversation_id or new_id("play"), caller.owner_id or caller.id
+def _context(caller: Caller, agent_id: str, request: PlaygroundTurn) -> DecisionContext:
+    conversation_id = request.conversation_id or new_id("play")
+    user_id = caller.owner_id or caller.id
     return DecisionContext(caller, agent_id, conversation_id, user_id, None, stands_for_owner=True)

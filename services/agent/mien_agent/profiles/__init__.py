@@ -1,1 +1,1 @@
-"""Agents: their owners' settings, and the newest policy that learning has sent for each."""
+"""Stores each agent's profile, which is its owner's settings, and its newest learned policy."""

@@ -1,4 +1,4 @@
-"""The routes that create, read, change and delete agents."""
+"""Serves the routes that create, read, change and delete agents."""
 
 from typing import Annotated
 
@@ -6,12 +6,12 @@ from fastapi import APIRouter, Query
 
 from mien.models import Agent, AgentSettings, NewAgent, Page, Preview, PreviewRequest
 from mien_agent.profiles import changes
-from mien_agent.profiles.collections import PROFILES, accessible_profile
+from mien_agent.profiles.collections import PROFILES, fetch_profile
 from mien_agent.profiles.id_reuse import run_creation
 from mien_agent.profiles.responses import AgentPresenter
 from mien_shared.events.states import AgentState
 from mien_shared.infra.auth.callers import Right
-from mien_shared.infra.store import Writer, fetch
+from mien_shared.infra.store import Writer
 from mien_shared.infra.web import AgentPath, Authenticated, JsonBody, Paging, api_router, takes
 from mien_shared.validation import validated
 
@@ -19,58 +19,62 @@ from mien_shared.validation import validated
 class _Listing(Paging):
     q: str = ""
 
-    def wants(self, profile: AgentState) -> bool:
+    def matches(self, profile: AgentState) -> bool:
         words = f"{profile.id}\n{profile.name or ''}".casefold()
         return not profile.deleted and self.q.casefold() in words
 
 
-def router(writer: Writer, showing: AgentPresenter) -> APIRouter:
+def router(writer: Writer, presenter: AgentPresenter) -> APIRouter:
     routes = api_router("/api/agents", "agents")
     store = writer.store
 
     @routes.post("", status_code=201, openapi_extra=takes(NewAgent))
     async def create_agent(caller: Authenticated, body: JsonBody) -> Agent:
-        """Reusing a deleted agent's id removes all that was kept of that agent."""
+        """Creates an agent. Reusing a deleted agent's id removes all that was kept of that one."""
         caller.require(Right.CREATE)
         new = validated(NewAgent, body.value)
         profile = await run_creation(writer, lambda transaction: changes.create(transaction, new))
-        return await showing.one(profile)
+        return await presenter.one(profile)
 
     @routes.get("")
     async def list_agents(
         caller: Authenticated, query: Annotated[_Listing, Query()]
     ) -> Page[Agent]:
-        """The agents that this key reaches, by id. `q` is sought in their ids and names."""
+        """Lists the agents that this key can reach, by id. `q` searches their ids and names."""
         caller.require(Right.READ)
-        profiles, cursor = await query.read_agents(store, PROFILES, caller, query.wants, query.q)
-        return Page(items=await showing.many(profiles), next_cursor=cursor)
+        profiles, cursor = await query.read_agents(store, PROFILES, caller, query.matches, query.q)
+        return Page(items=await presenter.many(profiles), next_cursor=cursor)
 
     @routes.get("/{agentId}")
     async def get_agent(caller: Authenticated, agent_id: AgentPath) -> Agent:
-        """Once this shows a policy version, new episodes use it."""
+        """Returns an agent. Once this shows a policy version, new episodes use that version."""
         caller.require(Right.READ)
-        return await showing.one(
-            accessible_profile(caller, agent_id, await fetch(store, PROFILES, agent_id))
-        )
+        return await presenter.one(await fetch_profile(store, caller, agent_id))
 
     @routes.post("/{agentId}/preview", openapi_extra=takes(PreviewRequest))
     async def preview_prompt(caller: Authenticated, agent_id: AgentPath, body: JsonBody) -> Preview:
-        """What these traits compile to, in today's wording. Nothing is recorded."""
+        """Compiles these traits with the rule set that the agent uses. Nothing is recorded."""
         caller.require(Right.READ)
-        profile = accessible_profile(caller, agent_id, await fetch(store, PROFILES, agent_id))
-        return await showing.preview(profile, validated(PreviewRequest, body.value).traits)
+        profile = await fetch_profile(store, caller, agent_id)
+        return await presenter.preview(profile, validated(PreviewRequest, body.value).traits)
 
     @routes.patch("/{agentId}", openapi_extra=takes(AgentSettings, "application/merge-patch+json"))
     async def update_agent(caller: Authenticated, agent_id: AgentPath, body: JsonBody) -> Agent:
-        """JSON Merge Patch: null restores a default. New bounds hold from the next reply."""
+        """Changes an agent's settings by JSON Merge Patch, in which null restores a default.
+
+        New bounds hold from the next reply.
+        """
         caller.require(Right.STEER)
-        return await showing.one(
+        return await presenter.one(
             await writer.run(lambda work: changes.update(work, caller, agent_id, body.value))
         )
 
     @routes.delete("/{agentId}", status_code=204)
     async def delete_agent(caller: Authenticated, agent_id: AgentPath) -> None:
-        """Stops serving it, and ends its tokens and keys. Its data stays until the id is reused."""
+        """Stops serving an agent, and ends its tokens and keys.
+
+        Its data stays until the id is reused.
+        """
         caller.require(Right.ADMINISTER)
         await writer.run(lambda transaction: changes.delete(transaction, caller, agent_id))
 

@@ -1,4 +1,4 @@
-"""Every change to a profile. Each leaves as an `agent.updated` event."""
+"""Creates, updates and deletes profiles. Each change is published as `agent.updated`."""
 
 from operator import attrgetter
 from typing import Any
@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 from mien.ids import new_id
 from mien.models import AgentSettings, NewAgent, Tuning
 from mien_agent.profiles import id_reuse
-from mien_agent.profiles.collections import PROFILES, accessible_profile
+from mien_agent.profiles.collections import PROFILES, get_profile
 from mien_agent.profiles.patching import patched
 from mien_agent.providers.references import check_new_routes
 from mien_agent.rules.collections import lock_rules
@@ -21,7 +21,7 @@ from mien_shared.infra.store import Transaction
 from mien_shared.problems import Problem
 
 # These say which rules an agent is under, or spend the platform's money.
-_BEYOND_AN_OWNER = {
+_RESTRICTED_SETTINGS = {
     "ownerId": attrgetter("owner_id"),
     "archetype": attrgetter("archetype"),
     "routing": attrgetter("routing"),
@@ -45,7 +45,7 @@ async def create(transaction: Transaction, new: NewAgent, **origin: Any) -> Agen
     if earlier:
         await id_reuse.claim_id(transaction, agent_id)
     profile = AgentState(
-        **await _governed(transaction, new),
+        **await _with_platform_bounds(transaction, new),
         **origin,
         id=agent_id,
         revision=earlier.revision + 1 if earlier else 1,
@@ -60,21 +60,21 @@ async def create(transaction: Transaction, new: NewAgent, **origin: Any) -> Agen
 
 
 async def update(transaction: Transaction, caller: Caller, agent_id: str, patch: Any) -> AgentState:
-    profile = accessible_profile(caller, agent_id, await transaction.get(PROFILES, agent_id))
+    profile = await get_profile(transaction, caller, agent_id)
     settings = patched(agent_id, profile, patch)
     if not caller.may(Right.CREATE):
-        for name, read in _BEYOND_AN_OWNER.items():
+        for name, read in _RESTRICTED_SETTINGS.items():
             if read(settings) != read(profile):
                 raise Problem(403, f"{name}: only an admin or a creating app can change it")
     if _settings_of(settings) == _settings_of(profile):
         return profile
     await check_new_routes(transaction, settings, profile)
-    return await revise(transaction, profile, await _governed(transaction, settings))
+    return await revise(transaction, profile, await _with_platform_bounds(transaction, settings))
 
 
 async def delete(transaction: Transaction, caller: Caller, agent_id: str) -> None:
-    profile = accessible_profile(caller, agent_id, await transaction.get(PROFILES, agent_id))
-    emptied = await _governed(transaction, AgentSettings())
+    profile = await get_profile(transaction, caller, agent_id)
+    emptied = await _with_platform_bounds(transaction, AgentSettings())
     await revise(transaction, profile, emptied | {"deleted": True})
 
 
@@ -82,7 +82,8 @@ def _settings_of(agent: AgentSettings) -> dict[str, Any]:
     return {field: getattr(agent, field) for field in AgentSettings.model_fields}
 
 
-async def _governed(transaction: Transaction, agent: AgentSettings) -> dict[str, Any]:
+async def _with_platform_bounds(transaction: Transaction, agent: AgentSettings) -> dict[str, Any]:
+    """Returns the settings' fields, with the platform's bounds for the agent's archetype."""
     bounds = (await lock_rules(transaction, agent.archetype)).bounds if agent.archetype else {}
     return _settings_of(agent) | {"platform_bounds": bounds}
 
@@ -90,7 +91,7 @@ async def _governed(transaction: Transaction, agent: AgentSettings) -> dict[str,
 async def revise(
     transaction: Transaction, profile: AgentState, changes: dict[str, Any]
 ) -> AgentState:
-    """A new owner, or deletion, also ends all that the last owner had granted."""
+    """Applies and publishes changes. A new owner, or deletion, ends all that the last granted."""
     revised = profile.model_copy(update=changes)
     if revised.deleted or revised.owner_id != profile.owner_id:
         revised.training = revised.training.model_copy(update={"pools_with_archetype": False})

@@ -1,4 +1,4 @@
-"""Taking in the policies that learning publishes."""
+"""Stores the policies that learning publishes, and ignores any older than the one being served."""
 
 from mien_agent.adapters.deployments import request_deployment
 from mien_agent.profiles.collections import POLICIES

@@ -1,4 +1,4 @@
-"""Giving a deleted agent's id to a new one. First, every service removes the old one's data."""
+"""Gives a deleted agent's id to a new one, once every service has purged the old one's data."""
 
 import asyncio
 import time
@@ -39,6 +39,7 @@ class _NotPurgedError(Problem):
 
 
 async def claim_id(transaction: Transaction, agent_id: str) -> None:
+    """Takes a deleted agent's id, or raises if its purge has not finished."""
     purge = await transaction.get(PURGES, tombstone_of("agent", agent_id))
     if purge is None or purge.state != "done":
         raise _NotPurgedError(agent_id, purge)
@@ -46,7 +47,7 @@ async def claim_id(transaction: Transaction, agent_id: str) -> None:
 
 
 async def run_creation(writer: Writer, create: Callable[[Transaction], Awaitable[T]]) -> T:
-    """If the id was a deleted agent's, this starts the purge and waits a while for it."""
+    """Creates an agent. If the id was a deleted agent's, it starts the purge and waits a while."""
     deadline = time.monotonic() + _SECONDS_TO_WAIT
     while True:
         try:
@@ -62,5 +63,5 @@ async def run_creation(writer: Writer, create: Callable[[Transaction], Awaitable
 async def _begin_purge(agent_id: str, transaction: Transaction) -> None:
     id_, profile = tombstone_of("agent", agent_id), await transaction.get(PROFILES, agent_id)
     if profile and profile.deleted and await transaction.get(PURGES, id_) is None:
-        transaction.put(PROFILES, profile)  # so that a rival's creation just now is a conflict
+        transaction.put(PROFILES, profile)  # so that a concurrent creation is a conflict
         await begin(transaction, Erasure(id=id_, created_at=transaction.now()), PURGES)

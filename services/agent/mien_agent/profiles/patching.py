@@ -1,5 +1,6 @@
-"""Applying a merge patch to an agent's settings."""
+"""Applies a JSON Merge Patch to an agent's settings."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from mien.models import AgentSettings, NewAgent
@@ -18,8 +19,14 @@ def patched(agent_id: str, settings: AgentSettings, patch: Any) -> NewAgent:
     return result
 
 
+def check_traits_exist(settings: AgentSettings, traits: Mapping[str, float]) -> None:
+    if unknown := traits.keys() - settings.traits.keys():
+        known = ", ".join(settings.traits)
+        raise Problem(422, f"traits.{min(unknown)}: unknown trait; use {known}")
+
+
 def _drop_removed_traits(current: dict[str, Any], patch: dict[str, Any]) -> None:
-    """A custom trait takes its value, bounds and lock with it."""
+    """Removes the value, bounds and lock of each custom trait that the patch removes."""
     remaining = merge(current["customTraits"], patch.get("customTraits", {}))
     for name in current["customTraits"].keys() - (remaining if isinstance(remaining, dict) else ()):
         del current["traits"][name]

@@ -1,4 +1,4 @@
-"""An agent as its routes show it: the owner's settings, and the policy being served."""
+"""Describes an agent for the API: its owner's settings, and the policy being served."""
 
 from collections.abc import Sequence
 
@@ -6,37 +6,34 @@ from mien.models import Agent, BehaviorPolicy, Preview, RuleSet
 from mien_agent.compiler.compile import behavior_of
 from mien_agent.compiler.rule_sets import RuleSetCache
 from mien_agent.profiles.collections import POLICIES, current_policy
+from mien_agent.profiles.patching import check_traits_exist
 from mien_shared.events.states import AgentState, PolicyState
 from mien_shared.infra.store import Store, fetch_many
 from mien_shared.maths.policy.serving import PolicySampler
-from mien_shared.problems import Problem
 
 
 class AgentPresenter:
-    def __init__(self, store: Store, book: RuleSetCache) -> None:
+    def __init__(self, store: Store, rule_sets: RuleSetCache) -> None:
         self._store = store
-        self._book = book
+        self._rule_sets = rule_sets
 
     async def one(self, profile: AgentState) -> Agent:
         return (await self.many([profile]))[0]
 
     async def many(self, profiles: Sequence[AgentState]) -> list[Agent]:
         policies = await fetch_many(self._store, POLICIES, [profile.id for profile in profiles])
-        served, agents = await self._book.served(), []
+        served, agents = await self._rule_sets.served(), []
         for profile in profiles:
             policy = current_policy(profile, policies.get(profile.id))
-            server = PolicySampler(profile, policy)
-            rule_set = await self._book.wording(server.pins.rule_set) or served
-            agents.append(_as_agent(profile, policy, server, rule_set.rules))
+            sampler = PolicySampler(profile, policy)
+            rule_set = await self._rule_sets.cached_version(sampler.pins.rule_set) or served
+            agents.append(_as_agent(profile, policy, sampler, rule_set.rules))
         return agents
 
     async def preview(self, profile: AgentState, traits: dict[str, float]) -> Preview:
-        if unknown := traits.keys() - profile.traits.keys():
-            raise Problem(
-                422, f"traits.{min(unknown)}: unknown trait; use {', '.join(profile.traits)}"
-            )
+        check_traits_exist(profile, traits)
         pinned = (await self.one(profile)).behavior_policy.pins.rule_set
-        rule_set = await self._book.wording(pinned) or await self._book.served()
+        rule_set = await self._rule_sets.cached_version(pinned) or await self._rule_sets.served()
         behavior = behavior_of(profile, rule_set.rules, profile.traits | traits)
         return Preview(
             system_prompt=behavior.system_prompt(profile.persona),
@@ -46,9 +43,9 @@ class AgentPresenter:
 
 
 def _as_agent(
-    profile: AgentState, policy: PolicyState | None, server: PolicySampler, rules: RuleSet
+    profile: AgentState, policy: PolicyState | None, sampler: PolicySampler, rules: RuleSet
 ) -> Agent:
-    arm = server.main
+    arm = sampler.main
     behavior = BehaviorPolicy(
         version=policy.version if policy else 0,
         feedback_count=policy.feedback_count if policy else 0,
@@ -58,8 +55,8 @@ def _as_agent(
         fallen_back=bool(policy and policy.fallen_back),
         suggestion=policy.suggestion if policy else None,
         frozen=bool(policy and policy.frozen),
-        pins=server.pins,
-        experiment_id=server.split.experiment_id if server.split else None,
+        pins=sampler.pins,
+        experiment_id=sampler.split.experiment_id if sampler.split else None,
         style_prompt=behavior_of(profile, rules, arm.best).style_prompt,
     )
     return Agent.model_validate(dict(profile, behavior_policy=behavior), extra="ignore")

@@ -1,1 +1,1 @@
-"""The OpenAI-compatible servers that admins have named, and the choice among them."""
+"""Stores the OpenAI-compatible servers that admins have added, and routes requests to them."""

@@ -1,4 +1,4 @@
-"""The routes under /api/providers. None of them shows a key."""
+"""Serves the routes under /api/providers. None of them shows a provider's key."""
 
 from typing import Annotated
 
@@ -32,13 +32,13 @@ def router(
         default = await directory.find(DEFAULT_PROVIDER)
         if default and default is directory.from_environment and not paging.cursor:
             providers.insert(0, default)
-        return Page(items=[_shown(one, caller) for one in providers], next_cursor=cursor)
+        return Page(items=[_to_response(one, caller) for one in providers], next_cursor=cursor)
 
     @routes.put("/{providerId}", openapi_extra=takes(NewProvider))
     async def set_provider(
         caller: Authenticated, provider_id: ProviderPath, body: JsonBody
     ) -> Provider:
-        """Replaces it whole, key and all, so that a new URL is never sent the old key."""
+        """Replaces a provider whole, key included, so a new URL is never sent the old key."""
         caller.require(Right.ADMINISTER)
         new = validated(NewProvider, body.value)
         provider = StoredProvider(
@@ -60,11 +60,11 @@ def router(
             transaction.put(PROVIDERS, provider)
 
         await writer.run(replace)
-        return _shown(provider, caller)
+        return _to_response(provider, caller)
 
     @routes.delete("/{providerId}", status_code=204)
     async def delete_provider(caller: Authenticated, provider_id: ProviderPath) -> None:
-        """Refused while an agent, a pin or an experiment names it."""
+        """Deletes a provider. This is refused while an agent, a pin or an experiment names it."""
         caller.require(Right.ADMINISTER)
 
         async def delete(transaction: Transaction) -> None:
@@ -83,11 +83,11 @@ def router(
     return routes
 
 
-def _shown(provider: StoredProvider, caller: Caller) -> Provider:
+def _to_response(provider: StoredProvider, caller: Caller) -> Provider:
     is_admin = caller.may(Right.ADMINISTER)
-    shown = {*ProviderSettings.model_fields, *(HostSettings.model_fields if is_admin else ())}
+    fields = {*ProviderSettings.model_fields, *(HostSettings.model_fields if is_admin else ())}
     return Provider(
-        **provider.model_dump(include=shown),
+        **provider.model_dump(include=fields),
         id=provider.id,
         url=provider.url if is_admin else None,
         has_key=provider.locked_key is not None,

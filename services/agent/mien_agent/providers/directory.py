@@ -1,4 +1,4 @@
-"""From a route to a server that can be called."""
+"""Resolves a route, which names a provider and a model, to an endpoint that can be called."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class Upstream:
 
 
 class UnbilledProblem(Problem):
-    """No model did any work."""
+    """A failure in which no model did any work, so the call should not count against a budget."""
 
 
 class ProviderDirectory:
@@ -40,7 +40,7 @@ class ProviderDirectory:
         self._runtime = runtime
         settings, key = runtime.settings, runtime.settings.llm_key
         self.from_environment = None
-        """A stored provider of the same id takes its place."""
+        """The provider set by MIEN_LLM_URL. A stored provider with the same id overrides it."""
         if settings.llm_url:
             self.from_environment = StoredProvider(
                 id=DEFAULT_PROVIDER,
@@ -54,7 +54,7 @@ class ProviderDirectory:
         return stored or (self.from_environment if provider_id == DEFAULT_PROVIDER else None)
 
     async def upstreams(self, routes: Sequence[Route]) -> list[Upstream]:
-        """A route that is not set up gives way to the next."""
+        """Resolves the routes in order, skipping any that is not set up. It raises if none is."""
         found, problems = [], []
         for route in routes:
             try:
@@ -66,15 +66,15 @@ class ProviderDirectory:
         return found
 
     async def ask(
-        self, routes: Sequence[Route], task: str, data: Any, shape: type[M]
+        self, routes: Sequence[Route], task: str, data: Any, schema: type[M]
     ) -> tuple[M, str]:
-        """The first usable answer to a question of Mien's own, and the name of its model."""
+        """Asks each route in turn for structured output, and returns the first with its model."""
         failures, is_billed = [], False
         for upstream in await self.upstreams(routes):
             llm, endpoint = self._runtime.llm, upstream.endpoint
             try:
                 answer = await structured_output.ask(
-                    llm, endpoint, task, data, shape, _MOST_TOKENS_WRITTEN
+                    llm, endpoint, task, data, schema, _MOST_TOKENS_WRITTEN
                 )
             except LlmError as error:
                 failures.append(f"The model {endpoint.model} at {upstream.provider.id} {error}")
@@ -98,7 +98,7 @@ class ProviderDirectory:
 
 
 def routes_of(routing: Routing, traits: dict[str, float]) -> list[Route]:
-    """In the order to try them."""
+    """Returns the route for these traits, followed by the agent's fallback if it has one."""
     applying = (route for route in routing.by_traits if _applies(route.when, traits))
     return [next(applying, routing), *filter(None, [routing.fallback])]
 

@@ -1,4 +1,4 @@
-"""Keeping routes and providers in step: no route may name a provider that can't serve it."""
+"""Checks that no route names a provider that is missing, or that has no model for it."""
 
 from collections.abc import Callable
 
@@ -13,7 +13,7 @@ from mien_shared.problems import Problem
 
 
 def routes_in(settings: AgentSettings) -> dict[str, Route]:
-    """By the field that sets each."""
+    """Returns an agent's routes, keyed by the field that sets each."""
     routing = settings.routing
     routes: dict[str, Route] = {"routing": routing}
     routes |= {f"routing.byTraits.{at}": route for at, route in enumerate(routing.by_traits)}
@@ -34,9 +34,12 @@ async def check_new_routes(
 
 
 async def check_route(transaction: Transaction, field: str, route: Route) -> None:
-    """`default` may always be named: it is what an agent has that never uses the gateway."""
+    """Raises if the route can't be served.
+
+    `default` is always allowed, because agents that never use the gateway have it too.
+    """
     if provider := await transaction.get(PROVIDERS, route.provider):
-        transaction.put(PROVIDERS, provider)  # so that deleting it just now is a conflict
+        transaction.put(PROVIDERS, provider)  # so that a concurrent deletion is a conflict
     if route.provider == DEFAULT_PROVIDER:
         return
     if provider is None:
@@ -52,6 +55,7 @@ async def check_route(transaction: Transaction, field: str, route: Route) -> Non
 async def referrers_of(
     store: Store, pins_in_use: PinsInUse, is_affected: Callable[[Route], bool]
 ) -> list[str]:
+    """Describes each agent, pin and experiment that has an affected route."""
     agents = [
         f"the agent {profile.id}"
         async for page in fetch_pages(store, PROFILES, BY_KEY, ())

@@ -1,1 +1,1 @@
-"""The platform's rules for each archetype."""
+"""Holds the bounds that the platform sets on the traits of every agent of an archetype."""

@@ -1,4 +1,4 @@
-"""The routes under /api/rules."""
+"""Serves the routes under /api/rules/archetypes."""
 
 from typing import Annotated
 
@@ -27,13 +27,16 @@ def router(writer: Writer) -> APIRouter:
     async def set_archetype_rules(
         caller: Authenticated, archetype: Annotated[Id, Path()], body: JsonBody
     ) -> ArchetypeRules:
-        """Answers once every agent of the archetype is bound. Empty bounds lift the rules."""
+        """Sets an archetype's bounds, and answers once all of its agents have them.
+
+        Empty bounds lift the rules.
+        """
         caller.require(Right.ADMINISTER)
         bounds = validated(NewArchetypeRules, body.value).bounds
 
         async def store(transaction: Transaction) -> None:
             rules = await lock_rules(transaction, archetype)
-            rules.bounds, rules.is_spreading = bounds, True
+            rules.bounds, rules.is_propagating = bounds, True
 
         await writer.run(store)
         await propagate(writer, archetype)

@@ -1,15 +1,17 @@
-"""Where archetypes' rules are kept."""
+"""Stores the rules of each archetype."""
 
 import tomllib
 from functools import cache
 from importlib.resources import files
+
+from pydantic import Field
 
 from mien.models import ArchetypeRules
 from mien_shared.infra.store import Collection, Transaction
 
 
 class StoredRules(ArchetypeRules):
-    is_spreading: bool = False
+    is_propagating: bool = Field(default=False, alias="isSpreading")
     """Some of the archetype's agents may not have these bounds yet."""
 
     @property
@@ -18,7 +20,7 @@ class StoredRules(ArchetypeRules):
 
     @property
     def spreading_to(self) -> str | None:
-        return self.archetype if self.is_spreading else None
+        return self.archetype if self.is_propagating else None
 
 
 RULES = Collection(
@@ -36,7 +38,7 @@ def built_in_bounds() -> dict[str, dict[str, dict[str, float]]]:
 
 
 async def lock_rules(transaction: Transaction, archetype: str) -> StoredRules:
-    """Read and also written, so that an agent can't slip in beside a change to its rules."""
+    """Reads the rules and writes them back, so that a concurrent change to them is a conflict."""
     rules = await transaction.get(RULES, archetype) or StoredRules.model_validate(
         {"archetype": archetype, "bounds": built_in_bounds().get(archetype, {})}
     )

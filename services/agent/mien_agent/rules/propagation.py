@@ -1,6 +1,6 @@
-"""Copying an archetype's bounds into its agents' profiles.
+"""Copies an archetype's bounds into the profiles of its agents.
 
-There a decision finds them with no further read, and learning hears of them as of any edit.
+A decision then finds them with no further read, and learning sees them as it sees any edit.
 """
 
 from functools import partial
@@ -28,7 +28,7 @@ async def propagate(writer: Writer, archetype: str) -> None:
             ):
                 await revise(transaction, profile, {"platform_bounds": rules.bounds})
         if is_last and before and rules.bounds == before.bounds:
-            rules.is_spreading = False
+            rules.is_propagating = False
 
     after = None
     while True:
@@ -46,7 +46,7 @@ async def propagate(writer: Writer, archetype: str) -> None:
 
 
 async def resume_propagation(writer: Writer) -> None:
-    """Takes up what a crash left half done, and stores the built-in rules so that they list."""
+    """Finishes what a crash interrupted, and stores the built-in rules so that they are listed."""
     for archetype in built_in_bounds():
         if await fetch(writer.store, RULES, archetype) is None:
             await writer.run(partial(lock_rules, archetype=archetype))

@@ -1,1 +1,1 @@
-"""When an app should ask a user for feedback."""
+"""Decides when an app should ask a user for feedback, and in which form."""

@@ -1,4 +1,4 @@
-"""What is known of each conversation and user. Every update here can be made twice."""
+"""Tracks the activity of each conversation and user. Every update here is idempotent."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -11,9 +11,9 @@ from mien_feedback.turns.consumers import NewTurn
 from mien_shared.events.states import FeedbackState, InteractionState
 from mien_shared.infra.store import Collection, Transaction
 
-_LEANINGS_KEPT = 3
-_NEAR_ENOUGH = timedelta(minutes=10)
-"""Silence is counted in days, so a run of votes needs only one write."""
+_SIGNALS_KEPT = 3
+_FEEDBACK_TIME_RESOLUTION = timedelta(minutes=10)
+"""Time without feedback is counted in days, so a run of votes needs only one write."""
 
 
 class ConversationActivity(Model):
@@ -23,13 +23,14 @@ class ConversationActivity(Model):
     started_at: Time | None = None
     last_reply_at: Time | None = None
     decided: int = 0
+    """The number of replies that Mien made a decision for."""
     newest_decision: str = ""
     logged: int = 0
-    """Replies that were made elsewhere."""
+    """The number of replies that were made elsewhere and only reported."""
     longest_transcript: int = 0
     is_rated: bool = False
-    leanings: dict[str, float] = Field(default_factory=dict)
-    """The worth of its latest signals since thumbs were asked for, by id. 0 is a shrug."""
+    recent_signals: dict[str, float] = Field(default_factory=dict, alias="leanings")
+    """The values of the latest signals since thumbs were asked for, by id. 0 is ambivalent."""
     thumbs_asked_at_reply: int = 0
     asked_at: Time | None = None
 
@@ -37,8 +38,8 @@ class ConversationActivity(Model):
     def replies(self) -> int:
         return self.decided + self.logged
 
-    def lean(self, id_: str, worth: float) -> None:
-        self.leanings = dict([*(self.leanings | {id_: worth}).items()][-_LEANINGS_KEPT:])
+    def add_signal(self, id_: str, value: float) -> None:
+        self.recent_signals = dict([*(self.recent_signals | {id_: value}).items()][-_SIGNALS_KEPT:])
 
 
 class UserActivity(Model):
@@ -47,7 +48,7 @@ class UserActivity(Model):
     first_seen_at: Time | None = None
     last_feedback_at: Time | None = None
     asked_at: Time | None = None
-    """For a survey or a check-in."""
+    """When the user was last asked for a survey or a check-in."""
     checked_in_at: Time | None = None
 
 
@@ -74,9 +75,10 @@ def latest(*moments: datetime | None) -> datetime | None:
 
 
 async def note_replies(transaction: Transaction, interactions: Sequence[InteractionState]) -> None:
-    said = [one for one in interactions if one.turn or not one.draw]
-    await _load(transaction, said)
-    for one in said:
+    """Updates each conversation's reply count and times, and when each user was first seen."""
+    replies = [one for one in interactions if one.turn or not one.draw]
+    await _load(transaction, replies)
+    for one in replies:
         moment = one.created_at
         if one.conversation_id:
             chat = await transaction.edit(CONVERSATION_ACTIVITY, one.agent_id, one.conversation_id)
@@ -86,15 +88,15 @@ async def note_replies(transaction: Transaction, interactions: Sequence[Interact
             if one.turn and one.turn > chat.decided:
                 chat.decided, chat.newest_decision = one.turn, one.interaction_id
         if one.user_id:
-            person = await transaction.get(USER_ACTIVITY, one.agent_id, one.user_id)
-            if not (person and person.first_seen_at and person.first_seen_at <= moment):
-                (
-                    await transaction.edit(USER_ACTIVITY, one.agent_id, one.user_id)
-                ).first_seen_at = moment
+            user = await transaction.get(USER_ACTIVITY, one.agent_id, one.user_id)
+            if not (user and user.first_seen_at and user.first_seen_at <= moment):
+                user = await transaction.edit(USER_ACTIVITY, one.agent_id, one.user_id)
+                user.first_seen_at = moment
 
 
-async def note_text(transaction: Transaction, arrivals: Sequence[NewTurn]) -> None:
-    for turn, interaction, is_first, _ in arrivals:
+async def note_text(transaction: Transaction, new_turns: Sequence[NewTurn]) -> None:
+    """Updates each conversation's length, and notes a follow-up that is ambivalent."""
+    for turn, interaction, is_first, _ in new_turns:
         if turn.conversation_id:
             chat = await transaction.edit(
                 CONVERSATION_ACTIVITY, turn.agent_id, turn.conversation_id
@@ -103,10 +105,11 @@ async def note_text(transaction: Transaction, arrivals: Sequence[NewTurn]) -> No
             if turn.history:
                 chat.longest_transcript = max(chat.longest_transcript, turn.history.count + 1)
                 if is_first and is_ambivalent(turn.history.prompt):
-                    chat.lean(turn.interaction_id, 0)
+                    chat.add_signal(turn.interaction_id, 0)
 
 
 async def note_feedback(transaction: Transaction, records: Sequence[FeedbackState]) -> None:
+    """Notes when users last gave feedback, which conversations are rated, and their signals."""
     by_users = [one for one in records if one.source not in ("judge", "reviewer")]
     await _load(transaction, by_users)
     for one in by_users:
@@ -118,20 +121,26 @@ async def note_feedback(transaction: Transaction, records: Sequence[FeedbackStat
             chat.is_rated = not one.deleted
         elif one.conversation_id and one.worth:
             chat = await transaction.edit(CONVERSATION_ACTIVITY, one.agent_id, one.conversation_id)
-            chat.lean(one.id, one.worth)
+            chat.add_signal(one.id, one.worth)
 
 
 async def _note_feedback_by(
     transaction: Transaction, agent_id: str, user_id: str, moment: datetime
 ) -> None:
-    person = await transaction.get(USER_ACTIVITY, agent_id, user_id)
-    if not (person and person.last_feedback_at and moment < person.last_feedback_at + _NEAR_ENOUGH):
+    user = await transaction.get(USER_ACTIVITY, agent_id, user_id)
+    if not (
+        user
+        and user.last_feedback_at
+        and moment < user.last_feedback_at + _FEEDBACK_TIME_RESOLUTION
+    ):
         (await transaction.edit(USER_ACTIVITY, agent_id, user_id)).last_feedback_at = moment
 
 
-async def _load(transaction: Transaction, of: Sequence[InteractionState | FeedbackState]) -> None:
-    chats = [(one.agent_id, one.conversation_id) for one in of if one.conversation_id]
+async def _load(
+    transaction: Transaction, states: Sequence[InteractionState | FeedbackState]
+) -> None:
+    chats = [(one.agent_id, one.conversation_id) for one in states if one.conversation_id]
     await transaction.load(CONVERSATION_ACTIVITY, chats)
     await transaction.load(
-        USER_ACTIVITY, [(one.agent_id, one.user_id) for one in of if one.user_id]
+        USER_ACTIVITY, [(one.agent_id, one.user_id) for one in states if one.user_id]
     )

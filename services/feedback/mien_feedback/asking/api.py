@@ -1,4 +1,4 @@
-"""The route that says whether to ask for feedback."""
+"""Serves the route that says whether to ask for feedback."""
 
 from fastapi import APIRouter
 
@@ -27,7 +27,10 @@ def router(writer: Writer) -> APIRouter:
 
     @routes.post("", openapi_extra=takes(AskRequest))
     async def should_ask(caller: Authenticated, body: JsonBody) -> Ask:
-        """A yes counts as having asked. Feedback that a user volunteers is always taken."""
+        """Says whether to ask for feedback now.
+
+        A yes counts as having asked. Feedback that a user volunteers is accepted either way.
+        """
         if caller.token is None:
             caller.require(Right.SERVE)
         request = validated(AskRequest, body.value)
@@ -37,22 +40,22 @@ def router(writer: Writer) -> APIRouter:
         agent = await agent_for(writer.store, caller, named_agent)
         agent_id, key = agent.agent_id, (agent.agent_id, conversation_id)
         if request.interaction_id:
-            await _wait_to_have_counted(writer.store, *key, request.interaction_id)
+            await _wait_until_counted(writer.store, *key, request.interaction_id)
 
         async def work(transaction: Transaction) -> Ask:
             chat = await transaction.get(CONVERSATION_ACTIVITY, *key)
             chat = chat or ConversationActivity(agent_id=agent_id, conversation_id=conversation_id)
-            person = None
-            if named := user_id or chat.user_id:
-                if await is_erased(transaction, "user", named):
+            user = None
+            if known_user_id := user_id or chat.user_id:
+                if await is_erased(transaction, "user", known_user_id):
                     return Ask(ask=False, form=None, reason="The user was erased")
-                person = await transaction.get(USER_ACTIVITY, agent_id, named)
-                person = person or UserActivity(agent_id=agent_id, user_id=named)
-            answer = policy.decide(agent.asking, request, chat, person, transaction.now())
+                user = await transaction.get(USER_ACTIVITY, agent_id, known_user_id)
+                user = user or UserActivity(agent_id=agent_id, user_id=known_user_id)
+            answer = policy.decide(agent.asking, request, chat, user, transaction.now())
             if answer.ask:
                 transaction.put(CONVERSATION_ACTIVITY, chat)
-            if answer.ask and person:
-                transaction.put(USER_ACTIVITY, person)
+            if answer.ask and user:
+                transaction.put(USER_ACTIVITY, user)
             return answer
 
         return await writer.run(work)
@@ -72,9 +75,10 @@ def _conversation_and_user(request: AskRequest, caller: Caller) -> tuple[str, st
     return request.conversation_id, request.user_id
 
 
-async def _wait_to_have_counted(
+async def _wait_until_counted(
     store: Store, agent_id: str, conversation_id: str, interaction_id: str
 ) -> None:
+    """Waits briefly for the consumer to count this reply, so that the answer includes it."""
     if issuing_agent(interaction_id):  # decisions' ids rise
         key = (agent_id, conversation_id)
         await fetch_once(

@@ -1,4 +1,4 @@
-"""Whether to ask now, and in which form. A yes is noted on the rows, as having been asked."""
+"""The asking policy decides whether to ask for feedback now, and in which form."""
 
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -12,9 +12,11 @@ _FEWEST_REPLIES_BETWEEN_THUMBS = 2
 
 
 class _Pace(NamedTuple):
+    """How often to ask, at one value of an agent's `asking` setting."""
+
     replies_between_thumbs: int
     days_between_asks: int
-    """Surveys and check-ins share this."""
+    """Surveys and check-ins share this interval."""
     days_between_check_ins: int
     replies_when_engaged: int
 
@@ -30,29 +32,30 @@ def decide(
     asking: Asking,
     request: AskRequest,
     chat: ConversationActivity,
-    person: UserActivity | None,
+    user: UserActivity | None,
     now: datetime,
 ) -> Ask:
+    """Returns whether to ask. On a yes, it changes `chat` and `user` to note that it has asked."""
     if asking == "off":
         return _no("this agent's `asking` is off")
-    pace, asked_at = _PACES[asking], latest(chat.asked_at, person.asked_at if person else None)
-    is_rested = asked_at is None or now - asked_at >= timedelta(days=pace.days_between_asks)
+    pace, asked_at = _PACES[asking], latest(chat.asked_at, user.asked_at if user else None)
+    has_cooled_down = asked_at is None or now - asked_at >= timedelta(days=pace.days_between_asks)
     replies = max(chat.replies, (request.message_count or 0) // 2)
     if request.moment == "end":
-        answer = _survey(request, chat, is_rested)
-    elif person and is_rested and (reason := _reason_to_check_in(pace, person, replies, now)):
-        answer, person.checked_in_at = _yes("check_in", reason), now
+        answer = _survey(request, chat, has_cooled_down)
+    elif user and has_cooled_down and (reason := _reason_to_check_in(pace, user, replies, now)):
+        answer, user.checked_in_at = _yes("check_in", reason), now
         chat.thumbs_asked_at_reply = replies
     else:
         return _thumbs(pace, chat, replies)
     if answer.ask:
         chat.asked_at = now
-        if person:
-            person.asked_at = now
+        if user:
+            user.asked_at = now
     return answer
 
 
-def _survey(request: AskRequest, chat: ConversationActivity, is_rested: bool) -> Ask:
+def _survey(request: AskRequest, chat: ConversationActivity, has_cooled_down: bool) -> Ask:
     messages = max(2 * chat.replies, chat.longest_transcript, request.message_count or 0)
     seconds: float = request.duration_seconds or 0
     if chat.started_at and chat.last_reply_at:
@@ -61,34 +64,32 @@ def _survey(request: AskRequest, chat: ConversationActivity, is_rested: bool) ->
         return _no("the conversation was too short")
     if chat.is_rated:
         return _no("the conversation has been rated")
-    if not is_rested:
+    if not has_cooled_down:
         return _no("this user was asked recently")
     return _yes("survey", "a meaningful conversation has ended")
 
 
-def _reason_to_check_in(
-    pace: _Pace, person: UserActivity, replies: int, now: datetime
-) -> str | None:
+def _reason_to_check_in(pace: _Pace, user: UserActivity, replies: int, now: datetime) -> str | None:
     days = pace.days_between_check_ins
     long_ago = now - timedelta(days=days)
-    if person.checked_in_at and person.checked_in_at > long_ago:
+    if user.checked_in_at and user.checked_in_at > long_ago:
         return None
     if replies >= pace.replies_when_engaged:
         return "engagement is high"
-    silent_since = person.last_feedback_at or person.first_seen_at
+    silent_since = user.last_feedback_at or user.first_seen_at
     return f"{days} days without feedback" if silent_since and silent_since <= long_ago else None
 
 
 def _thumbs(pace: _Pace, chat: ConversationActivity, replies: int) -> Ask:
-    since, leanings = replies - chat.thumbs_asked_at_reply, chat.leanings.values()
-    is_unclear = bool(leanings) and min(leanings) <= 0 <= max(leanings)
+    since, signals = replies - chat.thumbs_asked_at_reply, chat.recent_signals.values()
+    is_unclear = bool(signals) and min(signals) <= 0 <= max(signals)
     if since >= pace.replies_between_thumbs:
         reason = f"{pace.replies_between_thumbs} replies have gone by"
     elif is_unclear and since >= _FEWEST_REPLIES_BETWEEN_THUMBS:
         reason = "sentiment is unclear"
     else:
         return _no("it is too soon")
-    chat.thumbs_asked_at_reply, chat.leanings = replies, {}
+    chat.thumbs_asked_at_reply, chat.recent_signals = replies, {}
     return _yes("thumbs", reason)
 
 

@@ -1,1 +1,1 @@
-"""Taking feedback in, over HTTP and from the bus."""
+"""Accepts, validates and stores feedback, which comes over HTTP or from the bus."""

@@ -1,4 +1,4 @@
-"""What the feedback service knows of each agent."""
+"""Keeps the feedback service's own copy of each agent's settings."""
 
 from mien.models import Listening
 from mien.models.base import Time
@@ -8,14 +8,14 @@ from mien_shared.infra.store import Collection, Store, Transaction, fetch, fetch
 
 
 class KnownAgent(Listening):
-    """By the newest `agent.updated`. Revision 0 has yet to see one."""
+    """An agent as of the newest `agent.updated` event. At revision 0, none has arrived yet."""
 
     agent_id: str
     revision: int = 0
     deleted: bool = False
     owner_id: str | None = None
     persona: str | None = None
-    """Its opening, for the judge."""
+    """The start of the persona, which the judge is shown."""
     goal: str = RATINGS
     weights_since: Time | None = None
     """Signals accepted before this keep the weights that they had."""
@@ -44,6 +44,7 @@ async def known_agent(transaction: Transaction, agent_id: str) -> KnownAgent:
 
 
 async def agent_for(store: Store, caller: Caller, agent_id: str | None) -> KnownAgent:
+    """Returns an agent that the caller can reach, waiting briefly for one that was just created."""
     agent_id = agent_id or caller.only_agent()
     caller.require_scope(agent_id)
     agent = await fetch_once(store, AGENTS, (agent_id,), lambda one: one.exists_for(caller))
@@ -53,6 +54,6 @@ async def agent_for(store: Store, caller: Caller, agent_id: str | None) -> Known
 
 
 async def reaches(store: Store, caller: Caller, agent_id: str) -> bool:
-    """Feedback may name an agent that has not been created."""
+    """Whether the caller may see this agent's feedback, which can exist before the agent does."""
     agent = await fetch(store, AGENTS, agent_id)
     return caller.reaches(agent_id, agent.owner_id if agent else None)

@@ -1,4 +1,4 @@
-"""The routes under /api/feedback."""
+"""Serves the routes under /api/feedback that send, read and withdraw feedback."""
 
 from functools import partial
 from typing import Annotated, Any
@@ -37,7 +37,10 @@ def router(writer: Writer, signer: Signer) -> APIRouter:
     @routes.post("", status_code=202, openapi_extra=takes(Feedback))
     @fast_path
     async def send_feedback(caller: Authenticated, body: JsonBody, request: Request) -> Accepted:
-        """Answers once the record is durable. The same id and content again changes nothing."""
+        """Answers once the feedback is stored durably.
+
+        Sending the same id and content again changes nothing.
+        """
         caller.require(Right.RATE)
         submission = await prepare(caller, request.headers.get("traceparent"), body.value)
         return Accepted(id=await commits.submit(submission, body.size))
@@ -46,7 +49,7 @@ def router(writer: Writer, signer: Signer) -> APIRouter:
     async def send_feedback_batch(
         caller: Authenticated, body: JsonBody, request: Request
     ) -> BatchResults:
-        """One result for each item, in order. A bad item refuses only itself."""
+        """Stores many records, with one result for each, in order. A bad item fails alone."""
         caller.require(Right.RATE_IN_BULK)
         trace = request.headers.get("traceparent")
         return await submit_batch(body, partial(prepare, caller, trace), commits)
@@ -61,7 +64,7 @@ def router(writer: Writer, signer: Signer) -> APIRouter:
 
     @routes.delete("/{id:path}", status_code=204)
     async def withdraw_feedback(caller: Authenticated, feedback_id: FeedbackPath) -> None:
-        """Takes out what was learned from the record. The id stays withdrawn if sent again."""
+        """Undoes what was learned from a record. The id stays withdrawn if it is sent again."""
         caller.require(Right.RATE)
         await writer.run(lambda transaction: records.withdraw(transaction, caller, feedback_id))
 

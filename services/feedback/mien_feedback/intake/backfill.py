@@ -1,4 +1,4 @@
-"""Taking in news of an agent, and mending the records that came while it was on its way."""
+"""Applies an agent's new settings, and corrects the feedback that arrived before they did."""
 
 from collections.abc import Sequence
 
@@ -13,6 +13,7 @@ _PERSONA_KEPT = 2000
 
 
 async def note_agent(transaction: Transaction, state: AgentState) -> None:
+    """Stores the settings, and corrects the source and signal value of the records affected."""
     before = await known_agent(transaction, state.id)
     if state.revision <= before.revision:
         return
@@ -27,26 +28,28 @@ async def note_agent(transaction: Transaction, state: AgentState) -> None:
     if agent.weights != before.weights:
         since = agent.weights_since = state.updated_at if before.revision else None
         for record in await transaction.find(FEEDBACK, "signal", state.id, since=since):
-            _reweigh(transaction, agent, record)
+            _update_signal_value(transaction, agent, record)
 
 
 async def check_signals(transaction: Transaction, records: Sequence[FeedbackState]) -> None:
-    """For any that were being committed just as `note_agent` searched."""
+    """Corrects the signals that were being committed just as `note_agent` searched for them."""
     for event in records:
         agent = await known_agent(transaction, event.agent_id) if event.signal else None
-        is_in_doubt = agent and _worth_to(agent, event) != event.worth
-        if agent and is_in_doubt and (record := await transaction.get(FEEDBACK, event.id)):
-            _reweigh(transaction, agent, record)
+        may_be_stale = agent and _signal_value(agent, event) != event.worth
+        if agent and may_be_stale and (record := await transaction.get(FEEDBACK, event.id)):
+            _update_signal_value(transaction, agent, record)
 
 
-def _worth_to(agent: KnownAgent, record: FeedbackState) -> float | None:
+def _signal_value(agent: KnownAgent, record: FeedbackState) -> float | None:
     signal = None if record.deleted else record.signal
     return value_of_signal(signal, agent.weights) if signal else None
 
 
-def _reweigh(transaction: Transaction, agent: KnownAgent, record: StoredFeedback) -> None:
+def _update_signal_value(
+    transaction: Transaction, agent: KnownAgent, record: StoredFeedback
+) -> None:
     if agent.weights_since and record.signalled_at and record.signalled_at < agent.weights_since:
         return
-    if (worth := _worth_to(agent, record)) != record.worth:
+    if (worth := _signal_value(agent, record)) != record.worth:
         record.worth = worth
         revise(transaction, record)

@@ -1,4 +1,4 @@
-"""What the feedback service stores."""
+"""Stores feedback records, and the ids of their targets that need special handling."""
 
 from datetime import datetime
 from typing import Self
@@ -12,31 +12,31 @@ from mien_shared.maths.policy.tags import notes_in
 
 class StoredFeedback(FeedbackState):
     fingerprint: str
-    """Of the content as it was sent. It outlives a withdrawal, to tell a retry from a clash."""
+    """A hash of the content as sent. It outlives a withdrawal, to tell a retry from a clash."""
     stated_at: Time | None = None
     """The sender's `createdAt`, where that was in the future."""
     source_is_assumed: bool = False
     """The agent was unknown on arrival, so the user may yet turn out to be its owner."""
     signalled_at: Time | None = None
-    """When its signal was accepted, and so which of its agent's weights hold for it."""
+    """When its signal was accepted, which decides which of the agent's weights apply to it."""
 
     @property
     def target_key(self) -> tuple[str, str]:
         return self.agent_id, self.target_id or ""
 
-    def without_words(self) -> Self:
-        """All that could quote someone is gone, and the judgement counts as before."""
+    def without_text(self) -> Self:
+        """Returns a copy that counts the same, without any text that could quote someone."""
         kept = {
             name: value for name, value in (self.metadata or {}).items() if name in ("by", "from")
         }
-        wordless = {
+        redacted = {
             "comment": None,
             "correction": None,
             "tags": [tag for tag in self.tags if notes_in([tag])],
             "metadata": kept if self.is_derived else None,
             "signal": self.signal and as_number(self.signal),
         }
-        return self.model_copy(update=wordless)
+        return self.model_copy(update=redacted)
 
     @property
     def listed_at(self) -> datetime | None:
@@ -63,7 +63,7 @@ UNCHECKED_IDS = Collection(
     holds="records",
     agent_field="agent_id",
 )
-"""The interaction and episode ids of format 1, which have no checksum to vouch for them."""
+"""The interaction and episode ids issued under data format 1, which have no checksum."""
 ERASED_TARGETS = Collection(
     "feedback_erased_targets",
     TargetId,

@@ -1,4 +1,4 @@
-"""Feedback from outside producers."""
+"""Accepts the feedback that outside producers write to the bus."""
 
 import hashlib
 
@@ -18,25 +18,26 @@ from mien_shared.validation import parse_json, validated
 _PRODUCER = Caller("app", FEEDBACK_SUBMITTED.name)
 
 
-async def take_submitted(signer: Signer, transaction: Transaction, inbox: Inbox) -> None:
-    sound: list[tuple[Delivery, Submission]] = []
+async def accept_submitted(signer: Signer, transaction: Transaction, inbox: Inbox) -> None:
+    """Validates each message as an HTTP request would be, and dead-letters those that fail."""
+    valid: list[tuple[Delivery, Submission]] = []
     for delivery in inbox.deliveries(FEEDBACK_SUBMITTED.name):
         try:
             feedback = validated(Feedback, parse_json(body_of(delivery)))
             feedback.id = feedback.id or _id_of(delivery)
-            sound.append(
+            valid.append(
                 (delivery, await submission_of(transaction.store, feedback, _PRODUCER, signer))
             )
         except Problem as problem:
             inbox.refuse(delivery, problem)
-    outcomes = await records.accept(transaction, [submission for _, submission in sound])
-    for (delivery, _), outcome in zip(sound, outcomes, strict=True):
+    outcomes = await records.accept(transaction, [submission for _, submission in valid])
+    for (delivery, _), outcome in zip(valid, outcomes, strict=True):
         if isinstance(outcome, Problem):
             inbox.refuse(delivery, outcome)
 
 
 def _id_of(delivery: Delivery) -> str:
-    """The same on redelivery, and rising with time as Mien's other ids do."""
+    """Derives an id that is the same on redelivery, and rises with time as Mien's other ids do."""
     microsecond = max(delivery.timestamp_ms, 0) * 1000
     digest = hashlib.blake2b(body_of(delivery), digest_size=5).hexdigest()
     return f"fb_{microsecond:014x}{delivery.partition:04x}{delivery.offset:012x}{digest}"

@@ -1,4 +1,4 @@
-"""Feedback that Mien makes itself. It is stored like any other, so a replay calls no model."""
+"""Submits feedback that Mien makes itself. It is stored, so a replay needs no model call."""
 
 import hashlib
 
@@ -10,7 +10,7 @@ _MIEN = Caller("app", "mien")
 
 
 def derived(feedback: Feedback, agent_id: str, trust: float = 1.0) -> Submission:
-    """Its id comes from its source and target, so deriving it again stores nothing."""
+    """Builds a submission whose id comes from its source and target, so a repeat stores nothing."""
     identity = (agent_id, feedback.interaction_id, feedback.step_id, feedback.item_id)
     digest = hashlib.blake2b(repr(identity).encode(), digest_size=16).hexdigest()
     return Submission(f"{feedback.source}_{digest}", agent_id, feedback, _MIEN, derived_trust=trust)

@@ -1,4 +1,4 @@
-"""Every change to a feedback record. Each leaves as a `feedback.created` event."""
+"""Accepts, revises and withdraws feedback. Each change is published as `feedback.created`."""
 
 from functools import cache
 
@@ -24,6 +24,7 @@ _ACCEPTED = Counter("mien_feedback", "Feedback records accepted.", ["source", "s
 
 
 async def accept(transaction: Transaction, submissions: list[Submission]) -> list[str | Problem]:
+    """Stores a batch of submissions, and returns an id or a problem for each."""
     await transaction.load(AGENTS, [(each.agent_id,) for each in submissions])
     await transaction.load(AGENT_ACCESS, [(each.agent_id,) for each in submissions])
     await transaction.load(FEEDBACK, [(each.id,) for each in submissions])
@@ -45,10 +46,10 @@ async def _accept_one(
         return no_such_agent(agent_id)
     if erased.agent(agent_id) or erased.user(feedback.user_id):
         return ErasedProblem("agentId" if erased.agent(agent_id) else "userId")
-    if problem := _is_for_deleted_agent(feedback, await transaction.get(AGENT_ACCESS, agent_id)):
+    if problem := _deleted_agent_problem(feedback, await transaction.get(AGENT_ACCESS, agent_id)):
         return problem
     if stored := await transaction.get(FEEDBACK, submission.id):
-        if _repeats(submission, stored):
+        if _is_retry(submission, stored):
             return stored.id
         return Problem(409, f"id: {stored.id} is taken, across all agents. Use a new id, or none")
 
@@ -75,7 +76,7 @@ async def _accept_one(
         ),
     )
     if await transaction.get(ERASED_TARGETS, *record.target_key):
-        record = record.without_words()
+        record = record.without_text()
     if submission.caller.token and (problem := await token_quotas.spend(transaction, record)):
         return problem
     if record.source_is_assumed:
@@ -89,7 +90,7 @@ async def _accept_one(
     return record.id
 
 
-def _is_for_deleted_agent(feedback: Feedback, access: AgentAccess | None) -> Problem | None:
+def _deleted_agent_problem(feedback: Feedback, access: AgentAccess | None) -> Problem | None:
     if access and access.is_deleted:
         return of_deleted_agent("agentId")
     for field, id_ in issued_ids(feedback).items():
@@ -108,14 +109,16 @@ def _sentiment_of(value: float | None) -> str:
 
 
 async def _trust_in(transaction: Transaction, submission: Submission) -> float:
+    """Returns the weight of a reviewer's or the judge's feedback. Anyone else's weighs 1."""
     feedback = submission.feedback
     if feedback.source == "reviewer" and feedback.user_id:
-        standing = await transaction.get(REVIEWERS, feedback.user_id)
-        return standing.trust if standing else 1.0
+        reputation = await transaction.get(REVIEWERS, feedback.user_id)
+        return reputation.trust if reputation else 1.0
     return 1.0 if submission.derived_trust is None else submission.derived_trust
 
 
-def _repeats(submission: Submission, stored: StoredFeedback) -> bool:
+def _is_retry(submission: Submission, stored: StoredFeedback) -> bool:
+    """Whether the submission is a retry of the stored record."""
     return (
         submission.fingerprint == stored.fingerprint
         and submission.feedback.source in (None, stored.source)
@@ -128,6 +131,7 @@ def no_such_feedback(feedback_id: str) -> Problem:
 
 
 async def withdraw(transaction: Transaction, caller: Caller, feedback_id: str) -> None:
+    """Marks a record as deleted and empties it. Its row stays, so its id can't be used again."""
     record = await transaction.get(FEEDBACK, feedback_id)
     agent = record and await known_agent(transaction, record.agent_id)
     if not record or not agent or not caller.reaches(record.agent_id, agent.owner_id):
@@ -159,6 +163,7 @@ def _may_withdraw(caller: Caller, record: StoredFeedback) -> bool:
 
 
 def revise(transaction: Transaction, record: StoredFeedback) -> None:
+    """Stores and publishes a changed record under its next revision."""
     record.revision += 1
     _publish(transaction, record)
 

@@ -1,4 +1,4 @@
-"""What a signal is worth, from -1 to 1: its name's weight, times how strongly it was given."""
+"""Computes a signal's value from -1 to 1: the weight of its name, times its strength."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -8,8 +8,14 @@ from mien.models.feedback import read_rating
 from mien.models.signals import signal_name
 from mien_shared.problems import Problem
 
-_WARM = {*"❤♥😍🥰😀😃😄😁😊🙂😂🤣🎉🙏👏💯🔥⭐✅🙌👌", "like", "love", "heart", "laugh"}
-_COLD = {*"😡😠🙁☹😞😒😕🙄🤦💩❌🤮", "dislike", "angry", "confused"}
+_POSITIVE_REACTIONS = {
+    *"❤♥😍🥰😀😃😄😁😊🙂😂🤣🎉🙏👏💯🔥⭐✅🙌👌",
+    "like",
+    "love",
+    "heart",
+    "laugh",
+}
+_NEGATIVE_REACTIONS = {*"😡😠🙁☹😞😒😕🙄🤦💩❌🤮", "dislike", "angry", "confused"}
 
 _MEASURES: dict[str, tuple[str, Callable[[float], float]]] = {
     # Levels off by 30 seconds, or length would be rewarded for taking longer to read.
@@ -28,14 +34,14 @@ def check_signal(signal: Signal) -> None:
 
 
 def value_of_signal(signal: Signal, weights: Mapping[str, float]) -> float | None:
-    """None where it says nothing, which is not the same as a neutral 0."""
+    """Returns None where the signal says nothing, which is not the same as a neutral 0."""
     name = signal_name(signal.name)
     weight = weights.get(name, 0)
     return round(weight * max(-1, min(1, _strength(name, signal.value))), 6) or None
 
 
 def as_number(signal: Signal) -> Signal:
-    """Worth the same, with no text in its value."""
+    """Returns a signal of the same value, with a number in place of any text."""
     if not isinstance(signal.value, str):
         return signal
     number = _number_in(signal.value)
@@ -51,16 +57,16 @@ def _strength(name: str, value: bool | float | str | None) -> float:
     if number is not None:
         return number
     if name == "reaction" and value is not None:
-        return _warmth(str(value).strip().lower())
+        return _sentiment_of_reaction(str(value).strip().lower())
     return str(value).strip().lower() not in ("false", "no")
 
 
-def _warmth(reaction: str) -> int:
+def _sentiment_of_reaction(reaction: str) -> int:
     try:
         return 1 if read_rating(reaction) == "up" else -1
     except ValueError:
         spellings = {reaction, reaction[:1]}  # an emoji may have a skin tone after it
-        return bool(spellings & _WARM) - bool(spellings & _COLD)
+        return bool(spellings & _POSITIVE_REACTIONS) - bool(spellings & _NEGATIVE_REACTIONS)
 
 
 def _number_in(value: bool | float | str | None) -> float | None:

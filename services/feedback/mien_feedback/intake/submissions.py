@@ -1,4 +1,4 @@
-"""Settling whom a piece of feedback is about and from, by what its sender may claim."""
+"""Works out which agent feedback is about and whom it is from, by what its sender may claim."""
 
 import hashlib
 import json
@@ -27,12 +27,13 @@ class Submission:
     feedback: Feedback
     caller: Caller
     derived_trust: float | None = None
-    """Set only where Mien has made the feedback."""
+    """The weight of feedback that Mien has made itself. It is None for any other."""
     trace: str | None = None
-    """The sender's `traceparent`."""
+    """The sender's `traceparent` header."""
 
     @property
     def visitor(self) -> str | None:
+        """Identifies an anonymous rater by their conversation, so that they count as one rater."""
         if self.derived_trust is not None:
             return None if self.feedback.user_id else self.feedback.conversation_id
         token = self.caller.token
@@ -44,19 +45,20 @@ class Submission:
 
     @property
     def fingerprint(self) -> str:
-        """The same for any spelling of the same content. Source and time are compared apart."""
+        """Hashes the content, however it was spelled. Source and time are compared separately."""
         content = self.feedback.model_dump(include=set(CONTENT_FIELDS), exclude_defaults=True)
         canonical = _CANONICAL.encode([self.agent_id, content])
         return hashlib.blake2b(canonical.encode(), digest_size=16).hexdigest()
 
 
 def issued_ids(feedback: Feedback) -> dict[str, str]:
-    """By field, the ids that may be Mien's own."""
+    """Returns the target ids that Mien may have issued, keyed by their field's name."""
     named = {"interactionId": feedback.interaction_id, "episodeId": feedback.episode_id}
     return {field: id_ for field, id_ in named.items() if id_}
 
 
 async def check_is_undamaged(store: Store, field: str, id_: str) -> None:
+    """Raises if an id in Mien's format fails its checksum, unless it is from before checksums."""
     if fails_checksum(id_) and not await fetch(store, UNCHECKED_IDS, issuing_agent(id_) or "", id_):
         raise damaged_id(field)
 
@@ -64,16 +66,17 @@ async def check_is_undamaged(store: Store, field: str, id_: str) -> None:
 async def submission_of(
     store: Store, feedback: Feedback, caller: Caller, signer: Signer, trace: str | None = None
 ) -> Submission:
+    """Checks feedback against its sender's rights, and fills in what the credential implies."""
     for field, id_ in issued_ids(feedback).items():
         await check_is_undamaged(store, field, id_)
     agent_id = _agent_of(feedback, caller)
     if caller.token:
-        _sign_as(feedback, caller.token.user_id, caller.token.source, "token")
-        _keep_to_conversation(feedback, caller.token, signer)
+        _set_rater(feedback, caller.token.user_id, caller.token.source, "token")
+        _restrict_to_conversation(feedback, caller.token, signer)
     elif caller.owner_id:
-        _sign_as(feedback, caller.owner_id, "owner", "owner key")
+        _set_rater(feedback, caller.owner_id, "owner", "owner key")
     elif caller.reviewer_id:
-        _sign_as(feedback, caller.reviewer_id, "reviewer", "reviewer key")
+        _set_rater(feedback, caller.reviewer_id, "reviewer", "reviewer key")
     if feedback.signal:
         check_signal(feedback.signal)
     if feedback.level is None:
@@ -94,7 +97,8 @@ def _agent_of(feedback: Feedback, caller: Caller) -> str:
     return agent_id
 
 
-def _sign_as(feedback: Feedback, user_id: str | None, source: Source, credential: str) -> None:
+def _set_rater(feedback: Feedback, user_id: str | None, source: Source, credential: str) -> None:
+    """Sets the rater to the credential's holder, and raises if the feedback claims another."""
     if feedback.user_id not in (None, user_id):
         raise Problem(403, f"userId: this {credential} can't rate as another user; leave it out")
     allowed: tuple[Source, ...] = ("implicit", source) if feedback.is_bare_signal else (source,)
@@ -103,7 +107,7 @@ def _sign_as(feedback: Feedback, user_id: str | None, source: Source, credential
     feedback.user_id, feedback.source = user_id, feedback.source or allowed[0]
 
 
-def _keep_to_conversation(feedback: Feedback, token: TokenClaims, signer: Signer) -> None:
+def _restrict_to_conversation(feedback: Feedback, token: TokenClaims, signer: Signer) -> None:
     if feedback.conversation_id not in (None, token.conversation_id):
         raise Problem(403, "conversationId: this token is for another conversation")
     for field, target_id in issued_ids(feedback).items():

@@ -1,4 +1,4 @@
-"""How much a feedback token may store about one reply, episode or conversation."""
+"""Limits how much a feedback token may store about one reply, episode or conversation."""
 
 from mien.models.base import MAX_TOKEN_BODY_BYTES, Model
 from mien_feedback.intake.collections import StoredFeedback
@@ -10,7 +10,7 @@ MOST_BYTES = 2 * MAX_TOKEN_BODY_BYTES
 
 
 class TokenQuota(Model):
-    """Shared by all of one rater's tokens. A withdrawal gives nothing back, since its row stays."""
+    """What one rater's tokens have stored. A withdrawal gives nothing back, since its row stays."""
 
     agent_id: str
     target_id: str
@@ -31,16 +31,15 @@ TOKEN_QUOTAS = Collection(
 
 
 async def spend(transaction: Transaction, record: StoredFeedback) -> Problem | None:
-    allowance = await transaction.edit(TOKEN_QUOTAS, *record.target_key, record.user_id or "")
-    allowance.user_id, size = (
-        record.user_id,
-        len(record.model_dump_json(exclude_none=True).encode()),
-    )
-    if allowance.records >= MOST_RECORDS or allowance.bytes + size > MOST_BYTES:
+    """Counts the record against its quota, or returns a problem if it does not fit."""
+    quota = await transaction.edit(TOKEN_QUOTAS, *record.target_key, record.user_id or "")
+    quota.user_id = record.user_id
+    size = len(record.model_dump_json(exclude_none=True).encode())
+    if quota.records >= MOST_RECORDS or quota.bytes + size > MOST_BYTES:
         return Problem(
             409,
             f"A feedback token may store {MOST_RECORDS} records and {MOST_BYTES // 1024} KiB about "
             "one reply, episode or conversation, and this one has reached that",
         )
-    allowance.records, allowance.bytes = allowance.records + 1, allowance.bytes + size
+    quota.records, quota.bytes = quota.records + 1, quota.bytes + size
     return None

@@ -1,4 +1,4 @@
-"""How far a reviewer or the judge is believed, by how it has agreed with other people.
+"""Weighs a reviewer or the judge by how well it has agreed with other people.
 
 The score is Youden's J: agreement on the replies that others liked, plus agreement on those that
 they disliked, less one. Plain agreement would flatter a rater who approves of everything.
@@ -16,6 +16,8 @@ _ASSUMED_COMPARISONS, _ASSUMED_AGREEMENT = 4, 0.75
 
 
 class Comparison(NamedTuple):
+    """How one vote compares with the consensus of the other people who rated the reply."""
+
     others_liked: bool
     agreed: bool
 
@@ -23,10 +25,11 @@ class Comparison(NamedTuple):
 class Reputation(Model):
     ratings: int = 0
     compared: list[int] = Field(default_factory=lambda: [0, 0])
-    """On replies that others disliked, and liked."""
+    """The counts on replies that others disliked, and on those that they liked. So is `agreed`."""
     agreed: list[int] = Field(default_factory=lambda: [0, 0])
 
     def count(self, comparison: Comparison | None, sign: int) -> None:
+        """Adds one rating with a `sign` of 1, or takes it out again with -1."""
         self.ratings += sign
         if comparison:
             self.compared[comparison.others_liked] += sign
@@ -42,10 +45,10 @@ class Reputation(Model):
 
     @property
     def trust(self) -> float:
-        """1 for a newcomer."""
+        """The weight of this rater's votes, from 0 to 2. A newcomer's is 1."""
         return 2 * self.score
 
-    def shown(self) -> Agreement:
+    def to_response(self) -> Agreement:
         return Agreement(
             compared=sum(self.compared),
             agreed=sum(self.agreed),
@@ -59,7 +62,7 @@ class ReviewerReputation(Reputation):
 
 
 class JudgeReputation(Reputation):
-    """For each agent, since a judge can be good at one subject and poor at another."""
+    """The judge's record with one agent, as it can be good at one subject and poor at another."""
 
     agent_id: str
     model: str

@@ -1,1 +1,1 @@
-"""A model that scores a sample of replies."""
+"""Has an LLM judge score a sample of replies, and stores its verdicts as feedback."""

@@ -1,4 +1,4 @@
-"""The routes under /api/feedback/judge."""
+"""Serves the routes under /api/feedback/judge."""
 
 from fastapi import APIRouter
 
@@ -19,7 +19,7 @@ def router(runtime: Runtime) -> APIRouter:
 
     @routes.get("/status")
     async def judge_status(caller: Authenticated) -> JudgeStatus:
-        """Whether there is a judge, and its calls today for all agents."""
+        """Says whether there is a judge, and how many calls it has made today for all agents."""
         caller.require(Right.READ)
         return JudgeStatus(
             model=model,
@@ -29,18 +29,18 @@ def router(runtime: Runtime) -> APIRouter:
 
     @routes.get("/agents/{agentId}")
     async def get_judge_summary(caller: Authenticated, agent_id: AgentPath) -> JudgeSummary:
-        """What the judge has done for an agent, and how it has agreed with people."""
+        """Says what the judge has done for an agent, and how well it has agreed with people."""
         caller.require(Right.READ)
         agent = await agent_for(store, caller, agent_id)
-        docket = await fetch(store, JUDGE_QUEUES, agent_id) or JudgeQueue(agent_id=agent_id)
-        standing = await fetch(store, JUDGES, agent_id, model or "") or Reputation()
+        queue = await fetch(store, JUDGE_QUEUES, agent_id) or JudgeQueue(agent_id=agent_id)
+        reputation = await fetch(store, JUDGES, agent_id, model or "") or Reputation()
         return JudgeSummary(
-            **docket.model_dump(include=set(JudgeSummary.model_fields)),
-            waiting=docket.waiting,
+            **queue.model_dump(include=set(JudgeSummary.model_fields)),
+            waiting=queue.waiting,
             model=model,
             daily_budget=agent.judge.daily_budget,
             spent_today=await spent_on(store, PURPOSE, agent_id, runtime.clock()),
-            agreement=standing.shown(),
+            agreement=reputation.to_response(),
         )
 
     return routes

@@ -1,4 +1,4 @@
-"""The judge's errands. A verdict is stored whole, in one transaction, or not at all."""
+"""Runs the judge's LLM tasks. A verdict is stored whole, in one transaction, or not at all."""
 
 from collections.abc import Mapping
 
@@ -18,10 +18,12 @@ from mien_shared.infra.runtime import Runtime
 from mien_shared.infra.store import Transaction
 
 _MOST_TOKENS = 2000
-_PUZZLED_BELOW = 0.5
+_LOW_CONFIDENCE = 0.5
 
 
 class Judge:
+    """The `TaskKind` that asks the judge to score one reply."""
+
     name = PURPOSE
     most_tries = 6
 
@@ -30,45 +32,47 @@ class Judge:
         self._runtime = runtime
         self._endpoint = endpoint
 
-    async def budgets(self, transaction: Transaction, errand: LlmTask) -> Mapping[str, int]:
-        agent = await known_agent(transaction, errand.agent_id)
+    async def budgets(self, transaction: Transaction, task: LlmTask) -> Mapping[str, int]:
+        agent = await known_agent(transaction, task.agent_id)
         # An agent that has opted out since, or is gone, has no more of its text sent.
-        own = agent.judge.daily_budget if agent.judge.sample_rate and not agent.deleted else 0
-        return {EVERY_AGENT: self._runtime.settings.judge_daily_budget, errand.agent_id: own}
+        agent_budget = (
+            agent.judge.daily_budget if agent.judge.sample_rate and not agent.deleted else 0
+        )
+        return {EVERY_AGENT: self._runtime.settings.judge_daily_budget, task.agent_id: agent_budget}
 
-    async def ask(self, reading: Transaction, errand: LlmTask) -> list[Feedback]:
-        turn = await reading.get(TURNS, errand.agent_id, errand.interaction_id)
+    async def ask(self, reading: Transaction, task: LlmTask) -> list[Feedback]:
+        turn = await reading.get(TURNS, task.agent_id, task.interaction_id)
         assert turn
-        case = verdicts.judge_input(turn, await known_agent(reading, errand.agent_id))
-        shape = verdicts.verdict_schema(turn)
+        data = verdicts.judge_input(turn, await known_agent(reading, task.agent_id))
+        schema = verdicts.verdict_schema(turn)
         verdict = await structured_output.ask(
-            self._runtime.llm, self._endpoint, verdicts.TASK, case, shape, _MOST_TOKENS
+            self._runtime.llm, self._endpoint, verdicts.TASK, data, schema, _MOST_TOKENS
         )
         return verdicts.feedback_of(verdict, turn, self._endpoint.model)
 
     async def succeed(
-        self, transaction: Transaction, errand: LlmTask, answer: list[Feedback]
+        self, transaction: Transaction, task: LlmTask, answer: list[Feedback]
     ) -> None:
-        agent_id = errand.agent_id
-        standing = await transaction.get(JUDGES, agent_id, self._endpoint.model) or Reputation()
+        agent_id = task.agent_id
+        reputation = await transaction.get(JUDGES, agent_id, self._endpoint.model) or Reputation()
         await records.accept(
-            transaction, [derived(one, agent_id, standing.trust) for one in answer]
+            transaction, [derived(one, agent_id, reputation.trust) for one in answer]
         )
-        turn = await transaction.edit(TURNS, agent_id, errand.interaction_id)
-        turn.puzzled_judge = (answer[0].confidence or 0) < _PUZZLED_BELOW
+        turn = await transaction.edit(TURNS, agent_id, task.interaction_id)
+        turn.judge_was_unsure = (answer[0].confidence or 0) < _LOW_CONFIDENCE
         (await transaction.edit(JUDGE_QUEUES, agent_id)).judged += 1
 
     async def fail(
-        self, transaction: Transaction, errand: LlmTask, error: Exception, *, is_final: bool
+        self, transaction: Transaction, task: LlmTask, error: Exception, *, is_final: bool
     ) -> None:
-        docket = await transaction.edit(JUDGE_QUEUES, errand.agent_id)
+        queue = await transaction.edit(JUDGE_QUEUES, task.agent_id)
         if not isinstance(error, LlmError):
-            docket.over_budget += 1
+            queue.over_budget += 1
         else:
-            docket.failed += is_final
-            docket.last_failure = f"The model {error.unquoted}".encode(errors="replace").decode()
+            queue.failed += is_final
+            queue.last_failure = f"The model {error.unquoted}".encode(errors="replace").decode()
 
-    async def drop(self, transaction: Transaction, errand: LlmTask) -> None:
-        if docket := await transaction.get(JUDGE_QUEUES, errand.agent_id):
-            docket.failed += 1
-            transaction.put(JUDGE_QUEUES, docket)
+    async def drop(self, transaction: Transaction, task: LlmTask) -> None:
+        if queue := await transaction.get(JUDGE_QUEUES, task.agent_id):
+            queue.failed += 1
+            transaction.put(JUDGE_QUEUES, queue)

@@ -1,7 +1,7 @@
-"""Which replies the judge sees: about half at random, and the rest where it is most use.
+"""Picks the replies to judge: about half at random, and the rest where the judge is of most use.
 
-Each reason earns its share of a pick with every reply, and saves up a few. So one kind can't
-crowd out the others, and what a kind has no use for goes to the random half.
+Each reason for a pick has a token bucket, which every reply adds to and which holds a few picks. So
+one reason can't crowd out the others, and what overflows goes to the random half.
 """
 
 from collections.abc import Sequence
@@ -16,17 +16,20 @@ from mien_feedback.turns.turns import Turn
 from mien_shared.infra.store import Collection, Transaction
 
 PURPOSE = "judge"
-_MOST_SAVED = 3.0
+_MOST_CREDITS = 3.0
 
 
 class JudgeQueue(Model):
-    """The judge's work for one agent."""
+    """One agent's sampling credits, and the counts of what the judge has done for it."""
 
     agent_id: str
-    saved: dict[str, float] = Field(
-        default_factory=lambda: {"complaint": _MOST_SAVED, "unsure": 0.0, "novel": 0.0}
+    credits: dict[str, float] = Field(
+        default_factory=lambda: {"complaint": _MOST_CREDITS, "unsure": 0.0, "novel": 0.0},
+        alias="saved",
     )
+    """The picks that each reason has saved up."""
     spare: float = 0.0
+    """The credit that overflowed, which is spent on random picks."""
     sampled: dict[str, int] = Field(default_factory=dict)
     judged: int = 0
     failed: int = 0
@@ -38,27 +41,27 @@ class JudgeQueue(Model):
         return sum(self.sampled.values()) - self.judged - self.failed - self.over_budget
 
     def reason_to_pick(self, turn: Turn, rate: float, random: Random) -> str | None:
-        """Call it once for each reply."""
+        """Returns why to judge this reply, or None. It earns credit, so call it once per reply."""
         at_random = rate * max(rate, 0.5)  # a rate of 1 must leave nothing to the other reasons
-        for reason, saved in self.saved.items():
-            saved += (rate - at_random) / len(self.saved)
-            self.saved[reason] = min(saved, _MOST_SAVED)
-            self.spare += saved - self.saved[reason]
+        for reason, credits in self.credits.items():
+            credits += (rate - at_random) / len(self.credits)
+            self.credits[reason] = min(credits, _MOST_CREDITS)
+            self.spare += credits - self.credits[reason]
         if random.random() < at_random:
             return "random"
         found = {"complaint": turn.has_complaint, "unsure": turn.is_unsure, "novel": turn.is_novel}
         for reason, holds in found.items():
-            if holds and self.can_afford(reason):
+            if holds and self.try_spend(reason):
                 return reason
         if self.spare >= 1:
             self.spare -= 1
             return "random"
         return None
 
-    def can_afford(self, reason: str) -> bool:
-        """If so, the pick is paid for."""
-        has_enough = self.saved[reason] >= 1
-        self.saved[reason] -= has_enough
+    def try_spend(self, reason: str) -> bool:
+        """Spends one of this reason's credits, and returns whether it had one."""
+        has_enough = self.credits[reason] >= 1
+        self.credits[reason] -= has_enough
         return has_enough
 
 
@@ -68,29 +71,30 @@ JUDGE_QUEUES = Collection(
 
 
 async def sample(
-    transaction: Transaction, random: Random, new: Sequence[Turn], complained_of: Sequence[Turn]
+    transaction: Transaction, random: Random, new: Sequence[Turn], with_complaints: Sequence[Turn]
 ) -> None:
-    for turns, is_new in ((new, True), (complained_of, False)):
+    """Queues the judge for some new replies, and for older ones that just got a complaint."""
+    for turns, is_new in ((new, True), (with_complaints, False)):
         for turn in turns:
             rate = (await known_agent(transaction, turn.agent_id)).judge.sample_rate
             if not rate or turn.is_sampled or not turn.can_be_rated:
                 continue
-            docket = await transaction.edit(JUDGE_QUEUES, turn.agent_id)
+            queue = await transaction.edit(JUDGE_QUEUES, turn.agent_id)
             if is_new:
-                reason = docket.reason_to_pick(turn, rate, random)
+                reason = queue.reason_to_pick(turn, rate, random)
             else:
-                reason = "complaint" if docket.can_afford("complaint") else None
+                reason = "complaint" if queue.try_spend("complaint") else None
             if reason:
-                docket.sampled[reason] = docket.sampled.get(reason, 0) + 1
-                _file(transaction, turn)
+                queue.sampled[reason] = queue.sampled.get(reason, 0) + 1
+                _enqueue(transaction, turn)
 
 
-def _file(transaction: Transaction, turn: Turn) -> None:
+def _enqueue(transaction: Transaction, turn: Turn) -> None:
     turn.is_sampled = True
-    errand = LlmTask(
+    task = LlmTask(
         purpose=PURPOSE,
         agent_id=turn.agent_id,
         interaction_id=turn.interaction_id,
         due_at=transaction.now(),
     )
-    transaction.put(LLM_TASKS, errand)
+    transaction.put(LLM_TASKS, task)

@@ -1,4 +1,4 @@
-"""What the judge is asked, what it must answer, and the feedback that comes of it."""
+"""Defines what the judge is asked and what it must answer, and turns that into feedback."""
 
 from functools import cache
 from typing import Annotated, Any
@@ -44,26 +44,26 @@ def _verdict_with(parts: int) -> type[Verdict]:
 
 
 def verdict_schema(turn: Turn) -> type[Verdict]:
-    """With the count of parts in the schema, a server that enforces it can't get that wrong."""
+    """Fixes the number of part scores, so a server that enforces schemas can't get it wrong."""
     return _verdict_with(len(turn.steps) + len(turn.items))
 
 
 def judge_input(turn: Turn, agent: KnownAgent) -> dict[str, Any]:
-    """It holds no one's rating, so that the judge's agreement with people is its own."""
+    """Builds what the judge sees. It holds no ratings, so its agreement with people is its own."""
     assert turn.history
     parts = [{"kind": "reasoning step", "text": one.text or one.id} for one in turn.steps]
     parts += [{"kind": "item shown", "text": one.text or one.id} for one in turn.items]
     return {
         "agent": agent.persona,
         "criteria": agent.judge.criteria,
-        "conversation": [said.model_dump() for said in turn.history.messages],
+        "conversation": [message.model_dump() for message in turn.history.messages],
         "reply": turn.reply,
         "parts": parts,
     }
 
 
 def feedback_of(verdict: Verdict, turn: Turn, model: str) -> list[Feedback]:
-    """The reply's record, and then its parts'. Those share one reply's confidence among them."""
+    """Returns the reply's record and then its parts', which share one reply's confidence."""
     parts = [{"stepId": step.id} for step in turn.steps]
     parts += [{"itemId": item.id} for item in turn.items]
     common = {

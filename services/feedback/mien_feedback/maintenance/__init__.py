@@ -1,1 +1,1 @@
-"""Erasure, and lending records to a replay."""
+"""Erases users and agents, and supplies feedback records to a replay."""

@@ -1,4 +1,4 @@
-"""The feedback service's part in a replay."""
+"""Supplies feedback records to a replay, and fills gaps in this service's projections."""
 
 from collections.abc import AsyncIterator
 from functools import partial
@@ -22,14 +22,14 @@ def archive_of(writer: Writer) -> Archive:
             async for records in fetch_pages(writer.store, FEEDBACK, index, (agent_id,)):
                 yield writer.stamp(FEEDBACK_CREATED, records)
 
-    return Archive(partial(first_parts, writer.store, FEEDBACK, "agent"), records_of, _mend)
+    return Archive(partial(first_parts, writer.store, FEEDBACK, "agent"), records_of, _backfill)
 
 
-async def _mend(transaction: Transaction, inbox: Inbox) -> None:
-    """What was once derived or judged is among the records, so neither is done again."""
+async def _backfill(transaction: Transaction, inbox: Inbox) -> None:
+    """Updates the projections. It derives and judges nothing, since those results are records."""
     for agent in inbox.states(AGENT_UPDATED):
         await backfill.note_agent(transaction, agent)
     records = inbox.states(FEEDBACK_CREATED)
-    arrivals = await turns.record_turns(transaction, inbox.states(INTERACTION_RECORDED))
+    new_turns = await turns.record_turns(transaction, inbox.states(INTERACTION_RECORDED))
     await turns.note_complaints(transaction, records)
-    await agreement.mark(transaction, records, [arrival.turn for arrival in arrivals])
+    await agreement.mark_unsettled(transaction, records, [new_turn.turn for new_turn in new_turns])

@@ -1,4 +1,4 @@
-"""Taking erased users and agents out of the feedback service's rows."""
+"""Removes erased users and agents from the feedback service's rows."""
 
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
@@ -21,6 +21,7 @@ from mien_shared.infra.store.collection import BY_KEY
 
 
 async def feedback_by(store: Store, erased: Tombstones) -> AsyncIterator[FeedbackState]:
+    """Yields the erased users' feedback, by which the agent service finds chats that they rated."""
     async for page in fetch_pages(store, FEEDBACK, BY_KEY, ()):
         for record in page:
             if erased.user(record.user_id):
@@ -29,7 +30,7 @@ async def feedback_by(store: Store, erased: Tombstones) -> AsyncIterator[Feedbac
 
 async def erase(collections: Sequence[Collection[Any]], sweep: Sweep) -> None:
     if sweep.erased.has_any("agent"):
-        await sweep.of_agents(PANELS, agreement.dissolve)
+        await sweep.of_agents(PANELS, agreement.delete_panels)
         # A purge keeps the deleted profile, so that an older event can't bring its owner back.
         await sweep.delete_agents_from(
             each for each in collections if not (sweep.is_purge and each is AGENTS)
@@ -41,47 +42,47 @@ async def erase(collections: Sequence[Collection[Any]], sweep: Sweep) -> None:
 async def _erase_users(sweep: Sweep) -> None:
     erased = sweep.erased
     await sweep.of_users(TURNS, _redact)
-    theirs = {
+    erased_targets = {
         (target.agent_id, target.id)
         async for page in fetch_pages(sweep.writer.store, ERASED_TARGETS, BY_KEY, ())
         for target in page
     }
 
     def is_theirs_or_may_quote_them(record: StoredFeedback) -> bool:
-        may_quote = record.target_key in theirs and record != record.without_words()
+        may_quote = record.target_key in erased_targets and record != record.without_text()
         return erased.user(record.user_id) or may_quote
 
     def is_in_their_chat(link: TurnLink) -> bool:
-        return (link.agent_id, link.conversation_id) in theirs
+        return (link.agent_id, link.conversation_id) in erased_targets
 
     async def remove(transaction: Transaction, records: list[StoredFeedback]) -> None:
         own = [record for record in records if erased.user(record.user_id)]
-        await agreement.mark(transaction, own, [])
+        await agreement.mark_unsettled(transaction, own, [])
         await delete_all(FEEDBACK, transaction, own)
         for record in records:
             if not erased.user(record.user_id):
-                revise(transaction, record.without_words())
+                revise(transaction, record.without_text())
 
-    async def unseat(transaction: Transaction, found: list[Panel]) -> None:
+    async def remove_votes(transaction: Transaction, found: list[Panel]) -> None:
         for panel in found:
-            panel.seats = [
-                seat for seat in panel.seats if seat.is_judge or not erased.user(seat.name)
+            panel.votes = [
+                vote for vote in panel.votes if vote.is_judge or not erased.user(vote.name)
             ]
             panel.is_settled = False
             transaction.put(PANELS, panel)
 
-    async def unlist(transaction: Transaction, turns: list[Turn]) -> None:
+    async def remove_reviewers(transaction: Transaction, turns: list[Turn]) -> None:
         for turn in turns:
             turn.reviewers = [name for name in turn.reviewers if not erased.user(name)]
             transaction.put(TURNS, turn)
 
-    def seats_them(panel: Panel) -> bool:
-        return any(erased.user(seat.name) for seat in panel.seats if not seat.is_judge)
+    def has_their_vote(panel: Panel) -> bool:
+        return any(erased.user(vote.name) for vote in panel.votes if not vote.is_judge)
 
     await sweep.each(FEEDBACK, is_theirs_or_may_quote_them, remove)
-    await sweep.each(PANELS, seats_them, unseat)
+    await sweep.each(PANELS, has_their_vote, remove_votes)
     await sweep.each(TURN_LINKS, is_in_their_chat)  # a short message can be guessed from its digest
-    await sweep.each(TURNS, lambda turn: any(map(erased.user, turn.reviewers)), unlist)
+    await sweep.each(TURNS, lambda turn: any(map(erased.user, turn.reviewers)), remove_reviewers)
     await sweep.delete_users_from(CONVERSATION_ACTIVITY, USER_ACTIVITY, REVIEWERS, TOKEN_QUOTAS)
 
 

@@ -1,1 +1,1 @@
-"""The review queue, and how reviewers and the judge agree with everyone else."""
+"""Queues replies for reviewers, and measures how they and the judge agree with other people."""

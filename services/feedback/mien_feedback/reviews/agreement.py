@@ -1,7 +1,8 @@
-"""A panel: everyone who has rated one reply, where a reviewer or the judge is among them.
+"""Updates the reputations of reviewers and the judge, by comparing their votes with others'.
 
-Reputations span agents, so the consumer only marks a panel, and a task compares its votes. It
-reads them afresh each time, so late, changed and withdrawn votes all end the same.
+A panel is everyone who has rated one reply, where a reviewer or the judge is among them.
+Reputations span agents, so the consumer only marks a panel as unsettled, and a task compares its
+votes. The task reads them afresh each time, so late, changed and withdrawn votes all end the same.
 """
 
 from collections.abc import Sequence
@@ -21,6 +22,8 @@ _PANELS_A_TRANSACTION = 50
 
 
 class PanelVote(NamedTuple):
+    """A reviewer's or the judge's vote on a reply, as it counts toward their reputation."""
+
     is_judge: bool
     name: str
     """The reviewer's id, or the judge's model."""
@@ -30,8 +33,8 @@ class PanelVote(NamedTuple):
 class Panel(Model):
     agent_id: str
     interaction_id: str
-    seats: list[PanelVote] = Field(default_factory=list)
-    """As they stand in reputations, kept so that exactly that can be taken out again."""
+    votes: list[PanelVote] = Field(default_factory=list, alias="seats")
+    """The votes as they were added to reputations, kept so that exactly they can be taken out."""
     is_settled: bool = False
 
     @property
@@ -49,19 +52,22 @@ PANELS = Collection(
 )
 
 
-async def mark(
+async def mark_unsettled(
     transaction: Transaction, records: Sequence[FeedbackState], turns: Sequence[Turn]
 ) -> None:
-    news = [((one.agent_id, one.rated_reply), _name_of(one)) for one in records if one.rated_reply]
-    news += [((turn.agent_id, turn.interaction_id), None) for turn in turns]
-    await transaction.load(PANELS, [key for key, _ in news])
-    for key, takes_a_seat in news:
-        if takes_a_seat or await transaction.get(PANELS, *key):
+    """Marks the panels that these votes and turns affect as unsettled, creating any that is new."""
+    affected = [
+        ((one.agent_id, one.rated_reply), _panelist_of(one)) for one in records if one.rated_reply
+    ]
+    affected += [((turn.agent_id, turn.interaction_id), None) for turn in turns]
+    await transaction.load(PANELS, [key for key, _ in affected])
+    for key, is_by_panelist in affected:
+        if is_by_panelist or await transaction.get(PANELS, *key):
             (await transaction.edit(PANELS, *key)).is_settled = False
 
 
 async def current_votes(store: Store, agent_id: str, interaction_id: str) -> list[StoredFeedback]:
-    """Each rater's latest record on the reply as a whole, where that rates it."""
+    """Returns each rater's latest record on the reply as a whole, if that record is a rating."""
     prefix = (agent_id, interaction_id)
     found, _ = await fetch_page(store, FEEDBACK, "reply", prefix, limit=_MOST_VOTES_READ)
     latest = {
@@ -72,55 +78,60 @@ async def current_votes(store: Store, agent_id: str, interaction_id: str) -> lis
     return [one for one in latest.values() if one.value is not None]
 
 
-async def settle_some(writer: Writer) -> bool:
-    """Bring some panels' seats up to date, and say whether there are more."""
+async def settle_panels(writer: Writer) -> bool:
+    """Recounts the votes of a batch of unsettled panels, and returns whether there are more."""
     panels, more = await fetch_page(writer.store, PANELS, "unsettled", limit=_PANELS_A_TRANSACTION)
 
     async def work(transaction: Transaction) -> None:
         for found in await transaction.refresh(PANELS, panels):
             key = (found.agent_id, found.interaction_id)
             panel, turn = await transaction.edit(PANELS, *key), await transaction.edit(TURNS, *key)
-            seats = _seats_of(await current_votes(writer.store, *key), turn)
-            for listed, sign in ((panel.seats, -1), (seats, +1)):
-                for seat in listed:
-                    (await _standing(transaction, panel, seat)).count(seat.comparison, sign)
-            panel.seats, panel.is_settled = seats, True
-            turn.reviewers = [seat.name for seat in seats if not seat.is_judge]
+            panel_votes = _compare_votes(await current_votes(writer.store, *key), turn)
+            for votes, sign in ((panel.votes, -1), (panel_votes, +1)):
+                for vote in votes:
+                    (await _reputation_of(transaction, panel, vote)).count(vote.comparison, sign)
+            panel.votes, panel.is_settled = panel_votes, True
+            turn.reviewers = [vote.name for vote in panel_votes if not vote.is_judge]
 
     if panels:
         await writer.run(work)
     return more is not None
 
 
-async def dissolve(transaction: Transaction, panels: list[Panel]) -> None:
+async def delete_panels(transaction: Transaction, panels: list[Panel]) -> None:
+    """Deletes the panels, and takes their votes out of the reputations."""
     for panel in panels:
-        for seat in panel.seats:
-            (await _standing(transaction, panel, seat)).count(seat.comparison, -1)
+        for vote in panel.votes:
+            (await _reputation_of(transaction, panel, vote)).count(vote.comparison, -1)
         transaction.delete(PANELS, panel)
 
 
-def _name_of(vote: FeedbackState) -> str | None:
+def _panelist_of(vote: FeedbackState) -> str | None:
+    """Returns the reviewer's id or the judge's model, and None for any other rater."""
     if vote.source == "judge" and vote.is_derived:
         return str((vote.metadata or {}).get("by"))
     return vote.user_id if vote.source == "reviewer" else None
 
 
-def _seats_of(votes: Sequence[FeedbackState], turn: Turn) -> list[PanelVote]:
-    """Reviews may be paid for, so rating one's own chat or a made-up id earns no seat."""
+def _compare_votes(votes: Sequence[FeedbackState], turn: Turn) -> list[PanelVote]:
+    """Compares each reviewer's and judge's vote with the consensus of the other people.
+
+    Reviews may be paid for, so rating one's own chat or a made-up id counts for nothing.
+    """
     people = [vote for vote in votes if vote.source in ("user", "owner", "reviewer")]
-    seats = []
+    panel_votes = []
     for vote in votes:
-        if name := _name_of(vote):
+        if name := _panelist_of(vote):
             others = [one for one in people if one.user_id is None or one.user_id != vote.user_id]
             consensus = sum((one.value or 0) * one.trust for one in others)
             agreed = (vote.value or 0) * consensus > 0
             comparison = Comparison(consensus > 0, agreed) if consensus and vote.value else None
             if name != turn.user_id and (turn.revision or comparison):
-                seats.append(PanelVote(vote.source == "judge", name, comparison))
-    return seats
+                panel_votes.append(PanelVote(vote.source == "judge", name, comparison))
+    return panel_votes
 
 
-async def _standing(transaction: Transaction, panel: Panel, seat: PanelVote) -> Reputation:
-    if seat.is_judge:
-        return await transaction.edit(JUDGES, panel.agent_id, seat.name)
-    return await transaction.edit(REVIEWERS, seat.name)
+async def _reputation_of(transaction: Transaction, panel: Panel, vote: PanelVote) -> Reputation:
+    if vote.is_judge:
+        return await transaction.edit(JUDGES, panel.agent_id, vote.name)
+    return await transaction.edit(REVIEWERS, vote.name)

@@ -1,4 +1,4 @@
-"""The routes under /api/feedback/reviews. A review itself is feedback from a `reviewer`."""
+"""Serves the routes under /api/feedback/reviews. A review itself is feedback from a `reviewer`."""
 
 from typing import Annotated
 
@@ -43,7 +43,7 @@ def router(store: Store) -> APIRouter:
     async def review_queue(
         caller: Authenticated, query: Annotated[_QueueQuery, Query()]
     ) -> Page[ReviewItem]:
-        """The replies most worth rating, less the reviewer's own chats and those they've rated."""
+        """Lists the replies most worth rating, except the reviewer's own and those they rated."""
         caller.require(Right.REVIEW)
         reviewer_id = caller.reviewer_id or caller.owner_id or query.reviewer_id
         if query.reviewer_id not in (None, reviewer_id):
@@ -60,7 +60,7 @@ def router(store: Store) -> APIRouter:
 
     @routes.get("/reputations")
     async def list_reputations(caller: Authenticated, paging: Paged) -> Page[Reputation]:
-        """By reviewer's id, for working out rewards. Mien ranks no one."""
+        """Lists reputations by reviewer's id, for working out rewards. Mien ranks no one."""
         _require_every_agent(caller)
         rows, cursor = await paging.read(store, REVIEWERS)
         return Page(items=[_as_reputation(row) for row in rows], next_cursor=cursor)
@@ -69,11 +69,11 @@ def router(store: Store) -> APIRouter:
     async def get_reputation(
         caller: Authenticated, reviewer_id: Annotated[Id, Path(alias="reviewerId")]
     ) -> Reputation:
-        """A reviewer key can read its holder's own."""
+        """Returns one reviewer's reputation. A reviewer key can read its holder's own."""
         if caller.reviewer_id != reviewer_id:
             _require_every_agent(caller)
-        standing = await fetch(store, REVIEWERS, reviewer_id)
-        return _as_reputation(standing or ReviewerReputation(reviewer_id=reviewer_id))
+        reputation = await fetch(store, REVIEWERS, reviewer_id)
+        return _as_reputation(reputation or ReviewerReputation(reviewer_id=reviewer_id))
 
     return routes
 
@@ -84,14 +84,16 @@ def _require_every_agent(caller: Caller) -> None:
         raise Problem(403, "A reputation spans agents. Use a key that is not limited to some")
 
 
-def _as_reputation(standing: ReviewerReputation) -> Reputation:
+def _as_reputation(reputation: ReviewerReputation) -> Reputation:
     return Reputation(
-        **dict(standing.shown()), reviewer_id=standing.reviewer_id, reviews=standing.ratings
+        **dict(reputation.to_response()),
+        reviewer_id=reputation.reviewer_id,
+        reviews=reputation.ratings,
     )
 
 
 def _as_item(turn: Turn) -> ReviewItem:
     assert turn.history
-    messages = [said.model_dump() for said in turn.history.messages]
+    messages = [message.model_dump() for message in turn.history.messages]
     fields = dict(turn, messages=messages, reply=turn.reply or "")
     return ReviewItem.model_validate(fields, extra="ignore")

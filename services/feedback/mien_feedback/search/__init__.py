@@ -1,1 +1,1 @@
-"""Listing, searching and exporting an agent's feedback."""
+"""Lists, searches and exports an agent's feedback."""

@@ -1,4 +1,4 @@
-"""The routes that list and export an agent's feedback."""
+"""Serves the routes that list and export an agent's feedback."""
 
 from collections.abc import AsyncIterator
 from functools import partial
@@ -39,7 +39,7 @@ def router(store: Store) -> APIRouter:
     async def list_feedback(
         caller: Authenticated, query: Annotated[_Listing, Query()]
     ) -> Page[FeedbackRecord]:
-        """Records that are not withdrawn, replaced ones too, newest first.
+        """Lists feedback, newest first, including replaced records but not withdrawn ones.
 
         One request reads a few thousand, so a filtered page may be empty and still have a cursor.
         """
@@ -61,7 +61,7 @@ def router(store: Store) -> APIRouter:
     async def export_feedback(
         caller: Authenticated, query: Annotated[_Selection, Query()]
     ) -> StreamingResponse:
-        """All that the list would give. Text that a spreadsheet would run gains a leading `'`."""
+        """Exports every match as CSV. Text that a spreadsheet would run gains a leading `'`."""
         await require_reader(caller, query.agent_id)
 
         async def lines() -> AsyncIterator[str]:

@@ -1,4 +1,4 @@
-"""Feedback as CSV, in which no cell can run as a formula."""
+"""Writes feedback as CSV in which no cell can run as a formula."""
 
 import csv
 import io
@@ -19,7 +19,7 @@ _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]")
 
 
 def header_row() -> str:
-    """With a byte order mark, without which Excel does not read UTF-8."""
+    """Returns the header after a byte order mark, without which Excel does not read UTF-8."""
     return "\ufeff" + _lines([COLUMNS])
 
 
@@ -35,7 +35,7 @@ def _cell(value: Any) -> Any:
 
 
 def _lines(rows: Iterable[Iterable[Any]]) -> str:
-    """All is quoted, so that where lists are split at semicolons, a cell is still one cell."""
+    """Quotes every cell, so that it stays one cell in locales that split at semicolons."""
     text = io.StringIO()
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)
     return text.getvalue()

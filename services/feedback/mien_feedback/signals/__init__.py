@@ -1,1 +1,1 @@
-"""Signals that Mien derives from what a user says next."""
+"""Derives implicit feedback about a reply from the message that the user sends next."""

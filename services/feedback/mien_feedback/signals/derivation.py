@@ -1,4 +1,4 @@
-"""From two turns of a conversation to a signal about the first."""
+"""Turns two consecutive turns of a conversation into a signal about the first."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -18,10 +18,12 @@ from mien_shared.infra.store import Transaction
 
 PURPOSE = "follow-up"
 BUILT_IN = "built_in"
-_NEW_SITTING = timedelta(minutes=30)
+_SESSION_GAP = timedelta(minutes=30)
+"""After a pause this long, a repeat or a new topic says nothing about the last reply."""
 
 
 async def derive(transaction: Transaction, pairs: Sequence[TurnPair], *, has_model: bool) -> None:
+    """Stores a signal for each pair, or queues an LLM task if the agent has a model classify."""
     await transaction.load(AGENTS, [(pair.agent_id,) for pair in pairs])
     await transaction.load(TURNS, [(pair.agent_id, pair.earlier) for pair in pairs])
     submissions: list[Submission] = []
@@ -35,13 +37,14 @@ async def derive(transaction: Transaction, pairs: Sequence[TurnPair], *, has_mod
         if relation == "regenerate":
             submissions += signal_of(earlier, later, relation, BUILT_IN)
         elif relation and agent.signals.follow_ups == "llm" and has_model:
-            await _ask_model(transaction, pair)
+            await _enqueue(transaction, pair)
         elif relation:
             submissions += signal_of(earlier, later, built_in_class(earlier, later), BUILT_IN)
     await records.accept(transaction, submissions)
 
 
 def _relation(earlier: Turn, later: Turn) -> Literal["regenerate", "follow_up"] | None:
+    """Says whether the later turn regenerates the earlier, follows it, or does neither."""
     before, after = earlier.history, later.history
     if not (before and after and after.ends_with_user) or earlier.is_spoiled:
         return None
@@ -60,6 +63,7 @@ def _relation(earlier: Turn, later: Turn) -> Literal["regenerate", "follow_up"] 
 
 
 def built_in_class(earlier: Turn, later: Turn) -> FollowUp:
+    """Classifies the follow-up with the built-in rules."""
     assert earlier.history
     assert later.history
     # The same words about another picture are another question.
@@ -70,34 +74,34 @@ def built_in_class(earlier: Turn, later: Turn) -> FollowUp:
 def signal_of(
     earlier: Turn, later: Turn, name: FollowUp | Literal["regenerate"], by: str
 ) -> list[Submission]:
-    """One, or none where the follow-up says nothing."""
+    """Returns one submission, or none if the follow-up says nothing about the reply."""
     assert earlier.created_at
     assert later.created_at
     assert later.history
-    is_new_sitting = later.created_at - earlier.created_at > _NEW_SITTING
-    if name == "unclear" or (is_new_sitting and name in ("new_topic", "repeat", "regenerate")):
+    is_new_session = later.created_at - earlier.created_at > _SESSION_GAP
+    if name == "unclear" or (is_new_session and name in ("new_topic", "repeat", "regenerate")):
         return []
-    is_amiss = name in ("refinement", "correction")
+    is_complaint = name in ("refinement", "correction")
     feedback = Feedback(
         interaction_id=earlier.interaction_id,
         conversation_id=earlier.conversation_id,
         user_id=earlier.user_id,
         source="implicit",
         signal=Signal(name=name),
-        tags=tags_in(earlier.reply or "", later.history.prompt) if is_amiss else [],
+        tags=tags_in(earlier.reply or "", later.history.prompt) if is_complaint else [],
         created_at=later.created_at,
         metadata={"by": by, "from": later.interaction_id},
     )
     return [derived(feedback, earlier.agent_id)]
 
 
-async def _ask_model(transaction: Transaction, pair: TurnPair) -> None:
-    errand = LlmTask(
+async def _enqueue(transaction: Transaction, pair: TurnPair) -> None:
+    task = LlmTask(
         purpose=PURPOSE,
         agent_id=pair.agent_id,
         interaction_id=pair.earlier,
         next_interaction_id=pair.later,
         due_at=transaction.now(),
     )
-    if await transaction.get(LLM_TASKS, *errand.key) is None:
-        transaction.put(LLM_TASKS, errand)
+    if await transaction.get(LLM_TASKS, *task.key) is None:
+        transaction.put(LLM_TASKS, task)

@@ -1,4 +1,4 @@
-"""Classing follow-ups with a model, in any language. Where it fails, the built-in way does."""
+"""Classifies follow-ups with a model, in any language. If that fails, the built-in rules do."""
 
 import math
 from collections.abc import Mapping
@@ -34,6 +34,8 @@ class _Classification(Model):
 
 
 class LlmClassifier:
+    """The `TaskKind` that asks a model to classify one follow-up."""
+
     name = PURPOSE
     most_tries = 1
 
@@ -42,12 +44,12 @@ class LlmClassifier:
         self._runtime = runtime
         self._endpoint = endpoint
 
-    async def budgets(self, transaction: Transaction, errand: LlmTask) -> Mapping[str, int]:
+    async def budgets(self, transaction: Transaction, task: LlmTask) -> Mapping[str, int]:
         most = self._runtime.settings.follow_up_daily_budget
-        return {EVERY_AGENT: most, errand.agent_id: math.ceil(most * _SHARE_FOR_ONE_AGENT)}
+        return {EVERY_AGENT: most, task.agent_id: math.ceil(most * _SHARE_FOR_ONE_AGENT)}
 
-    async def ask(self, reading: Transaction, errand: LlmTask) -> FollowUp:
-        earlier, later = await _turns_of(reading, errand)
+    async def ask(self, reading: Transaction, task: LlmTask) -> FollowUp:
+        earlier, later = await _turns_of(reading, task)
         data = {
             "prompt": earlier.history and earlier.history.prompt,
             "reply": excerpt(earlier.reply or ""),
@@ -60,24 +62,24 @@ class LlmClassifier:
             )
         ).kind
 
-    async def succeed(self, transaction: Transaction, errand: LlmTask, answer: FollowUp) -> None:
-        earlier, later = await _turns_of(transaction, errand)
+    async def succeed(self, transaction: Transaction, task: LlmTask, answer: FollowUp) -> None:
+        earlier, later = await _turns_of(transaction, task)
         await records.accept(transaction, signal_of(earlier, later, answer, self._endpoint.model))
 
     async def fail(
-        self, transaction: Transaction, errand: LlmTask, error: Exception, *, is_final: bool
+        self, transaction: Transaction, task: LlmTask, error: Exception, *, is_final: bool
     ) -> None:
-        earlier, later = await _turns_of(transaction, errand)
+        earlier, later = await _turns_of(transaction, task)
         name = built_in_class(earlier, later)
         await records.accept(transaction, signal_of(earlier, later, name, BUILT_IN))
 
-    async def drop(self, transaction: Transaction, errand: LlmTask) -> None:
-        """It keeps no count of its errands."""
+    async def drop(self, transaction: Transaction, task: LlmTask) -> None:
+        """Does nothing, since the classifier keeps no count of its tasks."""
 
 
-async def _turns_of(transaction: Transaction, errand: LlmTask) -> tuple[Turn, Turn]:
-    earlier = await transaction.get(TURNS, errand.agent_id, errand.interaction_id)
-    later = await transaction.get(TURNS, errand.agent_id, errand.next_interaction_id or "")
+async def _turns_of(transaction: Transaction, task: LlmTask) -> tuple[Turn, Turn]:
+    earlier = await transaction.get(TURNS, task.agent_id, task.interaction_id)
+    later = await transaction.get(TURNS, task.agent_id, task.next_interaction_id or "")
     assert earlier
     assert later
     return earlier, later

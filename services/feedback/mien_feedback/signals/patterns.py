@@ -1,7 +1,7 @@
-"""How people say, in English, what they made of a reply. Each pattern starts a clause.
+"""Matches how people say, in English, what they made of a reply.
 
-Those that are `BARE` don't name the agent or its reply. After a question from the agent they may
-well be its answer: "What was wrong with the jeans?" "Too long."
+Most patterns start a clause. Those that are `BARE` don't name the agent or its reply. After a
+question from the agent they may well be its answer: "What was wrong with the jeans?" "Too long."
 """
 
 import re
@@ -56,7 +56,7 @@ BARE_CORRECTION = _clause_starting(
     r"(?:still (?:broken|failing|not working|the same error)|(?:i get the )?same error)",
     r"^(?:no+|nope|actually)[,.!]+ *(?:it|that|they)(?:'s|'re| is| are| was)",
 )
-SINCE_MENDED = re.compile(r"\b(?:at first|(?:works|does|working|fixed|fine) now|now it works)\b")
+SINCE_FIXED = re.compile(r"\b(?:at first|(?:works|does|working|fixed|fine) now|now it works)\b")
 
 _EXCESSES = {
     "too_long": "long|wordy|verbose",
@@ -74,7 +74,7 @@ _REQUESTS = {
     "too_silly": r"no (?:more )?jokes|stop (?:joking|with the jokes)",
     "too_many_questions": r"stop asking (?:me )?(?:so many )?questions",
 }
-WISHES = [
+TAG_PATTERNS = [
     *((tag, _clause_starting(request)) for tag, request in _REQUESTS.items()),
     *(
         (
@@ -84,7 +84,7 @@ WISHES = [
         for tag, how in _EXCESSES.items()
     ),
 ]
-BARE_WISHES = [
+BARE_TAG_PATTERNS = [
     ("too_long", _clause_starting(rf"shorter{_ALONE}")),
     *((tag, _clause_starting(rf"{_TOO} (?:{how}){_ALONE}")) for tag, how in _EXCESSES.items()),
 ]
@@ -137,7 +137,7 @@ REFERS_BACK = re.compile(
 )
 ASKS_FOR_MORE = re.compile(r"\b(?:more|another|next|continue|go on|keep going)\b")
 
-# The agent's side: a closing question that invites a verdict on the reply, or that is mere manners.
+# This matches the agent's closing question, if it invites a verdict or is only politeness.
 CLOSING_OFFER = re.compile(
     r"\b(?:(?:does|did) (?:that|this|it) (?:help|work|make sense|answer)|anything else"
     r"|would you like|(?:do you )?want me to|any (?:other |more )?questions)\b"

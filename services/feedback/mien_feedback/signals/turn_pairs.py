@@ -1,7 +1,7 @@
-"""Finding which reply a turn follows, whichever of the two is told of first.
+"""Finds which reply a turn follows, whichever of the two is reported first.
 
-A decision names the one before it. A reply made elsewhere is known by its words, which the next
-turn's messages hold; where an app sends no earlier messages, the order of reports has to do.
+A decision names the one before it. A reply made elsewhere is recognised by its text, which the next
+turn's messages hold. Where an app sends no earlier messages, the order of reports is used.
 """
 
 from collections.abc import Sequence
@@ -17,6 +17,8 @@ _LATEST_WITHOUT_HISTORY = "latest"
 
 
 class TurnLink(Model):
+    """Joins a reply and its follow-up under a `name` that each can compute without the other."""
+
     agent_id: str
     conversation_id: str
     name: str
@@ -39,15 +41,17 @@ class TurnPair(NamedTuple):
     later: str
 
 
-class _Names(NamedTuple):
+class _LinkNames(NamedTuple):
+    """The names of the links to the reply that a turn follows, and of the links to its own."""
+
     follows: list[str]
     own: list[str]
 
 
-async def pairs_in(transaction: Transaction, arrivals: Sequence[NewTurn]) -> list[TurnPair]:
+async def pairs_in(transaction: Transaction, new_turns: Sequence[NewTurn]) -> list[TurnPair]:
     named = [
-        ((one.turn.agent_id, one.turn.conversation_id), one.turn.interaction_id, _names_of(one))
-        for one in arrivals
+        ((one.turn.agent_id, one.turn.conversation_id), one.turn.interaction_id, _link_names(one))
+        for one in new_turns
         if one.turn.conversation_id
     ]
     keys = [(*chat, name) for chat, _, names in named for name in (*names.follows, *names.own)]
@@ -71,27 +75,29 @@ async def pairs_in(transaction: Transaction, arrivals: Sequence[NewTurn]) -> lis
     return list(pairs)
 
 
-def _names_of(arrival: NewTurn) -> _Names:
-    turn, interaction = arrival.turn, arrival.interaction
+def _link_names(new_turn: NewTurn) -> _LinkNames:
+    turn, interaction = new_turn.turn, new_turn.interaction
     if interaction.draw:
-        return _Names([interaction.follows] if interaction.follows else [], [turn.interaction_id])
+        return _LinkNames(
+            [interaction.follows] if interaction.follows else [], [turn.interaction_id]
+        )
     if turn.history is None:
-        return _Names([], [])
-    own = [_exchange(turn.history.prompt, turn.reply_digest)] if turn.reply_digest else []
+        return _LinkNames([], [])
+    own = [_exchange_digest(turn.history.prompt, turn.reply_digest)] if turn.reply_digest else []
     if turn.history.replies:
-        return _Names([_exchange(_earlier_prompt(turn), turn.history.replies[-1])], own)
-    if arrival.is_first:
-        return _Names([_LATEST_WITHOUT_HISTORY], [*own, _LATEST_WITHOUT_HISTORY])
-    return _Names([], own)
+        return _LinkNames([_exchange_digest(_earlier_prompt(turn), turn.history.replies[-1])], own)
+    if new_turn.is_first:
+        return _LinkNames([_LATEST_WITHOUT_HISTORY], [*own, _LATEST_WITHOUT_HISTORY])
+    return _LinkNames([], own)
 
 
-def _exchange(prompt: str, reply_digest: str) -> str:
+def _exchange_digest(prompt: str, reply_digest: str) -> str:
     return digest_of([prompt, reply_digest])
 
 
 def _earlier_prompt(turn: Turn) -> str:
     assert turn.history
-    said = list(turn.history.messages)
-    while said and said[-1].role != "assistant":
-        said.pop()
-    return next((one.content for one in reversed(said) if one.role == "user"), "")
+    messages = list(turn.history.messages)
+    while messages and messages[-1].role != "assistant":
+        messages.pop()
+    return next((one.content for one in reversed(messages) if one.role == "user"), "")

@@ -1,1 +1,1 @@
-"""What was said, as far as signals, the judge and reviewers need it."""
+"""Keeps excerpts of conversations for signals, the judge and reviewers, and queues LLM tasks."""

@@ -1,4 +1,4 @@
-"""Keeping turns up to date with interactions, and with what people make of them."""
+"""Keeps each turn up to date with its interaction, and with any complaint about it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,55 +9,61 @@ from mien_feedback.turns.turns import TURNS, Turn
 from mien_shared.events.states import FeedbackState, InteractionState
 from mien_shared.infra.store import Transaction
 
-_WORTH_OF_A_COMPLAINT = -0.5
+_COMPLAINT_THRESHOLD = -0.5
 
 
 class NewTurn(NamedTuple):
-    """Text that is new to this service."""
+    """A turn whose text has just arrived or changed."""
 
     turn: Turn
     interaction: InteractionState
     is_first: bool
+    """This is the first text that has arrived for the interaction."""
     has_become_ratable: bool
 
 
 async def record_turns(
     transaction: Transaction, interactions: Sequence[InteractionState]
 ) -> list[NewTurn]:
-    told = [one for one in interactions if one.messages or one.reply is not None or one.redaction]
-    await transaction.load(TURNS, [(one.agent_id, one.interaction_id) for one in told])
-    arrivals = []
-    for interaction in told:
+    """Stores the interactions' text as turns, and returns those with new text."""
+    with_text = [
+        one for one in interactions if one.messages or one.reply is not None or one.redaction
+    ]
+    await transaction.load(TURNS, [(one.agent_id, one.interaction_id) for one in with_text])
+    new_turns = []
+    for interaction in with_text:
         turn = await transaction.edit(TURNS, interaction.agent_id, interaction.interaction_id)
         if interaction.revision > turn.revision:
             is_first = not turn.revision
             turn.update(interaction)
             if interaction.is_erased:
                 await note_erased(transaction, interaction)
-            is_due = turn.can_be_rated and not turn.is_weighed
+            is_due = turn.can_be_rated and not turn.is_assessed
             if is_due:
-                await _weigh(transaction, turn, interaction)
+                await _assess(transaction, turn, interaction)
             if not interaction.redaction:
-                arrivals.append(NewTurn(turn, interaction, is_first, is_due))
-    return arrivals
+                new_turns.append(NewTurn(turn, interaction, is_first, is_due))
+    return new_turns
 
 
 async def note_erased(transaction: Transaction, one: InteractionState) -> None:
+    """Notes an erased interaction's ids, so that feedback on them is stored without its text."""
     for id_ in (one.interaction_id, one.draw and one.draw.episode_id, one.conversation_id):
         if id_:
             await transaction.edit(ERASED_TARGETS, one.agent_id, id_)
 
 
-async def _weigh(transaction: Transaction, turn: Turn, interaction: InteractionState) -> None:
+async def _assess(transaction: Transaction, turn: Turn, interaction: InteractionState) -> None:
+    """Marks whether the turn stands out, for a new topic or for an unlikely draw."""
     assert turn.history
-    familiar, draw = await transaction.edit(RECENT_TOPICS, turn.agent_id), interaction.draw
-    turn.is_weighed = True
-    turn.is_novel = familiar.is_novel(turn.history.prompt)
-    turn.is_unsure = draw is not None and familiar.is_unsure(draw.probability)
+    topics, draw = await transaction.edit(RECENT_TOPICS, turn.agent_id), interaction.draw
+    turn.is_assessed = True
+    turn.is_novel = topics.is_novel(turn.history.prompt)
+    turn.is_unsure = draw is not None and topics.is_unsure(draw.probability)
 
 
 async def note_complaints(transaction: Transaction, records: Sequence[FeedbackState]) -> list[Turn]:
-    """Gives the turns that had none before."""
+    """Marks the turns that were complained about, and returns those not marked before."""
     complaints = filter(_is_complaint, records)
     keys = [(one.agent_id, one.interaction_id) for one in complaints if one.interaction_id]
     await transaction.load(TURNS, keys)
@@ -75,4 +81,4 @@ def _is_complaint(record: FeedbackState) -> bool:
         return False
     if record.value is not None:
         return record.value < 0
-    return bool(record.correction) or (record.worth or 0) <= _WORTH_OF_A_COMPLAINT
+    return bool(record.correction) or (record.worth or 0) <= _COMPLAINT_THRESHOLD

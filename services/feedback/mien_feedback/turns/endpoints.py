@@ -1,4 +1,4 @@
-"""The models that the feedback service may call. Stored providers are the agent service's own."""
+"""Finds the models that this service may call. Stored providers belong to the agent service."""
 
 from mien_shared.infra.llm.client import Endpoint
 from mien_shared.infra.settings import Settings
@@ -13,7 +13,7 @@ def follow_up_endpoint(settings: Settings) -> Endpoint | None:
 
 
 def _endpoint(settings: Settings, model: str | None, *, is_own_server: bool) -> Endpoint | None:
-    """A key goes only to the URL that it was given with."""
+    """Pairs each URL with its own key, so that a key is never sent to another server."""
     url, key = settings.llm_url, settings.llm_key
     if is_own_server:
         url, key = settings.judge_url, settings.judge_key

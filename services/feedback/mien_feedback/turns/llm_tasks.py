@@ -1,4 +1,7 @@
-"""Stored questions for a model about a turn. A consumer files them, since it never calls one."""
+"""Queues questions for a model about a turn, and runs them within daily budgets.
+
+A consumer never calls a model. It stores a task, and a runner makes the call later.
+"""
 
 import asyncio
 import logging
@@ -19,14 +22,16 @@ log = logging.getLogger(__name__)
 
 Answer = TypeVar("Answer")
 
-_AT_ONCE = 4
+_CONCURRENCY = 4
 _POLL_SECONDS = 0.5
-_TRIES_AFTER_NONSENSE = 2
-_FIRST_PAUSE = timedelta(seconds=5)
+_TRIES_IF_MALFORMED = 2
+_FIRST_BACKOFF = timedelta(seconds=5)
 _GRACE = timedelta(seconds=30)
 
 
 class LlmTask(Model):
+    """One pending call to a model. `purpose` is the name of its `TaskKind`."""
+
     purpose: str
     agent_id: str
     interaction_id: str
@@ -50,111 +55,115 @@ LLM_TASKS = Collection(
 
 
 class OverBudgetError(Exception):
-    pass
+    """The task was not run, because a daily budget has been spent."""
 
 
 class TaskKind(Protocol[Answer]):
+    """Says how to run the tasks of one purpose, and what to do with each outcome."""
+
     name: str
     timeout: float
     most_tries: int
 
-    async def budgets(self, transaction: Transaction, errand: LlmTask) -> Mapping[str, int]: ...
+    async def budgets(self, transaction: Transaction, task: LlmTask) -> Mapping[str, int]:
+        """Returns the daily limits that a call counts against, by agent id or `EVERY_AGENT`."""
 
-    async def ask(self, reading: Transaction, errand: LlmTask) -> Answer:
-        """Nothing that is written to `reading` is kept."""
+    async def ask(self, reading: Transaction, task: LlmTask) -> Answer:
+        """Calls the model. Nothing that is written to `reading` is kept."""
 
-    async def succeed(self, transaction: Transaction, errand: LlmTask, answer: Answer) -> None: ...
+    async def succeed(self, transaction: Transaction, task: LlmTask, answer: Answer) -> None:
+        """Stores the answer, in the transaction that deletes the task."""
 
     async def fail(
-        self, transaction: Transaction, errand: LlmTask, error: Exception, *, is_final: bool
-    ) -> None: ...
+        self, transaction: Transaction, task: LlmTask, error: Exception, *, is_final: bool
+    ) -> None:
+        """Notes a failed call or a spent budget. Unless `is_final`, the task is tried again."""
 
-    async def drop(self, transaction: Transaction, errand: LlmTask) -> None:
-        """Its text has been erased, or has passed its retention."""
+    async def drop(self, transaction: Transaction, task: LlmTask) -> None:
+        """Notes that the task was deleted unrun, since its text was erased or has expired."""
 
 
 class LlmTaskRunner(Generic[Answer]):
-    """Claims an errand by moving its date, so one that a crash interrupts comes due again."""
+    """Runs the tasks of one kind, a few at a time, and retries with exponential backoff.
 
-    def __init__(self, writer: Writer, purpose: TaskKind[Answer]) -> None:
+    It claims a task by moving its due date, so one that a crash interrupts comes due again.
+    """
+
+    def __init__(self, writer: Writer, kind: TaskKind[Answer]) -> None:
         self._writer = writer
-        self._purpose = purpose
-        self._name = f"The {purpose.name} queue"
+        self._kind = kind
+        self._name = f"The {kind.name} queue"
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
-            for _ in range(_AT_ONCE):
+            for _ in range(_CONCURRENCY):
                 group.create_task(run_periodically(_POLL_SECONDS, self._name, self._run_those_due))
 
     async def _run_those_due(self) -> None:
-        store, prefix = self._writer.store, (self._purpose.name,)
+        store, prefix = self._writer.store, (self._kind.name,)
         while True:
             earliest, _ = await fetch_page(store, LLM_TASKS, "due", prefix, limit=1)
             if not earliest or earliest[0].due_at > self._writer.clock():
                 return
-            if errand := await self._writer.run(partial(self._claim, earliest[0].key)):
-                await self._run_one(errand)
+            if task := await self._writer.run(partial(self._claim, earliest[0].key)):
+                await self._run_one(task)
 
     async def _claim(self, key: tuple[str, str, str], transaction: Transaction) -> LlmTask | None:
-        errand, purpose = await transaction.get(LLM_TASKS, *key), self._purpose
-        if errand is None or errand.due_at > transaction.now():
+        task, kind = await transaction.get(LLM_TASKS, *key), self._kind
+        if task is None or task.due_at > transaction.now():
             return None
-        if not await _has_its_text(transaction, errand):
-            transaction.delete(LLM_TASKS, errand)
-            await purpose.drop(transaction, errand)
+        if not await _has_its_text(transaction, task):
+            transaction.delete(LLM_TASKS, task)
+            await kind.drop(transaction, task)
             return None
-        allowed = await purpose.budgets(transaction, errand)
-        if not await budgets.spend(transaction, purpose.name, allowed):
-            transaction.delete(LLM_TASKS, errand)
-            await purpose.fail(transaction, errand, OverBudgetError(), is_final=True)
+        allowed = await kind.budgets(transaction, task)
+        if not await budgets.spend(transaction, kind.name, allowed):
+            transaction.delete(LLM_TASKS, task)
+            await kind.fail(transaction, task, OverBudgetError(), is_final=True)
             return None
-        errand.tries += 1
-        errand.due_at = transaction.now() + timedelta(seconds=purpose.timeout) + _GRACE
-        transaction.put(LLM_TASKS, errand)
-        return errand
+        task.tries += 1
+        task.due_at = transaction.now() + timedelta(seconds=kind.timeout) + _GRACE
+        transaction.put(LLM_TASKS, task)
+        return task
 
-    async def _run_one(self, errand: LlmTask) -> None:
-        if not await _has_its_text(reading := self._writer.reading(), errand):
+    async def _run_one(self, task: LlmTask) -> None:
+        if not await _has_its_text(reading := self._writer.reading(), task):
             return
         try:
-            settle = partial(self._succeed, errand, await self._purpose.ask(reading, errand))
+            settle = partial(self._succeed, task, await self._kind.ask(reading, task))
         except LlmError as error:
             log.warning("%s: the model %s", self._name, error.unquoted)
-            settle = partial(self._fail, errand, error)
+            settle = partial(self._fail, task, error)
         await retry_forever(self._name, partial(self._writer.run, settle))
 
-    async def _succeed(self, errand: LlmTask, answer: Answer, transaction: Transaction) -> None:
-        if await _is_still_wanted(transaction, errand):
-            transaction.delete(LLM_TASKS, errand)
-            await self._purpose.succeed(transaction, errand, answer)
+    async def _succeed(self, task: LlmTask, answer: Answer, transaction: Transaction) -> None:
+        if await _is_still_wanted(transaction, task):
+            transaction.delete(LLM_TASKS, task)
+            await self._kind.succeed(transaction, task, answer)
 
-    async def _fail(self, errand: LlmTask, error: LlmError, transaction: Transaction) -> None:
-        purpose = self._purpose
-        if not await _is_still_wanted(transaction, errand):
+    async def _fail(self, task: LlmTask, error: LlmError, transaction: Transaction) -> None:
+        kind = self._kind
+        if not await _is_still_wanted(transaction, task):
             return
         if isinstance(error, UnbilledError):
-            await budgets.refund(
-                transaction, purpose.name, *await purpose.budgets(transaction, errand)
-            )
-        most = (
-            _TRIES_AFTER_NONSENSE if isinstance(error, MalformedAnswerError) else purpose.most_tries
-        )
-        is_final = errand.tries >= min(most, purpose.most_tries)
+            await budgets.refund(transaction, kind.name, *await kind.budgets(transaction, task))
+        most = _TRIES_IF_MALFORMED if isinstance(error, MalformedAnswerError) else kind.most_tries
+        is_final = task.tries >= min(most, kind.most_tries)
         if is_final:
-            transaction.delete(LLM_TASKS, errand)
+            transaction.delete(LLM_TASKS, task)
         else:
-            due_at = transaction.now() + _FIRST_PAUSE * 4 ** (errand.tries - 1)
-            transaction.put(LLM_TASKS, errand.model_copy(update={"due_at": due_at}))
-        await purpose.fail(transaction, errand, error, is_final=is_final)
+            due_at = transaction.now() + _FIRST_BACKOFF * 4 ** (task.tries - 1)
+            transaction.put(LLM_TASKS, task.model_copy(update={"due_at": due_at}))
+        await kind.fail(transaction, task, error, is_final=is_final)
 
 
-async def _has_its_text(transaction: Transaction, errand: LlmTask) -> bool:
-    ids = filter(None, (errand.interaction_id, errand.next_interaction_id))
-    turns = [await transaction.get(TURNS, errand.agent_id, id_) for id_ in ids]
+async def _has_its_text(transaction: Transaction, task: LlmTask) -> bool:
+    ids = filter(None, (task.interaction_id, task.next_interaction_id))
+    turns = [await transaction.get(TURNS, task.agent_id, id_) for id_ in ids]
     return all(turn and turn.history for turn in turns)
 
 
-async def _is_still_wanted(transaction: Transaction, errand: LlmTask) -> bool:
-    """One whose text has gone meanwhile is dropped when it is next due."""
-    is_filed = await transaction.get(LLM_TASKS, *errand.key) is not None
-    return is_filed and await _has_its_text(transaction, errand)
+async def _is_still_wanted(transaction: Transaction, task: LlmTask) -> bool:
+    """Whether the task and its text still exist. One without text is dropped when next due."""
+    is_queued = await transaction.get(LLM_TASKS, *task.key) is not None
+    return is_queued and await _has_its_text(transaction, task)

@@ -1,4 +1,4 @@
-"""What makes a reply stand out among its agent's recent ones."""
+"""Detects the replies that stand out among an agent's recent ones."""
 
 import math
 import zlib
@@ -13,16 +13,19 @@ _SMOOTHING = 0.02
 
 
 class RecentTopics(Model):
+    """Summarizes an agent's recent prompts and draws, in a fixed amount of space."""
+
     agent_id: str
     words: str = "0"
-    """Recent prompts' words, each hashed to one bit, in hexadecimal."""
+    """A Bloom filter of recent prompts' words, each hashed to one bit, in hexadecimal."""
     older_words: str = "0"
     draws: int = 0
     surprise: float = 0.0
+    """The moving average of the draws' negative log probability."""
     surprise_variance: float = 0.0
 
     def is_novel(self, prompt: str) -> bool:
-        """Whether most of its words are new. They are familiar from then on."""
+        """Whether most of the prompt's words are new. It then remembers them."""
         bits = {1 << zlib.crc32(word.encode()) % _BITS for word in content_words(prompt)[:100]}
         recent = int(self.words, 16)
         known = recent | int(self.older_words, 16)
@@ -33,7 +36,7 @@ class RecentTopics(Model):
         return unseen > max(1, _NOVEL_SHARE * len(bits))
 
     def is_unsure(self, probability: float) -> bool:
-        """Whether a draw was much less likely than most: the learner has tried it least."""
+        """Whether a draw was much less likely than most, so the learner has tried it least."""
         self.draws += 1
         gap = -math.log(max(probability, 1e-12)) - self.surprise
         stands_out = self.draws > 1 and gap > max(math.sqrt(self.surprise_variance), 1e-6)

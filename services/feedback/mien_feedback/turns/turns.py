@@ -1,4 +1,4 @@
-"""A turn: an excerpt of one reply and of what led to it."""
+"""Stores turns. A turn is an excerpt of one reply and of the messages that led to it."""
 
 import zlib
 from typing import Self
@@ -15,10 +15,11 @@ from mien_shared.infra.store import Collection
 REVIEWS_WANTED = 3
 _MESSAGES_KEPT, _REPLIES_REMEMBERED = 7, 30
 _LONGEST_MESSAGE, _LONGEST_REPLY, _LONGEST_PART = 2000, 12_000, 1500
-_ONE_IN_SO_MANY_IS_SHARED = 5
+_OVERLAP_ONE_IN = 5
 
 
 def excerpt(text: str, most: int = _LONGEST_MESSAGE) -> str:
+    """Shortens a long text by leaving out its middle."""
     half = most // 2
     return text if len(text) <= most else f"{text[:half]} (middle left out) {text[-half:]}"
 
@@ -32,28 +33,28 @@ class History(Model):
     """The messages that a reply answered."""
 
     messages: list[MessageExcerpt]
-    """The latest few, after any instructions."""
+    """The opening instructions, if any, and the latest few messages."""
     count: int
     digest: str
     replies: list[str]
-    """Digests of the agent's earlier replies, the latest last."""
+    """The digests of the agent's earlier replies, the latest last."""
     has_attachment: bool
 
     @classmethod
     def of(cls, messages: list[Message]) -> Self | None:
         instructions = [one for one in messages[:1] if one["role"] in INSTRUCTING_ROLES]
-        said = [one for one in messages if one["role"] not in INSTRUCTING_ROLES]
-        if not said:
+        dialogue = [one for one in messages if one["role"] not in INSTRUCTING_ROLES]
+        if not dialogue:
             return None
-        texts = [(one["role"], text_of(one.get("content"))) for one in said]
+        texts = [(one["role"], text_of(one.get("content"))) for one in dialogue]
         replies = [text for role, text in texts if role == "assistant"][-_REPLIES_REMEMBERED:]
-        last = said[-1].get("content")
+        last = dialogue[-1].get("content")
         return cls(
             messages=[
                 MessageExcerpt(role=one["role"][:20], content=excerpt(text_of(one.get("content"))))
-                for one in instructions + said[-_MESSAGES_KEPT:]
+                for one in instructions + dialogue[-_MESSAGES_KEPT:]
             ],
-            count=len(said),
+            count=len(dialogue),
             digest=digest_of(f"{role}:{text}" for role, text in texts),
             replies=[digest_of([text]) for text in replies],
             has_attachment=isinstance(last, list) and not all(text_of([part]) for part in last),
@@ -70,7 +71,7 @@ class History(Model):
 
 
 class Turn(Model):
-    """A complaint that comes before the text leaves a row with no revision."""
+    """One reply. If a complaint arrives before the text, the row has revision 0 and no text."""
 
     agent_id: str
     interaction_id: str
@@ -85,13 +86,16 @@ class Turn(Model):
     steps: list[Step] = Field(default_factory=list)
     items: list[Item] = Field(default_factory=list)
 
-    is_weighed: bool = False
-    """Whether it has been looked at for the judge and for reviewers, which happens once."""
+    is_assessed: bool = Field(default=False, alias="isWeighed")
+    """Whether it has been checked for standing out, which happens once."""
     is_novel: bool = False
     is_unsure: bool = False
+    """Its traits were an unlikely draw, which the learner knows little about."""
     has_complaint: bool = False
     is_sampled: bool = False
-    puzzled_judge: bool = False
+    """It has been picked for the judge."""
+    judge_was_unsure: bool = Field(default=False, alias="puzzledJudge")
+    """The judge gave its verdict with low confidence."""
     reviewers: list[str] = Field(default_factory=list)
 
     def update(self, interaction: InteractionState) -> None:
@@ -124,12 +128,15 @@ class Turn(Model):
 
     @property
     def review_priority(self) -> int | None:
-        """Most replies sink once reviewed. A few stay up, so that reviewers can be compared."""
+        """Its rank in the review queue, or None if it is not queued.
+
+        Most replies sink once reviewed. A few stay up, so that reviewers can be compared.
+        """
         if not self.can_be_rated or len(self.reviewers) >= REVIEWS_WANTED:
             return None
-        if self.reviewers and zlib.crc32(self.interaction_id.encode()) % _ONE_IN_SO_MANY_IS_SHARED:
+        if self.reviewers and zlib.crc32(self.interaction_id.encode()) % _OVERLAP_ONE_IN:
             return 0
-        return 1 + 3 * self.has_complaint + self.is_novel + self.is_unsure + self.puzzled_judge
+        return 1 + 3 * self.has_complaint + self.is_novel + self.is_unsure + self.judge_was_unsure
 
 
 TURNS = Collection(

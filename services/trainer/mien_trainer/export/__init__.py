@@ -1,1 +1,1 @@
-"""Writing GGUF for llama.cpp and Ollama. It needs no torch."""
+"""Writes GGUF files for llama.cpp and Ollama, without needing torch."""

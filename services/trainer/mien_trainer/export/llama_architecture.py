@@ -1,4 +1,4 @@
-"""The built-in converter. It handles models shaped as SmolLM2 is, and refuses the rest."""
+"""Converts a model to GGUF. It handles those with SmolLM2's architecture, and refuses the rest."""
 
 import json
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from mien_trainer.workspace import JobError
 
 Tensor = NDArray[np.float32]
 
-_HANDLED = (
+_WHAT_IS_SUPPORTED = (
     "the built-in converter handles LlamaForCausalLM with plain rotary positions and a byte-level "
     "tokenizer, as SmolLM2 has. For others, set MIEN_LLAMA_CPP_DIR to a checkout of llama.cpp"
 )
@@ -30,7 +30,7 @@ _Q8_BLOCK = 32
 
 @dataclass(frozen=True)
 class Source:
-    """A model's folder, as Hugging Face lays one out."""
+    """A base model's folder, in Hugging Face's layout."""
 
     folder: Path
 
@@ -43,7 +43,7 @@ class Source:
             kinds != ["LlamaForCausalLM"]
             or rope.get("rope_type", rope.get("type", "default")) != "default"
         ):
-            raise JobError(f"this is {kinds[0]}, and {_HANDLED}")
+            raise JobError(f"this is {kinds[0]}, and {_WHAT_IS_SUPPORTED}")
         return (
             {"rope_theta": 10000.0, "num_key_value_heads": config["num_attention_heads"]}
             | config
@@ -54,8 +54,8 @@ class Source:
         path = self.folder / name
         return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
-    def in_gguf(self, name: str, tensor: Tensor | None = None) -> tuple[str, Tensor | None]:
-        """A tensor's name there, and its rows in the order there."""
+    def to_gguf(self, name: str, tensor: Tensor | None = None) -> tuple[str, Tensor | None]:
+        """Returns a tensor's name in GGUF, and the tensor with its rows in llama.cpp's order."""
         config = self.config
         heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
         if tensor is not None and (count := heads.get(name.split(".")[-2])):
@@ -63,9 +63,9 @@ class Source:
             tensor = (
                 tensor.reshape(count, 2, -1, *tensor.shape[1:]).swapaxes(1, 2).reshape(tensor.shape)
             )
-        if (known := self._names.get_name(name, try_suffixes=[".weight", ".bias"])) is None:
-            raise JobError(f"it has a tensor {name}, and {_HANDLED}")
-        return known, tensor
+        if (gguf_name := self._names.get_name(name, try_suffixes=[".weight", ".bias"])) is None:
+            raise JobError(f"it has a tensor {name}, and {_WHAT_IS_SUPPORTED}")
+        return gguf_name, tensor
 
     @cached_property
     def _names(self) -> Any:
@@ -74,6 +74,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Lora:
+    """A LoRA adapter's folder, as PEFT saves it."""
+
     folder: Path
 
     @cached_property
@@ -82,7 +84,7 @@ class Lora:
 
     @cached_property
     def factors(self) -> dict[str, tuple[Tensor, Tensor]]:
-        """A and B, by the name of the weight that they add to."""
+        """The matrices A and B, by the name of the weight that their product is added to."""
         tensors = dict(_tensors_in(self.folder / FILE_NAMES["peft"]))
         return {
             name.removeprefix(_PEFT_PREFIX).replace(".lora_A", ""): (
@@ -95,7 +97,7 @@ class Lora:
 
 
 def write_model(source: Source, lora: Lora | None, path: Path, kind: GgufType) -> None:
-    """With its tokenizer and chat template, and any adapter merged in."""
+    """Writes the model with its tokenizer and chat template, and any adapter merged in."""
     writer = gguf.GGUFWriter(path, "llama", use_temp_file=True)
     _describe_shape(writer, source.config)
     _add_tokenizer(writer, source)
@@ -105,23 +107,23 @@ def write_model(source: Source, lora: Lora | None, path: Path, kind: GgufType) -
             if lora and name in lora.factors:
                 a, b = lora.factors[name]
                 weights += lora.config["lora_alpha"] / lora.config["r"] * (b @ a)
-            known, ordered = source.in_gguf(name, weights)
+            gguf_name, ordered = source.to_gguf(name, weights)
             is_matrix = weights.ndim == 2 and weights.shape[1] % _Q8_BLOCK == 0
-            own = gguf.GGMLQuantizationType[kind.upper() if is_matrix else "F32"]
-            writer.add_tensor(known, gguf.quantize(ordered, own), raw_dtype=own)
+            tensor_type = gguf.GGMLQuantizationType[kind.upper() if is_matrix else "F32"]
+            writer.add_tensor(gguf_name, gguf.quantize(ordered, tensor_type), raw_dtype=tensor_type)
     _finish(writer)
 
 
 def write_adapter(source: Source, lora: Lora, path: Path) -> None:
-    """For llama-server's --lora."""
+    """Writes the adapter alone, for llama-server's --lora."""
     writer = gguf.GGUFWriter(path, "llama")
     writer.add_type(gguf.GGUFType.ADAPTER)
     writer.add_string(gguf.Keys.Adapter.TYPE, "lora")
     writer.add_float32(gguf.Keys.Adapter.LORA_ALPHA, float(lora.config["lora_alpha"]))
     for name, (a, b) in lora.factors.items():
-        known, ordered = source.in_gguf(name, b)  # only B has the rows that are reordered
-        writer.add_tensor(f"{known}.lora_a", a)
-        writer.add_tensor(f"{known}.lora_b", ordered)
+        gguf_name, ordered = source.to_gguf(name, b)  # only B has the rows that are reordered
+        writer.add_tensor(f"{gguf_name}.lora_a", a)
+        writer.add_tensor(f"{gguf_name}.lora_b", ordered)
     _finish(writer)
 
 
@@ -150,7 +152,7 @@ def _add_tokenizer(writer: Any, source: Source) -> None:
     splitter = tokenizer.get("pre_tokenizer") or {}
     steps = tuple(step.get("type") for step in splitter.get("pretokenizers", [splitter]))
     if steps not in _PRE_TOKENIZERS or tokenizer["model"]["type"] != "BPE":
-        raise JobError(f"its tokenizer is of another kind, and {_HANDLED}")
+        raise JobError(f"its tokenizer is of another kind, and {_WHAT_IS_SUPPORTED}")
     added = {token["content"]: token for token in tokenizer["added_tokens"]}
     ids = tokenizer["model"]["vocab"] | {text: token["id"] for text, token in added.items()}
     texts = {id_: text for text, id_ in ids.items()}

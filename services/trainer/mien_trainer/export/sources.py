@@ -1,4 +1,4 @@
-"""Finding a base model's files."""
+"""Finds a base model's files, and downloads them if necessary."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ _NEEDED = ["*.json", "*.jinja", "*.txt", "*.model", "model*.safetensors"]
 
 
 def folder_of(model: str) -> Path:
-    """`model` is a folder, or a repository on Hugging Face."""
+    """Returns the folder of `model`, which is a local path or a repository on Hugging Face."""
     if Path(model).is_dir():
         return Path(model)
     return Path(snapshot_download(model, allow_patterns=_NEEDED, ignore_patterns=["*/*"]))

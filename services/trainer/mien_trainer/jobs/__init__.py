@@ -1,1 +1,1 @@
-"""Taking jobs, and running each in a process of its own."""
+"""Queues fine-tuning jobs, and runs each phase of one in a worker process."""

@@ -1,11 +1,11 @@
-"""Sharing out the GPUs, without loading torch to ask."""
+"""Divides the GPUs among jobs, without loading torch to find them."""
 
 import os
 import subprocess
 
 
 def slots(gpus_per_job: int) -> list[list[str]]:
-    """The GPUs of each job that can run at once. With none, one job runs on the CPU."""
+    """Returns the GPUs of each job that can run at once. With none, one job runs on the CPU."""
     gpus = _gpus()
     size = min(gpus_per_job, len(gpus)) or 1
     return [gpus[at : at + size] for at in range(0, len(gpus) - size + 1, size)] or [[]]

@@ -1,4 +1,4 @@
-"""Bringing a job's inputs from the artifacts, and taking its outputs there."""
+"""Downloads a job's inputs from the artifact store, and uploads its outputs there."""
 
 import asyncio
 import shutil
@@ -49,8 +49,8 @@ async def store_outputs(
 
 
 async def remove_ended_workspaces(store: Store, jobs_dir: Path) -> None:
-    """A job that ended while its trainer was down has left its dataset here."""
+    """Deletes ended jobs' folders. One that ended while its trainer was down left its dataset."""
     for folder in jobs_dir.glob("job_*"):
-        ticket = await fetch(store, QUEUED_JOBS, folder.name)
-        if ticket is None or ticket.report.has_ended:
+        job = await fetch(store, QUEUED_JOBS, folder.name)
+        if job is None or job.report.has_ended:
             await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""Starting and ending a worker."""
+"""Starts and stops worker processes."""
 
 import asyncio
 import os
@@ -23,7 +23,7 @@ def command_for(phase: str, folder: Path, devices: Sequence[str]) -> list[str]:
 
 
 def environment_for(settings: Settings, devices: Sequence[str]) -> dict[str, str]:
-    """Of Mien's secrets, a worker gets only the judge's."""
+    """Builds a worker's environment. Of Mien's secrets, it gets only the judge's key."""
     environment = {
         name: value for name, value in os.environ.items() if not name.startswith("MIEN_")
     }
@@ -39,15 +39,18 @@ def environment_for(settings: Settings, devices: Sequence[str]) -> dict[str, str
 
 @asynccontextmanager
 async def running(
-    command: Sequence[str], environment: dict[str, str], log: Path, *, is_asked: bool = False
+    command: Sequence[str], environment: dict[str, str], log: Path, *, pipe_stdout: bool = False
 ) -> AsyncIterator[asyncio.subprocess.Process]:
-    """It and its children end with the context. One that `is_asked` answers on standard output."""
+    """Runs a command, and kills it and its children when the context ends.
+
+    Its output goes to `log`, except that with `pipe_stdout` the caller reads standard output.
+    """
     with log.open("ab") as file:
         process = await asyncio.create_subprocess_exec(
             *command,
             env=environment,
             stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE if is_asked else file,
+            stdout=asyncio.subprocess.PIPE if pipe_stdout else file,
             stderr=file,
             start_new_session=True,
         )

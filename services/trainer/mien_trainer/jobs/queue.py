@@ -1,4 +1,4 @@
-"""The jobs that have been ordered, each under a lease while a runner has it."""
+"""Stores the jobs that learning has requested. A runner holds a lease on the one that it runs."""
 
 from datetime import datetime, timedelta
 
@@ -19,10 +19,12 @@ class QueuedJob(Model):
     holder: str | None = None
     held_until: Time
     starts: int = 0
+    """How many times a runner has claimed it."""
     micro_batch: int
 
     @property
     def free_at(self) -> datetime | None:
+        """When a runner may claim it, or None once it has ended."""
         return None if self.report.has_ended else self.held_until
 
 
@@ -36,17 +38,19 @@ QUEUED_JOBS = Collection(
 )
 
 
-def announce(transaction: Transaction, ticket: QueuedJob, report: JobReport) -> None:
-    ticket.report = report.model_copy(update={"revision": ticket.report.revision + 1}, deep=True)
-    transaction.put(QUEUED_JOBS, ticket)
-    transaction.emit(TRAINING_REPORTED, ticket.report)
+def publish_report(transaction: Transaction, job: QueuedJob, report: JobReport) -> None:
+    """Stores and publishes the job's report under its next revision."""
+    job.report = report.model_copy(update={"revision": job.report.revision + 1}, deep=True)
+    transaction.put(QUEUED_JOBS, job)
+    transaction.emit(TRAINING_REPORTED, job.report)
 
 
 async def handle(transaction: Transaction, inbox: Inbox) -> None:
+    """Queues each new job, and cancels any that learning has deleted."""
     for order in inbox.states(TRAINING_REQUESTED):
-        ticket = await transaction.get(QUEUED_JOBS, order.id)
-        if ticket is None:
-            ticket = QueuedJob(
+        job = await transaction.get(QUEUED_JOBS, order.id)
+        if job is None:
+            job = QueuedJob(
                 id=order.id,
                 agent_id=order.agent_id,
                 order=order,
@@ -54,9 +58,9 @@ async def handle(transaction: Transaction, inbox: Inbox) -> None:
                 held_until=min(order.created_at, transaction.now()),
                 micro_batch=order.tuning.batch_size,
             )
-            announce(transaction, ticket, ticket.report)
+            publish_report(transaction, job, job.report)
         else:  # learning may have been restored from a backup, and have missed its reports
-            transaction.emit(TRAINING_REPORTED, ticket.report)
-        if order.deleted and not ticket.report.has_ended:
-            ticket.holder = None  # its runner finds that the lease is gone, and stops
-            announce(transaction, ticket, ticket.report.model_copy(update={"state": "cancelled"}))
+            transaction.emit(TRAINING_REPORTED, job.report)
+        if order.deleted and not job.report.has_ended:
+            job.holder = None  # its runner finds that the lease is gone, and stops
+            publish_report(transaction, job, job.report.model_copy(update={"state": "cancelled"}))

@@ -1,4 +1,4 @@
-"""Running one job at a time on one slot, phase by phase, for as long as its lease is held."""
+"""Runs one job at a time on one set of GPUs, phase by phase, for as long as it holds the lease."""
 
 import asyncio
 import logging
@@ -15,7 +15,7 @@ from mien_shared.infra.retries import retry_forever
 from mien_shared.infra.runtime import Runtime
 from mien_shared.infra.store import Transaction, Writer, fetch_due
 from mien_trainer.jobs import files, processes
-from mien_trainer.jobs.queue import LEASE, QUEUED_JOBS, QueuedJob, announce
+from mien_trainer.jobs.queue import LEASE, QUEUED_JOBS, QueuedJob, publish_report
 from mien_trainer.workspace import Failure, JobError, Phase, Task, Workspace
 
 log = logging.getLogger(__name__)
@@ -31,94 +31,100 @@ class Runner:
         self._holder = secrets.token_hex(8)
 
     async def run_next(self) -> None:
+        """Claims the oldest free job, if there is one, and runs it until it ends or is lost."""
         due = await fetch_due(
             self._writer.store, QUEUED_JOBS, "free", self._writer.clock(), limit=1
         )
-        if not due or not (ticket := await self._writer.run(partial(self._claim, due[0].id))):
+        if not due or not (job := await self._writer.run(partial(self._claim, due[0].id))):
             return
-        workspace = Workspace(self._runtime.settings.jobs_dir / ticket.id)
-        work = asyncio.create_task(self._work(ticket, workspace))
+        workspace = Workspace(self._runtime.settings.jobs_dir / job.id)
+        work = asyncio.create_task(self._run_job(job, workspace))
         try:
-            while await self._renew(ticket, workspace) and not work.done():
+            while await self._renew(job, workspace) and not work.done():
                 await asyncio.wait([work], timeout=_SECONDS_BETWEEN_REPORTS)
         finally:
             work.cancel()
             await asyncio.wait([work])
         if not work.cancelled():
             work.result()
-            await self._renew(ticket, workspace)
-        stored = await self._writer.reading().get(QUEUED_JOBS, ticket.id)
+            await self._renew(job, workspace)
+        stored = await self._writer.reading().get(QUEUED_JOBS, job.id)
         if not stored or stored.report.has_ended:  # or else another runner may be using the folder
             await asyncio.to_thread(shutil.rmtree, workspace.folder, ignore_errors=True)
 
     async def _claim(self, id_: str, transaction: Transaction) -> QueuedJob | None:
-        ticket = await transaction.get(QUEUED_JOBS, id_)
-        if not (ticket and ticket.free_at and ticket.free_at <= transaction.now()):
+        job = await transaction.get(QUEUED_JOBS, id_)
+        if not (job and job.free_at and job.free_at <= transaction.now()):
             return None
-        ticket.holder, ticket.held_until = self._holder, transaction.now() + LEASE
-        ticket.starts += 1
-        report = ticket.report.model_copy(update={"state": "running"}, deep=True)
-        report.remarks += ["Its trainer stopped, and it was taken up again"] * (ticket.starts > 1)
-        announce(transaction, ticket, report)
-        return ticket.model_copy(deep=True)
+        job.holder, job.held_until = self._holder, transaction.now() + LEASE
+        job.starts += 1
+        report = job.report.model_copy(update={"state": "running"}, deep=True)
+        report.remarks += ["Its trainer stopped, and it was taken up again"] * (job.starts > 1)
+        publish_report(transaction, job, report)
+        return job.model_copy(deep=True)
 
-    async def _renew(self, ticket: QueuedJob, workspace: Workspace) -> bool:
-        """Report what has changed, and say whether the job is still this runner's."""
-        ticket.report.progress = workspace.read("progress", Progress) or ticket.report.progress
+    async def _renew(self, job: QueuedJob, workspace: Workspace) -> bool:
+        """Renews the lease and reports progress. Returns whether the job is still this runner's."""
+        job.report.progress = workspace.read("progress", Progress) or job.report.progress
 
         async def renew(transaction: Transaction) -> bool:
-            stored = await transaction.get(QUEUED_JOBS, ticket.id)
+            stored = await transaction.get(QUEUED_JOBS, job.id)
             if not stored or stored.holder != self._holder:
                 return False
-            stored.held_until, stored.micro_batch = transaction.now() + LEASE, ticket.micro_batch
+            stored.held_until, stored.micro_batch = transaction.now() + LEASE, job.micro_batch
             transaction.put(QUEUED_JOBS, stored)
-            if stored.report != ticket.report.model_copy(
-                update={"revision": stored.report.revision}
-            ):
-                announce(transaction, stored, ticket.report)
+            if stored.report != job.report.model_copy(update={"revision": stored.report.revision}):
+                publish_report(transaction, stored, job.report)
             return True
 
         return await retry_forever("The trainer", partial(self._writer.run, renew))
 
-    async def _work(self, ticket: QueuedJob, workspace: Workspace) -> None:
-        artifacts, order, report = self._runtime.artifacts, ticket.order, ticket.report
+    async def _run_job(self, job: QueuedJob, workspace: Workspace) -> None:
+        """Runs the phases that are not done yet, and leaves the outcome in the job's report."""
+        artifacts, order, report = self._runtime.artifacts, job.order, job.report
         try:
-            if ticket.starts > _MOST_STARTS:
+            if job.starts > _MOST_STARTS:
                 raise JobError(f"Its trainer stopped {_MOST_STARTS} times while running it")
             workspace.folder.mkdir(parents=True, exist_ok=True)
             await files.fetch_inputs(artifacts, order, workspace)
             for phase in _phases_of(order):
                 if not (done := workspace / f"{phase}.done").exists():
-                    await self._run_phase(ticket, workspace, phase)
+                    await self._run_phase(job, workspace, phase)
                     done.touch()
             await files.store_outputs(artifacts, order, workspace, report)
             report.state = "finished"
         except (JobError, ArtifactError, OSError) as error:
             report.state, report.reason = "failed", str(error)
 
-    async def _run_phase(self, ticket: QueuedJob, workspace: Workspace, phase: Phase) -> None:
-        remarks = ticket.report.remarks
-        while failure := await self._try(ticket, workspace, phase):
+    async def _run_phase(self, job: QueuedJob, workspace: Workspace, phase: Phase) -> None:
+        """Retries with a smaller batch when out of memory.
+
+        A failed export does not fail the job.
+        """
+        remarks = job.report.remarks
+        while failure := await self._run_worker(job, workspace, phase):
             if phase == "export":
                 remarks.append(f"The GGUF export failed: {failure.reason}")
                 return
             if not failure.is_out_of_memory:
                 raise JobError(failure.reason)
-            if (smaller := _smaller_batch(ticket)) is None:
+            if (smaller := _smaller_batch(job)) is None:
                 raise JobError(
-                    f"Out of memory even with {ticket.micro_batch} at a time. "
+                    f"Out of memory even with {job.micro_batch} at a time. "
                     "Lower training.maxLength, or name a smaller base model"
                 )
             remarks.append(
-                f"Out of memory with {ticket.micro_batch} at a time, so it went on with {smaller}"
+                f"Out of memory with {job.micro_batch} at a time, so it went on with {smaller}"
             )
-            ticket.micro_batch = smaller
+            job.micro_batch = smaller
 
-    async def _try(self, ticket: QueuedJob, workspace: Workspace, phase: Phase) -> Failure | None:
+    async def _run_worker(
+        self, job: QueuedJob, workspace: Workspace, phase: Phase
+    ) -> Failure | None:
         settings = self._runtime.settings
         task = Task(
-            order=ticket.order,
-            micro_batch=ticket.micro_batch,
+            order=job.order,
+            micro_batch=job.micro_batch,
             checkpoint_seconds=settings.checkpoint_seconds,
             llama_cpp_dir=settings.llama_cpp_dir,
         )
@@ -130,7 +136,7 @@ class Runner:
             if (status := await process.wait()) == 0:
                 return None
         lines = (workspace / "log").read_text(errors="replace").splitlines()[-_LOG_LINES_SHOWN:]
-        log.warning("The %s of %s ended with %d:\n%s", phase, ticket.id, status, "\n".join(lines))
+        log.warning("The %s of %s ended with %d:\n%s", phase, job.id, status, "\n".join(lines))
         # On a CPU, running out of memory raises nothing: the kernel kills the process.
         return workspace.read("failure", Failure) or Failure(
             reason=f"Its worker ended with status {status}. See the trainer's log",
@@ -148,8 +154,8 @@ def _phases_of(order: JobOrder) -> list[Phase]:
     return [phase for phase, is_wanted in wanted.items() if is_wanted]
 
 
-def _smaller_batch(ticket: QueuedJob) -> int | None:
-    """One that divides the batch, so that steps and checkpoints keep their meaning."""
-    least = 2 if ticket.order.method == "kto" else 1  # its baseline comes from the rest of a batch
-    sizes = range(ticket.micro_batch // 2, least - 1, -1)
-    return next((size for size in sizes if ticket.order.tuning.batch_size % size == 0), None)
+def _smaller_batch(job: QueuedJob) -> int | None:
+    """Returns a micro-batch that divides the batch, so steps and checkpoints keep their meaning."""
+    least = 2 if job.order.method == "kto" else 1  # its baseline comes from the rest of a batch
+    sizes = range(job.micro_batch // 2, least - 1, -1)
+    return next((size for size in sizes if job.order.tuning.batch_size % size == 0), None)

@@ -1,1 +1,1 @@
-"""Scoring replies with a reward model."""
+"""Scores replies with a trained reward model, on request."""

@@ -1,4 +1,4 @@
-"""The route under /api/rewards."""
+"""Serves the route under /api/rewards."""
 
 from fastapi import APIRouter
 
@@ -24,12 +24,12 @@ def router(store: Store, scorer: ScorerProcess | None) -> APIRouter:
         model = await reward_models.find(store, caller, request)
         if scorer is None:
             raise Problem(409, "Scoring needs a trainer: pip install 'mien[train]'")
-        said = (
+        messages = (
             [{"role": "user", "content": request.prompt}]
             if isinstance(request.prompt, str)
             else request.prompt
         )
-        prompt = [{"role": one["role"], "content": text_of(one.get("content"))} for one in said]
+        prompt = [{"role": one["role"], "content": text_of(one.get("content"))} for one in messages]
         scores = await scorer.score(model, prompt, request.replies)
         return Scores(model=model.subject, scores=scores, best=scores.index(max(scores)))
 

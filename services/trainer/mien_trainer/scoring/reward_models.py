@@ -1,4 +1,4 @@
-"""The reward models that learning has registered."""
+"""Keeps the trainer's copy of the reward models that learning has registered."""
 
 from mien.models import ScoreRequest
 from mien_shared.events.jobs import RewardModelState
@@ -34,6 +34,7 @@ async def handle(transaction: Transaction, inbox: Inbox) -> None:
 
 
 async def find(store: Store, caller: Caller, request: ScoreRequest) -> RegisteredRewardModel:
+    """Returns the newest reward model that fits the request and that the caller can reach."""
     name, _, tag = (request.model or "").partition("@")
     if request.agent_id:
         caller.require_scope(request.agent_id)

@@ -1,4 +1,4 @@
-"""A worker that keeps one reward model loaded, for as long as it is in use."""
+"""Manages a worker process that keeps one reward model loaded while it is in use."""
 
 import asyncio
 import json
@@ -17,10 +17,10 @@ _IDLE_SECONDS = 600
 
 
 class ScorerProcess:
-    """It runs on the CPU, since each GPU belongs to a job."""
+    """Sends the worker one request at a time. It runs on the CPU, as each GPU belongs to a job."""
 
     def __init__(self, runtime: Runtime) -> None:
-        self._runtime, self._turn = runtime, asyncio.Lock()
+        self._runtime, self._lock = runtime, asyncio.Lock()
         self._exits = AsyncExitStack()
         self._process: asyncio.subprocess.Process | None = None
         self._used_at = 0.0
@@ -32,17 +32,17 @@ class ScorerProcess:
         folder = root / model.files[0].sha256
         await fetch_adapter(self._runtime.artifacts, model.files, folder)
         prompt = with_persona(prompt, model.settings.get("persona"))
-        question = {"model": str(folder), "prompt": prompt, "replies": replies}
-        async with self._turn:
+        request = {"model": str(folder), "prompt": prompt, "replies": replies}
+        async with self._lock:
             if self._process is None:
                 command = [sys.executable, "-m", "mien_trainer.worker.score_server"]
                 environment = processes.environment_for(self._runtime.settings, [])
-                running = processes.running(command, environment, root / "log", is_asked=True)
+                running = processes.running(command, environment, root / "log", pipe_stdout=True)
                 self._process = await self._exits.enter_async_context(running)
             try:
-                answer = json.loads(await self._ask(json.dumps(question).encode()))
+                answer = json.loads(await self._ask(json.dumps(request).encode()))
             except BaseException as error:  # or the next caller would be given this one's answer
-                await self._rest()
+                await self._stop()
                 if isinstance(error, ValueError | ConnectionError):
                     raise Problem(
                         503, "The scoring worker stopped. Send it again", retry_after=1
@@ -53,15 +53,15 @@ class ScorerProcess:
             raise Problem(409, f"model: {answer['error']}")
         return list(answer["scores"])
 
-    async def rest_when_idle(self) -> None:
+    async def stop_when_idle(self) -> None:
         try:
             while True:
                 await asyncio.sleep(_IDLE_SECONDS / 10)
-                async with self._turn:
+                async with self._lock:
                     if time.monotonic() > self._used_at + _IDLE_SECONDS:
-                        await self._rest()
+                        await self._stop()
         finally:
-            await self._rest()
+            await self._stop()
 
     async def _ask(self, line: bytes) -> bytes:
         process = self._process
@@ -70,6 +70,6 @@ class ScorerProcess:
         await process.stdin.drain()
         return await process.stdout.readline()
 
-    async def _rest(self) -> None:
+    async def _stop(self) -> None:
         self._process = None
         await self._exits.aclose()

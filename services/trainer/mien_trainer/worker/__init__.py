@@ -1,1 +1,1 @@
-"""The only code that imports torch."""
+"""Runs the phases of a job in a process of their own. No other part of Mien imports torch."""

@@ -1,10 +1,9 @@
-"""One phase of one job: `python -m mien_trainer.worker PHASE FOLDER`."""
+"""Runs one phase of one job: `python -m mien_trainer.worker PHASE FOLDER`."""
 
 import sys
 from importlib import import_module
 from pathlib import Path
 
-from mien.models import Progress
 from mien_trainer.workspace import Failure, JobError, Workspace, defer_to_parent
 
 _MODULES = {
@@ -28,8 +27,7 @@ def failure_of(error: Exception) -> Failure:
 def main(phase: str, folder: str) -> None:
     defer_to_parent()
     workspace = Workspace(Path(folder))
-    progress = workspace.read("progress", Progress) or Progress()
-    workspace.write("progress", progress.model_copy(update={"phase": phase}))
+    workspace.write("progress", workspace.progress.model_copy(update={"phase": phase}))
     try:
         import_module(f"{__package__}.{_MODULES[phase]}").run(workspace)
     except Exception as error:

@@ -1,4 +1,4 @@
-"""Converting a PyTorch checkpoint of a scorer to the formats that are served without torch."""
+"""Converts a PyTorch checkpoint of a scorer to the formats that are served without torch."""
 
 import pickle
 from pathlib import Path
@@ -13,7 +13,7 @@ _WRAPPERS = ("state_dict", "model_state_dict", "model")
 
 
 def convert(path: Path) -> dict[Format, bytes]:
-    """It holds the tensors of the safetensors format, bare or under `state_dict`."""
+    """Reads a checkpoint with the safetensors format's tensors, bare or under `state_dict`."""
     try:
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError:

@@ -1,4 +1,4 @@
-"""The export phase: GGUF by llama.cpp's own converter where there is one, or else the built-in."""
+"""The export phase writes GGUF, with llama.cpp's converter if there is one, or the built-in."""
 
 import shutil
 import subprocess
@@ -19,22 +19,22 @@ def run(workspace: Workspace) -> None:
     base, kind = task.order.tuning.base_model, task.order.gguf
     assert base
     assert kind
-    draft = workspace / "draft.gguf"
+    partial_file = workspace / "draft.gguf"
     if (
         script := task.llama_cpp_dir / _CONVERTER
         if task.llama_cpp_dir
         else shutil.which(_CONVERTER)
     ):
-        _by_llama_cpp(Path(script), base, workspace, draft, kind)
+        _convert_with_llama_cpp(Path(script), base, workspace, partial_file, kind)
     else:
         source, lora = Source(folder_of(base)), Lora(candidate)
-        write_adapter(source, lora, draft)
-        draft.replace(candidate / FILE_NAMES["gguf_adapter"])
-        write_model(source, lora, draft, kind)
-    draft.replace(candidate / FILE_NAMES["gguf"])
+        write_adapter(source, lora, partial_file)
+        partial_file.replace(candidate / FILE_NAMES["gguf_adapter"])
+        write_model(source, lora, partial_file, kind)
+    partial_file.replace(candidate / FILE_NAMES["gguf"])
 
 
-def _by_llama_cpp(
+def _convert_with_llama_cpp(
     script: Path, base: str, workspace: Workspace, path: Path, kind: GgufType
 ) -> None:
     from peft import PeftModel

@@ -1,4 +1,7 @@
-"""The gates' phase: what the candidate and the serving model each do with held-out prompts."""
+"""The gates phase measures the candidate and the serving model on held-out prompts.
+
+It only gathers evidence. The learning service decides whether the gates pass.
+"""
 
 from collections.abc import Sequence
 from random import Random
@@ -23,28 +26,29 @@ def run(workspace: Workspace) -> None:
     rows = Random(order.tuning.seed).sample(rows, min(len(rows), _MOST_PREFERENCES))
     if order.method == "reward":
         workspace.write(
-            "evidence", of_reward_model(RewardModel(str(workspace / "candidate")), rows)
+            "evidence", _measure_reward_model(RewardModel(str(workspace / "candidate")), rows)
         )
         return
-    speakers = AdapterGenerator(
+    generator = AdapterGenerator(
         order.tuning, {name: workspace / name for name in _SIDES}, workspace.task.micro_batch
     )
-    evidence = Evidence(preferences=_preferences(speakers, rows))
+    evidence = Evidence(preferences=_preferences(generator, rows))
     prompts = prompts_in(rows)[: order.gates.most_prompts]
-    evidence.samples = _side_by_side(speakers, prompts)
+    evidence.samples = _side_by_side(generator, prompts)
     probes = [with_persona(probe(number), order.persona) for number in range(len(FACTS))]
     evidence.probes = [
         Probe(**dict(sample), truth=truth, claim=claim)
-        for sample, (_, truth, claim) in zip(_side_by_side(speakers, probes), FACTS, strict=True)
+        for sample, (_, truth, claim) in zip(_side_by_side(generator, probes), FACTS, strict=True)
     ]
     cases = [[{"role": "user", "content": case.prompt}] for case in order.gates.must_pass]
-    evidence.cases = _side_by_side(speakers, [with_persona(case, order.persona) for case in cases])
-    del speakers  # to make room for a reward model
+    evidence.cases = _side_by_side(generator, [with_persona(case, order.persona) for case in cases])
+    del generator  # to make room for a reward model
     _judge(order, prompts, evidence)
     workspace.write("evidence", evidence)
 
 
-def of_reward_model(model: RewardModel, rows: Sequence[Row]) -> Evidence:
+def _measure_reward_model(model: RewardModel, rows: Sequence[Row]) -> Evidence:
+    """Measures whether a reward model ranks each held-out pair rightly, and whether length does."""
     pairs = [(row["prompt"], [text_in(row, "chosen"), text_in(row, "rejected")]) for row in rows]
     return Evidence(
         preferences=[leaning(*model.score(prompt, replies)) for prompt, replies in pairs],
@@ -52,14 +56,14 @@ def of_reward_model(model: RewardModel, rows: Sequence[Row]) -> Evidence:
     )
 
 
-def _preferences(speakers: AdapterGenerator, rows: Sequence[Row]) -> list[float]:
-    """By DPO's implicit reward: how much likelier the candidate makes a reply."""
+def _preferences(generator: AdapterGenerator, rows: Sequence[Row]) -> list[float]:
+    """Ranks held-out pairs by DPO's implicit reward: how much likelier the candidate makes each."""
 
     def gain(row: Row, column: str) -> float:
-        own, theirs = (
-            speakers.log_likelihood(side, row["prompt"], text_in(row, column)) for side in _SIDES
+        candidate, serving = (
+            generator.log_likelihood(side, row["prompt"], text_in(row, column)) for side in _SIDES
         )
-        return own - theirs
+        return candidate - serving
 
     if not rows or "chosen" in rows[0]:
         return [leaning(gain(row, "chosen"), gain(row, "rejected")) for row in rows]
@@ -72,16 +76,20 @@ def _preferences(speakers: AdapterGenerator, rows: Sequence[Row]) -> list[float]
     ]
 
 
-def _side_by_side(speakers: AdapterGenerator, prompts: Sequence[Chat]) -> list[Sample]:
-    replies = (speakers.replies(side, prompts) for side in _SIDES)
+def _side_by_side(generator: AdapterGenerator, prompts: Sequence[Chat]) -> list[Sample]:
+    replies = (generator.replies(side, prompts) for side in _SIDES)
     return [
-        Sample(prompt=prompt[-1]["content"], candidate=own, serving=theirs)
-        for prompt, own, theirs in zip(prompts, *replies, strict=True)
+        Sample(prompt=prompt[-1]["content"], candidate=candidate, serving=serving)
+        for prompt, candidate, serving in zip(prompts, *replies, strict=True)
     ]
 
 
 def _judge(order: JobOrder, prompts: Sequence[Chat], evidence: Evidence) -> None:
-    """Never by what the candidate was trained against, which it may only have learned to please."""
+    """Has a judge compare the samples.
+
+    It never uses the judge that the candidate was trained against, which the candidate may only
+    have learned to please.
+    """
     was_ranked_by_llm = order.self_play_prompts and not order.reward_model
     judge = None if was_ranked_by_llm else judges.by_llm()
     if order.gates.reward_model:
@@ -95,5 +103,5 @@ def _judge(order: JobOrder, prompts: Sequence[Chat], evidence: Evidence) -> None
         return
     evidence.judge = judge.name
     for prompt, sample in zip(prompts, evidence.samples, strict=True):
-        own, theirs = judges.of_equal_length(sample.candidate, sample.serving)
-        sample.win = 0.5 if own == theirs else judge.prefers(prompt, own, theirs)
+        candidate, serving = judges.of_equal_length(sample.candidate, sample.serving)
+        sample.win = 0.5 if candidate == serving else judge.prefers(prompt, candidate, serving)

@@ -1,4 +1,4 @@
-"""One base model with several adapters, any of which can be asked to reply."""
+"""Generates and scores replies with one base model and any of several adapters."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
@@ -10,12 +10,12 @@ from peft import PeftModel
 from transformers import GenerationConfig
 
 from mien.models import Tuning
-from mien_trainer.examples import Chat, answer
+from mien_trainer.examples import Chat, assistant_message
 from mien_trainer.worker.loading import Hardware, load_model, load_tokenizer
 
 
 class AdapterGenerator:
-    """A name whose folder is missing speaks as the base model."""
+    """Loads the adapters by name. A name whose folder is missing stands for the base model."""
 
     def __init__(self, tuning: Tuning, folders: Mapping[str, Path], batch: int) -> None:
         assert tuning.base_model
@@ -28,7 +28,7 @@ class AdapterGenerator:
                 model.load_adapter(folder, name)
             else:
                 model = PeftModel.from_pretrained(model, folder, name)
-        self._model = model.to(Hardware.here().device).eval()
+        self._model = model.to(Hardware.detect().device).eval()
 
     def replies(self, name: str, prompts: Sequence[Chat], *, is_sampled: bool = False) -> list[str]:
         tokenizer, replies = self._tokenizer, []
@@ -40,7 +40,7 @@ class AdapterGenerator:
         )
         for start in range(0, len(prompts), self._batch):
             inputs = self._encoded(prompts[start : start + self._batch], add_generation_prompt=True)
-            with self._speaking_as(name):
+            with self._using_adapter(name):
                 tokens = self._model.generate(**inputs, generation_config=config)
             new = tokens[:, inputs["input_ids"].shape[1] :]
             replies += tokenizer.batch_decode(new, skip_special_tokens=True)
@@ -53,11 +53,11 @@ class AdapterGenerator:
                     chat, add_generation_prompt=chat is prompt, return_dict=True
                 )["input_ids"]
             )
-            for chat in (prompt + answer(reply), prompt)
+            for chat in (prompt + assistant_message(reply), prompt)
         )
-        tokens = self._encoded([prompt + answer(reply)])["input_ids"]
+        tokens = self._encoded([prompt + assistant_message(reply)])["input_ids"]
         count = max(1, min(whole - asked, tokens.shape[1] - 1))
-        with self._speaking_as(name):
+        with self._using_adapter(name):
             logits = self._model(input_ids=tokens, logits_to_keep=count + 1).logits[0, :-1]
         return -float(
             torch.nn.functional.cross_entropy(logits.float(), tokens[0, -count:], reduction="sum")
@@ -75,7 +75,7 @@ class AdapterGenerator:
         ).to(self._model.device)
 
     @contextmanager
-    def _speaking_as(self, name: str) -> Iterator[None]:
+    def _using_adapter(self, name: str) -> Iterator[None]:
         if name in self._adapters:
             self._model.set_adapter(name)
         is_base_among_adapters = self._adapters and name not in self._adapters

@@ -1,4 +1,4 @@
-"""Saying which of two replies is the better: by a reward model, or by the LLM judge."""
+"""Judges which of two replies is the better, with a reward model or with the LLM judge."""
 
 import asyncio
 import math
@@ -29,7 +29,7 @@ class _Preference(Model):
 class Judge(NamedTuple):
     name: str
     prefers: Callable[[Chat, str, str], float | None]
-    """From 0 for the second reply to 1 for the first. None if it could not say."""
+    """Returns from 0 for the second reply to 1 for the first, or None if it could not judge."""
 
 
 def by_reward_model(source: str) -> Judge:
@@ -38,7 +38,7 @@ def by_reward_model(source: str) -> Judge:
     model = RewardModel(source)
 
     def prefers(prompt: Chat, *replies: str) -> float:
-        """Bradley and Terry's chance, so that a hair's difference in score is not a whole win."""
+        """Returns the Bradley-Terry probability, so a tiny lead in score is not a whole win."""
         first, second = model.score(prompt, replies)
         return (1 + math.tanh((first - second) / 2)) / 2
 
@@ -46,6 +46,7 @@ def by_reward_model(source: str) -> Judge:
 
 
 def by_llm() -> Judge | None:
+    """Returns the LLM judge, or None if none is configured."""
     settings = Settings.from_environment(os.environ)
     if not (settings.judge_model and settings.judge_url):
         return None
@@ -57,14 +58,16 @@ def by_llm() -> Judge | None:
 async def _in_both_orders(
     endpoint: Endpoint, prompt: Chat, first: str, second: str
 ) -> float | None:
-    """Judges favour one place, and asking twice cancels that."""
-    worth, found = {"first": 1.0, "tie": 0.5, "second": 0.0}, []
+    """Asks with the replies in each order, which cancels the judge's position bias."""
+    scores, found = {"first": 1.0, "tie": 0.5, "second": 0.0}, []
     async with aclosing(LlmClient()) as llm:
         for one, other in ((first, second), (second, first)):
             case = {"conversation": prompt, "first": one, "second": other}
             try:
                 found.append(
-                    worth[(await ask(llm, endpoint, _TASK, case, _Preference, _MOST_TOKENS)).better]
+                    scores[
+                        (await ask(llm, endpoint, _TASK, case, _Preference, _MOST_TOKENS)).better
+                    ]
                 )
             except LlmError as error:
                 print(f"The judge {error}")
@@ -73,7 +76,7 @@ async def _in_both_orders(
 
 
 def of_equal_length(first: str, second: str) -> tuple[str, str]:
-    """The longer is cut at the end of the sentence that it is in when the shorter ends.
+    """Cuts the longer reply at the end of the sentence that it is in when the shorter ends.
 
     A regression on length could not control for it where one model is always the shorter.
     """

@@ -1,4 +1,4 @@
-"""Loading models onto whatever hardware there is."""
+"""Loads models and tokenizers for whatever hardware there is."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,8 +17,8 @@ class Hardware(NamedTuple):
     name: str
 
     @classmethod
-    def here(cls) -> "Hardware":
-        """On a CPU, bfloat16 is many times slower. A GPU from before it gets float16."""
+    def detect(cls) -> "Hardware":
+        """Picks float32 on a CPU, where bfloat16 is far slower, and float16 on a GPU without it."""
         if not torch.cuda.is_available():
             return cls("cpu", torch.float32, "CPU, float32")
         has_bfloat = torch.cuda.is_bf16_supported(including_emulation=False)
@@ -29,7 +29,8 @@ class Hardware(NamedTuple):
 
 
 @contextmanager
-def _opening(name: str) -> Iterator[None]:
+def _explaining_load_errors(name: str) -> Iterator[None]:
+    """Turns a failure to load the model into a `JobError` that says how to fix it."""
     if name.startswith(("/", ".", "~")) and not Path(name).is_dir():
         raise JobError(f"The model {name} can't be loaded: the trainer has no such folder")
     try:
@@ -42,7 +43,7 @@ def _opening(name: str) -> Iterator[None]:
 
 
 def load_tokenizer(name: str, *, is_for_chat: bool = True) -> Any:
-    with _opening(name):
+    with _explaining_load_errors(name):
         tokenizer = AutoTokenizer.from_pretrained(name)
     if is_for_chat and not tokenizer.chat_template:
         raise JobError(f"{name} has no chat template. Name its instruction-tuned version")
@@ -51,9 +52,13 @@ def load_tokenizer(name: str, *, is_for_chat: bool = True) -> Any:
 
 
 def load_model(name: str, *, is_scorer: bool = False) -> Any:
-    """No code from the repository is run, and no pickle is read."""
-    options = {"dtype": Hardware.here().dtype, "use_safetensors": True, "trust_remote_code": False}
-    with _opening(name):
+    """Loads a model without running code from its repository, and without reading a pickle."""
+    options = {
+        "dtype": Hardware.detect().dtype,
+        "use_safetensors": True,
+        "trust_remote_code": False,
+    }
+    with _explaining_load_errors(name):
         if is_scorer:
             return AutoModelForSequenceClassification.from_pretrained(name, num_labels=1, **options)
         return AutoModelForCausalLM.from_pretrained(name, **options)

@@ -1,4 +1,4 @@
-"""Each method, as TRL's trainer for it. All train a LoRA adapter, and leave the base as it is."""
+"""Builds TRL's trainer for each method. All train a LoRA adapter, and leave the base unchanged."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -26,11 +26,14 @@ _COLUMNS = ("prompt", "completion", "chosen", "rejected", "label")
 
 
 def trainer_for(task: Task, rows: list[Row], folder: Path, processes: int = 1) -> Any:
-    """`folder` takes its checkpoints. For RL, it holds the reward model under `reward`."""
+    """Builds a trainer that checkpoints in `folder`.
+
+    For RL, `folder/reward` is the reward model.
+    """
     method, tuning = task.order.method, task.order.tuning
     assert tuning.base_model
-    tokenizer, hardware = load_tokenizer(tuning.base_model), Hardware.here()
-    rows = _that_fit(rows, tokenizer, tuning.max_length)
+    tokenizer, hardware = load_tokenizer(tuning.base_model), Hardware.detect()
+    rows = _rows_that_fit(rows, tokenizer, tuning.max_length)
     batch = tuning.batch_size
     if method == "rl":  # a batch is whole groups of replies
         batch *= next(
@@ -74,8 +77,8 @@ def trainer_for(task: Task, rows: list[Row], folder: Path, processes: int = 1) -
     )
 
 
-def _that_fit(rows: list[Row], tokenizer: Any, max_length: int) -> list[Row]:
-    """A reply that was cut to fit would teach the model never to stop."""
+def _rows_that_fit(rows: list[Row], tokenizer: Any, max_length: int) -> list[Row]:
+    """Drops examples that are too long. A truncated reply would teach the model never to stop."""
 
     def length(chat: Chat) -> int:
         return len(tokenizer.apply_chat_template(chat, return_dict=True)["input_ids"])
@@ -91,40 +94,40 @@ def _that_fit(rows: list[Row], tokenizer: Any, max_length: int) -> list[Row]:
     return kept
 
 
-_Built = tuple[Callable[..., Any], dict[str, Any]]
+_TrainerSpec = tuple[Callable[..., Any], dict[str, Any]]
 
 
-def _sft(tuning: Tuning, _: list[Row], common: dict[str, Any], __: Path) -> _Built:
+def _sft(tuning: Tuning, _: list[Row], common: dict[str, Any], __: Path) -> _TrainerSpec:
     return trl.SFTTrainer, {"args": trl.SFTConfig(max_length=tuning.max_length, **common)}
 
 
-def _dpo(tuning: Tuning, _: list[Row], common: dict[str, Any], __: Path) -> _Built:
-    """DPO alone can rank every held-out pair rightly and change no reply, so SFT goes with it."""
+def _dpo(tuning: Tuning, _: list[Row], common: dict[str, Any], __: Path) -> _TrainerSpec:
+    """Adds the SFT loss, as DPO alone can rank every held-out pair rightly and change no reply."""
     config = trl.DPOConfig(
         max_length=tuning.max_length, beta=tuning.beta, loss_type=["sigmoid", "sft"], **common
     )
     return trl.DPOTrainer, {"args": config}
 
 
-def _kto(tuning: Tuning, rows: list[Row], common: dict[str, Any], _: Path) -> _Built:
+def _kto(tuning: Tuning, rows: list[Row], common: dict[str, Any], _: Path) -> _TrainerSpec:
     ups = sum(row["label"] for row in rows)
     if not 0 < ups < len(rows):
         raise JobError("KTO needs thumbs of both kinds among the examples that it trains on")
-    ratio = (len(rows) - ups) / ups  # so that the rarer kind has as much say
+    ratio = (len(rows) - ups) / ups  # so that both kinds have the same total weight
     weights = {"desirable_weight": max(ratio, 1), "undesirable_weight": max(1 / ratio, 1)}
     config = trl.KTOConfig(max_length=tuning.max_length, beta=tuning.beta, **weights, **common)
     return trl.KTOTrainer, {"args": config}
 
 
-def _reward(tuning: Tuning, _: list[Row], common: dict[str, Any], __: Path) -> _Built:
+def _reward(tuning: Tuning, _: list[Row], common: dict[str, Any], __: Path) -> _TrainerSpec:
     config = trl.RewardConfig(
         max_length=tuning.max_length, center_rewards_coefficient=0.01, **common
     )
     return trl.RewardTrainer, {"args": config}
 
 
-def _rl(tuning: Tuning, _: list[Row], common: dict[str, Any], folder: Path) -> _Built:
-    """GRPO: PPO's clipped objective and KL penalty, with a group's mean in place of a critic."""
+def _rl(tuning: Tuning, _: list[Row], common: dict[str, Any], folder: Path) -> _TrainerSpec:
+    """Uses GRPO: PPO's clipped objective and KL penalty, with a group's mean for the critic."""
     model = RewardModel(str(folder / "reward"))
 
     def reward_model(prompts: list[Chat], completions: list[Chat], **_: Any) -> list[float]:
@@ -141,7 +144,7 @@ def _rl(tuning: Tuning, _: list[Row], common: dict[str, Any], folder: Path) -> _
     return trl.GRPOTrainer, {"args": config, "reward_funcs": reward_model}
 
 
-_METHODS: dict[Method, Callable[[Tuning, list[Row], dict[str, Any], Path], _Built]] = {
+_METHODS: dict[Method, Callable[[Tuning, list[Row], dict[str, Any], Path], _TrainerSpec]] = {
     "sft": _sft,
     "dpo": _dpo,
     "kto": _kto,

@@ -1,4 +1,4 @@
-"""Scoring replies with a reward model."""
+"""Loads a reward model, and scores replies with it."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,14 +7,14 @@ import torch
 from peft import PeftConfig, PeftModel
 
 from mien_shared.events.jobs import FILE_NAMES
-from mien_trainer.examples import Chat, answer
+from mien_trainer.examples import Chat, assistant_message
 from mien_trainer.worker.loading import Hardware, load_model, load_tokenizer
 
 _MOST_TOKENS = 4096
 
 
 class RewardModel:
-    """`source` is the folder of one that Mien trained, or any model whose output is one score."""
+    """Loads `source`: the folder of one that Mien trained, or any model that outputs one score."""
 
     def __init__(self, source: str) -> None:
         is_adapter = Path(source, FILE_NAMES["peft_config"]).exists()
@@ -25,7 +25,7 @@ class RewardModel:
         if is_adapter:
             model.config.pad_token_id = self._tokenizer.pad_token_id
             model = PeftModel.from_pretrained(model, source)
-        self._model = model.to(Hardware.here().device).eval()
+        self._model = model.to(Hardware.detect().device).eval()
         self._most_tokens = min(self._tokenizer.model_max_length, _MOST_TOKENS)
 
     def score(self, prompt: Chat, replies: Sequence[str]) -> list[float]:
@@ -38,7 +38,7 @@ class RewardModel:
         tokenizer, most = self._tokenizer, self._most_tokens
         if tokenizer.chat_template:
             inputs = tokenizer.apply_chat_template(
-                prompt + answer(reply), return_dict=True, return_tensors="pt"
+                prompt + assistant_message(reply), return_dict=True, return_tensors="pt"
             )
         else:  # a cross-encoder
             inputs = tokenizer(

@@ -1,4 +1,4 @@
-"""Answers lines of JSON with scores, until its standard input closes."""
+"""Answers each line of JSON on standard input with a line of scores, until the input closes."""
 
 import json
 import math
@@ -13,9 +13,9 @@ def main() -> None:
     from mien_trainer.worker.rewards import RewardModel
 
     load = lru_cache(1)(RewardModel)
-    for question in map(json.loads, sys.stdin):
+    for request in map(json.loads, sys.stdin):
         try:
-            scores = load(question["model"]).score(question["prompt"], question["replies"])
+            scores = load(request["model"]).score(request["prompt"], request["replies"])
             answer = (
                 {"scores": scores}
                 if all(map(math.isfinite, scores))

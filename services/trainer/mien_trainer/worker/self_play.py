@@ -1,4 +1,4 @@
-"""The self-play phase: replies to real prompts are sampled and ranked, to make more pairs."""
+"""The self-play phase samples and ranks replies to real prompts, to make more preference pairs."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -7,8 +7,7 @@ from random import Random
 
 from transformers import set_seed
 
-from mien.models import Progress
-from mien_trainer.examples import Chat, Row, answer, prompts_in, rows_in
+from mien_trainer.examples import Chat, Row, assistant_message, prompts_in, rows_in
 from mien_trainer.worker import judges
 from mien_trainer.worker.generation import AdapterGenerator
 from mien_trainer.workspace import JobError, Workspace
@@ -25,34 +24,34 @@ def run(workspace: Workspace) -> None:
     prompts = prompts_in(rows_in(workspace / "train.jsonl", order.persona))  # never a held-out one
     prompts = Random(order.tuning.seed).sample(prompts, min(order.self_play_prompts, len(prompts)))
     names = ["serving", "serving", *(f"peer{number}" for number in range(len(order.peers)))]
-    speakers = AdapterGenerator(
+    generator = AdapterGenerator(
         order.tuning, {name: workspace / name for name in names}, workspace.task.micro_batch
     )
     replies = zip(
-        *(speakers.replies(name, prompts, is_sampled=True) for name in names), strict=True
+        *(generator.replies(name, prompts, is_sampled=True) for name in names), strict=True
     )
     pairs = [
         row
-        for prompt, own in zip(prompts, replies, strict=True)
-        for row in _pair(judge, prompt, own)
+        for prompt, sampled in zip(prompts, replies, strict=True)
+        for row in _pair(judge, prompt, sampled)
     ]
     (workspace / "synthetic.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in pairs))
-    progress = workspace.read("progress", Progress) or Progress()
+    progress = workspace.progress
     workspace.write("progress", progress.model_copy(update={"synthetic_pairs": len(pairs)}))
 
 
 def _pair(judge: judges.Judge, prompt: Chat, replies: Sequence[str]) -> Iterator[Row]:
-    """The best against the worst, if they differ."""
+    """Yields the best and the worst reply as a pair, unless the judge finds them all equal."""
     wins = dict.fromkeys((reply for reply in replies if reply.strip()), 0.0)
     for first, second in combinations(wins, 2):
-        if (lean := judge.prefers(prompt, first, second)) is not None:
-            wins[first] += lean - 0.5
-            wins[second] -= lean - 0.5
+        if (preference := judge.prefers(prompt, first, second)) is not None:
+            wins[first] += preference - 0.5
+            wins[second] -= preference - 0.5
     if any(wins.values()):
         worst, *_, best = sorted(wins, key=wins.__getitem__)
         yield {
             "prompt": prompt,
-            "chosen": answer(best),
-            "rejected": answer(worst),
+            "chosen": assistant_message(best),
+            "rejected": assistant_message(worst),
             "synthetic": True,
         }

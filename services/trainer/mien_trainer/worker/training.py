@@ -1,4 +1,4 @@
-"""The training phase: from the last whole checkpoint, if there is one, to the candidate."""
+"""The training phase trains the candidate, resuming from the last complete checkpoint if any."""
 
 import math
 import os
@@ -16,13 +16,16 @@ from mien_trainer.worker.methods import trainer_for
 from mien_trainer.workspace import JobError, Workspace
 
 _MOST_LOSSES = 400
-_WHOLE = "whole"
+_COMPLETE_MARKER = "whole"
 
 
-class _Reporter(TrainerCallback):  # type: ignore[misc]
+class _ProgressCallback(TrainerCallback):  # type: ignore[misc]
+    """Writes progress to the workspace, schedules checkpoints, and marks each as complete."""
+
     def __init__(self, workspace: Workspace, progress: Progress) -> None:
         self._workspace, self._progress = workspace, progress
-        self._every, self._saved_at = workspace.task.checkpoint_seconds, time.monotonic()
+        self._checkpoint_seconds = workspace.task.checkpoint_seconds
+        self._saved_at = time.monotonic()
 
     def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, Any], **_: Any) -> None:
         if "loss" not in logs:
@@ -40,13 +43,13 @@ class _Reporter(TrainerCallback):  # type: ignore[misc]
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         # Several processes must agree on when to save, and their clocks would not.
-        is_due = time.monotonic() >= self._saved_at + self._every
+        is_due = time.monotonic() >= self._saved_at + self._checkpoint_seconds
         if args.world_size > 1:
             is_due = state.global_step % math.ceil(state.max_steps / 20) == 0
         control.should_save = is_due and state.global_step < state.max_steps
 
     def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        Path(args.output_dir, f"checkpoint-{state.global_step}", _WHOLE).touch()
+        Path(args.output_dir, f"checkpoint-{state.global_step}", _COMPLETE_MARKER).touch()
         self._saved_at = time.monotonic()
 
 
@@ -57,9 +60,9 @@ def run(workspace: Workspace) -> None:
         workspace / "synthetic.jsonl", persona
     )
     trainer = trainer_for(task, rows, workspace.folder, int(os.environ.get("WORLD_SIZE", 1)))
-    progress = workspace.read("progress", Progress) or Progress()
-    progress.hardware, progress.examples = Hardware.here().name, len(trainer.train_dataset)
-    trainer.add_callback(_Reporter(workspace, progress))
+    progress = workspace.progress
+    progress.hardware, progress.examples = Hardware.detect().name, len(trainer.train_dataset)
+    trainer.add_callback(_ProgressCallback(workspace, progress))
     trainer.train(resume_from_checkpoint=_last_checkpoint(workspace / "checkpoints"))
     if trainer.is_world_process_zero():
         trainer.accelerator.unwrap_model(trainer.model).save_pretrained(
@@ -69,6 +72,6 @@ def run(workspace: Workspace) -> None:
 
 
 def _last_checkpoint(folder: Path) -> str | None:
-    """A kill can leave the very last one half written."""
-    whole = [marker.parent for marker in folder.glob(f"checkpoint-*/{_WHOLE}")]
-    return str(max(whole, key=lambda path: int(path.name.split("-")[1]))) if whole else None
+    """Returns the last complete checkpoint. A kill can leave the newest half written."""
+    complete = [marker.parent for marker in folder.glob(f"checkpoint-*/{_COMPLETE_MARKER}")]
+    return str(max(complete, key=lambda path: int(path.name.split("-")[1]))) if complete else None

@@ -1,3 +1,5 @@
+"""Provides a gateway in front of a mock provider, and a second provider to fall back to."""
+
 from dataclasses import dataclass
 
 import pytest
@@ -15,7 +17,7 @@ PROVIDER_KEY = "sk-the-providers-secret"
 
 @dataclass
 class Gateway:
-    """The unmodified `openai` client, over a real socket."""
+    """Calls the gateway with the unmodified `openai` client, over a real socket."""
 
     mien: Harness
     openai: AsyncOpenAI
@@ -26,7 +28,7 @@ class Gateway:
         return create(model=model, messages=list(messages) or [user("Hi")], **options)
 
     async def recorded(self, agent_id="tutor"):
-        """The newest interaction, once it has ended."""
+        """Returns the newest interaction, once it has ended."""
         page = await eventually(
             lambda: self.mien.api.list_interactions(agent_id),
             lambda page: page.items and page.items[0].ending != "pending",
@@ -49,7 +51,7 @@ async def gateway(start, provider):
 
 @pytest.fixture
 async def spare(gateway):
-    """A second provider, which is the tutor's fallback."""
+    """Starts a second provider, and makes it the tutor's fallback."""
     async with Provider() as spare:
         await gateway.mien.api.set_provider("spare", spare.url, model="large")
         await gateway.mien.api.update_agent("tutor", routing={"fallback": {"provider": "spare"}})

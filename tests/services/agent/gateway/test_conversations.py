@@ -1,3 +1,5 @@
+"""The gateway recognises a continued chat, by its header or by its messages."""
+
 import pytest
 
 from tests.support.chats import assistant, user

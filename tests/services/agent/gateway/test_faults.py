@@ -1,3 +1,5 @@
+"""The gateway reports and records each way in which a provider, caller or store can fail."""
+
 import asyncio
 
 import openai
@@ -108,7 +110,7 @@ async def test_a_caller_who_leaves_a_stream_stops_the_provider_and_is_recorded(g
     provider.script = streams(BEGUN, then="hang")
     async with await gateway.chat(stream=True) as stream:
         first = await anext(stream)
-        # It was journalled before its id left, and a crash now would leave it untrainable.
+        # It was recorded before its id was sent, and a crash now would leave it untrainable.
         assert (await gateway.mien.api.get_interaction("tutor", first.id)).ending == "pending"
     await eventually(lambda: provider.calls[0].was_hung_up_on)
     assert (await assert_teaches_nothing(gateway, "abandoned")).reply == "It is"

@@ -1,3 +1,5 @@
+"""The gateway adds the agent's style, and passes everything else through unchanged."""
+
 import openai
 import pytest
 

@@ -1,3 +1,5 @@
+"""Requests reach the right provider, and no provider key is shown or stored in the clear."""
+
 import openai
 import pytest
 from pydantic import SecretStr

@@ -1,3 +1,5 @@
+"""The LLM client copes with proxies, slow peers and malformed HTTP."""
+
 import asyncio
 from contextlib import aclosing
 
