@@ -331,7 +331,7 @@ async def test_a_revocation_reaches_another_service(start):
     assert await status() == 202
     await agent.api.revoke_key(key.id)
     await eventually(status, lambda now: now == 401)
-    assert authenticator._TRUST_SECONDS < 2
+    assert authenticator._KEY_CACHE_SECONDS < 2
 
 
 async def test_a_secret_is_shown_once_and_stored_nowhere(mien, settings):
