@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks.learning import harm
-from benchmarks.learning.audiences import MIDDLE, score
+from benchmarks.learning.audiences import MIDDLE, Person, Stage, score
 from benchmarks.learning.mien_learner import MienLearner
 from benchmarks.learning.noise import under_noise, votes_until_loss
 from mien_learning.evidence.basis import Basis
@@ -57,6 +57,18 @@ def test_ratings_that_ignore_style_move_almost_nothing(regulars):
     assert moved <= 0.05
     assert strayed <= 0.05
     assert plain >= 0.7
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wrong_setting_is_overruled_though_other_traits_are_learned_first(seed):
+    random = Random(seed)
+    fussiness = dict.fromkeys(MIDDLE, 0) | {"verbosity": 6, "formality": 6, "humor": 6}
+    person = Person(
+        "anyone", MIDDLE | {"verbosity": 0.1, "formality": 0.2, "humor": 0.9}, fussiness
+    )
+    stage = Stage(MienLearner(seed), random, settings=MIDDLE | {"verbosity": 0.8})
+    stage.play(stage.strangers(person), 1000)
+    assert stage.learner.agents[stage.agent].publish().main.best["verbosity"] <= 0.3
 
 
 def test_a_steady_audience_never_loses_what_it_taught():

@@ -30,8 +30,8 @@ Tastes = Sequence[tuple[Mapping[str, Taste], float]]
 Notes = Mapping[str, int]
 """By trait: tags that ask for more, less those that ask for less."""
 
-_MOST_SPREAD_FROM_A_SETTING = 0.45
-"""An owner who has set a trait is often right, and would not want it varied much."""
+_SPREAD_AT_A_SETTING = 0.55
+"""An owner who has set a trait is often right, so it is varied only enough to show if not."""
 _NO_NOTES: Notes = MappingProxyType({})
 _SETTINGS_ONLY = [Arm(name=HOLDOUT, share=1)]
 
@@ -57,9 +57,9 @@ class ServedArm:
         self.best = within(self.bounds, arm.traits or {}, agent.traits)
         self._arm = arm
         self._spreads = {
-            name: arm.spread
-            if setting == DEFAULT_TRAIT_VALUE
-            else min(arm.spread, _MOST_SPREAD_FROM_A_SETTING)
+            name: _SPREAD_AT_A_SETTING
+            if DEFAULT_TRAIT_VALUE != setting == self.best[name]
+            else arm.spread
             for name, setting in agent.traits.items()
         }
         self._explores = agent.exploration.enabled and arm.explored_share > 0

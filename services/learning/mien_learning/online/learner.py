@@ -34,6 +34,7 @@ from mien_learning.online.measures import Measures
 from mien_learning.online.raters import Rater
 from mien_learning.online.relevance import log_factor_of_a_taste, relevance
 from mien_shared.policy.tastes import Taste
+from mien_shared.policy.thompson import CENTRE
 from mien_shared.store import Collection
 
 _MOST_TRAITS_EVER = 24
@@ -94,7 +95,9 @@ class Learner(Model):
     def findings(self, settings: Mapping[str, float]) -> Findings:
         names = self.names + [name for name in settings if name not in self.names]
         tops = owner_notes.tops(self.owner_tags, settings)
-        prior, evidence, chance_of_change = self._weighed(names, tops)
+        # A setting that votes have overruled no longer says where the peak is likely to be.
+        overruled = {k: CENTRE for k in self.best.traits if not self.owner_tags.get(k)}
+        prior, evidence, chance_of_change = self._weighed(names, tops | overruled)
         has_changed = chance_of_change > 0
         beliefs = regression.beliefs(names, prior + evidence)
         had_mattered = has_changed and any(one.fall and one.fall.best for one in self.epochs)

@@ -30,7 +30,7 @@ class Hills(NamedTuple):
     """The same where the owner has chosen the top, and so is likelier to be right."""
 
 
-HILLS = Hills(-1.7, 1.2, 1.7, 0.55)
+HILLS = Hills(-1.7, 1.2, 1.7, 0.8)
 
 
 def note(names: Sequence[str], trait: str, value: float, best: float, direction: int) -> Array:

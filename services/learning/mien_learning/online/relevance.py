@@ -14,7 +14,7 @@ import numpy as np
 from mien_learning.online import regression
 from mien_learning.online.information import Array, log_evidence, moments, without_intercept
 
-_WHERE_IT_MATTERS = regression.Hills(-1.2, 0.6, 0.65, 0.5)
+_WHERE_IT_MATTERS = regression.Hills(-1.2, 0.6, 0.65, 1.0)
 _SHARES_MINDED = np.array([[0.35], [0.8]])
 _CHANCES_OF_THOSE = np.array([0.3, 0.7])
 _OWN_SLOPE, _OWN_CURVATURE = 0.8, 0.35

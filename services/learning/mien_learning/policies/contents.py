@@ -6,6 +6,7 @@ import numpy as np
 
 from mien.models import ActionPolicy, Exploration, Suggestion
 from mien_learning.online.actions import learned_actions
+from mien_learning.online.best_guess import Findings
 from mien_learning.online.holdout import HarmTest
 from mien_learning.online.learner import Learner
 from mien_shared.policy.bounds import (
@@ -19,11 +20,11 @@ from mien_shared.policy.bounds import (
 )
 from mien_shared.policy.policy import HOLDOUT, LEARNED, Arm, Policy
 
-_WIDE_SPREAD, _NARROW_SPREAD = 1.1, 0.25
+_WIDE_SPREAD, _NARROW_SPREAD, _LASTING_SPREAD = 1.1, 0.25, 0.6
 """Multiples of the posterior's spread, for Thompson sampling.
 
-Only contrasts can show that style matters, so draws are wide until that is known. From then on,
-the drift of the peak itself gives most of the contrast that is needed.
+Only contrasts can show that style matters, so draws are wide until that is known. They are then
+narrow while the posterior is still broad, and widen again so that no trait stays short of its peak.
 """
 _SUSPICIOUS_HOLDOUT = 0.25
 """At 5% the test is too slow, so a first sign of harm buys it more evidence."""
@@ -119,7 +120,7 @@ def learned(
             traits=best.traits,
             action_policy=best.actions,
             beliefs=beliefs,
-            spread=_NARROW_SPREAD if learner.best.is_settled(found) else _WIDE_SPREAD,
+            spread=_spread(learner, found),
             explored_share=explored_share(learner, matters, ratings_have_stopped),
             asked=asked,
             caution=float(np.interp(matters, *_PERSONAL_CAUTION)),
@@ -130,6 +131,12 @@ def learned(
     exploration = agent.exploration.after(interactions)
     shown = owners if fallen_back else best
     return Contents(*shown, exploration, arms, fallen_back=fallen_back, suggestion=suggestion)
+
+
+def _spread(learner: Learner, found: Findings) -> float:
+    if not learner.best.is_settled(found):
+        return _WIDE_SPREAD
+    return _LASTING_SPREAD if learner.epochs[-1].votes > _SECOND_LOOK else _NARROW_SPREAD
 
 
 def explored_share(learner: Learner, style_matters: float, ratings_have_stopped: bool) -> float:
