@@ -36,6 +36,7 @@ from mien_learning.online.style.relevance import log_factor_of_a_taste, relevanc
 from mien_learning.online.style.running_mean import RunningMean, centred
 from mien_shared.infra.store import Collection
 from mien_shared.maths.policy.tastes import Taste
+from mien_shared.maths.policy.thompson import CENTRE
 
 _MOST_TRAITS_EVER = 24
 _REFIT_EVERY = 25
@@ -101,7 +102,9 @@ class Learner(Model):
     def findings(self, settings: Mapping[str, float]) -> Findings:
         names = self.names + [name for name in settings if name not in self.names]
         peaks = owner_tags.prior_peaks(self.owner_tags, settings)
-        prior, evidence, chance_of_change = self._prior_and_evidence(names, peaks)
+        # A setting that votes have overruled no longer says where the peak is likely to be.
+        overruled = {k: CENTRE for k in self.best.traits if not self.owner_tags.get(k)}
+        prior, evidence, chance_of_change = self._prior_and_evidence(names, peaks | overruled)
         has_changed = chance_of_change > 0
         beliefs = regression.beliefs(names, prior + evidence)
         had_mattered = has_changed and any(one.fall and one.fall.best for one in self.epochs)

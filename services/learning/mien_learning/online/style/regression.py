@@ -30,7 +30,7 @@ class CurvePrior(NamedTuple):
     """The same where the owner has chosen the peak, which is then likelier to be right."""
 
 
-CURVE_PRIOR = CurvePrior(-1.7, 1.2, 1.7, 0.55)
+CURVE_PRIOR = CurvePrior(-1.7, 1.2, 1.7, 0.8)
 
 
 def tag_evidence(
