@@ -14,7 +14,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from mien_trainer.export.llama_architecture import Source, write_model
+from mien_trainer.export.llama_architecture import ModelFolder, write_model
 from mien_trainer.export.sources import folder_of
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -26,7 +26,7 @@ def converted_model() -> Path:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_suffix(".partial")
-        write_model(Source(folder_of(MODEL)), None, partial, "q8_0")
+        write_model(ModelFolder(folder_of(MODEL)), None, partial, "q8_0")
         partial.rename(path)
     return path
 

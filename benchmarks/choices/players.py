@@ -33,7 +33,7 @@ class Mien:
         self._features = ChoiceFeatures(question, self._encoder)
         picker = sampling.uniform(len(question.candidates))
         if self._scorer:
-            picker = sampling.exploring(self._scorer.appraise(self._features))
+            picker = sampling.exploring(self._scorer.score(self._features))
         self._places = sampling.pick(self._random, 1, picker, picker, 1).places
         return self._places[0]
 

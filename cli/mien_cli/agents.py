@@ -257,7 +257,7 @@ def _print_agent(agent: Agent, *, as_json: bool) -> None:
     else:
         print("\nMien adds nothing to the system prompt: no persona, and no style so far.")
     if agent.autonomy != "off" and policy.exploration.epsilon:
-        print("\nWhile the agent learns, some conversations try another style.")
+        print("\nOnce ratings arrive, some conversations try another style.")
 
 
 def _limits(agent: Agent, trait: str) -> str:

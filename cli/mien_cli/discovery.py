@@ -14,7 +14,7 @@ from platformdirs import user_state_path
 from mien import Client
 from mien.client import DEFAULT_URL
 from mien_cli.output import CommandError
-from mien_shared.infra.files import written_whole
+from mien_shared.infra.files import atomic_write
 
 DEFAULT_RETRIES = 4
 
@@ -38,7 +38,7 @@ class ServerInfo:
 def write_private(path: Path, text: str) -> None:
     """Writes a file atomically, and so that no other user can ever read it."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with written_whole(path, 0o600) as file:
+    with atomic_write(path, 0o600) as file:
         file.write(text.encode())
 
 

@@ -84,7 +84,9 @@ async def upgrade_learner(transaction: Transaction, learner: Learner) -> None:
     head = await transaction.get(POLICY_HEADS, learner.agent_id)
     if head and head.policy.generation == learner.generation:
         held, learned = held_in(head.policy).traits, head.counters.learned or {}
-        learner.best = BestGuess(traits=learned, updates=0, is_reviewed=True)
+        learner.best = BestGuess(
+            traits=learned, proven_in=head.counters.proven_in, updates=0, is_reviewed=True
+        )
         learner.owner_tags = {
             trait: [
                 OwnerTag(
@@ -111,4 +113,6 @@ async def upgrade_policy_head(transaction: Transaction, head: PolicyHead) -> Non
     if head.counters.learned is None:
         held = {} if head.policy.frozen else held_in(head.policy).traits
         head.counters.learned = {k: x for k, x in held.items() if x != head.profile.traits.get(k)}
+        # Without this, a trait whose evidence falls short of today's bar would be given up.
+        head.counters.proven_in = 0 if head.counters.learned else None
         transaction.put(POLICY_HEADS, head)

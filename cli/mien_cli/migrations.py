@@ -9,12 +9,12 @@ from mien_agent.interactions.collections import INTERACTIONS
 from mien_agent.profiles.collections import PROFILES
 from mien_cli import learner_migration as learners
 from mien_feedback.intake.collections import UNCHECKED_IDS
-from mien_feedback.turns.consumers import note_erased
+from mien_feedback.turns.consumers import record_erased_targets
 from mien_learning.online.evidence.agent_stats import AGENT_STATS
 from mien_learning.online.evidence.targets import EPISODES
 from mien_learning.online.policies.collections import POLICY_HEADS
 from mien_shared.events.states import AgentState, InteractionState
-from mien_shared.infra.auth.grants import end_grants, note_reuse
+from mien_shared.infra.auth.grants import end_grants, record_id_reuse
 from mien_shared.infra.auth.keys import KEYS, StoredKey
 from mien_shared.infra.retries import retry_forever
 from mien_shared.infra.settings import SettingsError
@@ -87,7 +87,7 @@ async def _end_deleted_agents_grants(transaction: Transaction, agent: AgentState
         transaction, agent, None, made_before=None if agent.deleted else agent.created_at
     )
     if not agent.deleted:
-        await note_reuse(transaction, agent)
+        await record_id_reuse(transaction, agent)
 
 
 async def _copy_signal_settings(transaction: Transaction, agent: AgentState) -> None:
@@ -99,7 +99,7 @@ async def _copy_signal_settings(transaction: Transaction, agent: AgentState) -> 
 
 async def _list_ids(transaction: Transaction, reply: InteractionState) -> None:
     if reply.is_erased:
-        await note_erased(transaction, reply)
+        await record_erased_targets(transaction, reply)
     for id_ in (reply.interaction_id, reply.draw.episode_id if reply.draw else ""):
         if issuing_agent(id_) and fails_checksum(id_):
             await transaction.edit(UNCHECKED_IDS, reply.agent_id, id_)

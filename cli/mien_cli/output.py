@@ -12,7 +12,7 @@ from pydantic_core import to_jsonable_python
 from rich.console import Console
 from rich.table import Table
 
-from mien_shared.infra.files import written_whole
+from mien_shared.infra.files import atomic_write
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -59,7 +59,7 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
                     raise CommandError(f"Can't write {path}: it is a folder")
                 # A pipe or a device, such as /dev/stdout, must not be replaced by a file.
                 is_special = path.exists() and not path.is_file()
-                opened = path.open("wb") if is_special else written_whole(path.resolve())
+                opened = path.open("wb") if is_special else atomic_write(path.resolve())
                 file = open_files.enter_context(opened)
                 file.write(content)
                 file.flush()

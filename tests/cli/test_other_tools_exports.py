@@ -13,7 +13,7 @@ from mien.models.base import MAX_RECORD_BYTES
 from mien_cli.importing.command import run_import
 from mien_cli.importing.options import Options
 from mien_cli.output import CommandError
-from mien_shared.maths.policy.tags import notes_in
+from mien_shared.maths.policy.tags import tag_directions
 from tests.cli.running import invoke
 from tests.cli.test_reading_files import read
 from tests.support.harness import ADMIN_KEY
@@ -79,7 +79,7 @@ def test_an_open_webui_vote_and_the_branch_that_led_to_it():
         "metadata": {"model": "llama3:8b"},
         "createdAt": datetime(2025, 3, 14, 9, 30, tzinfo=UTC),
     }
-    assert notes_in(feedback.tags) == {"verbosity": -1}
+    assert tag_directions(feedback.tags) == {"verbosity": -1}
 
 
 @pytest.mark.parametrize(

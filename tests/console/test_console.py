@@ -5,7 +5,7 @@ import io
 
 from playwright.async_api import expect
 
-from tests.support.audience import note
+from tests.support.audience import send_tags
 from tests.support.browsers import NARROW, WIDE, settled
 from tests.support.chats import log_replies
 from tests.support.provider import PROPOSAL, says
@@ -129,7 +129,7 @@ async def test_editing_settings_and_the_persona_and_approving(mien, provider, co
     await click(page, "Save settings")
     await expect(page.get_by_role("status")).to_contain_text("must not be above max")
 
-    await note(mien, "o1", "too_long", times=1)
+    await send_tags(mien, "o1", "too_long", times=1)
     await click(page, "Approve")
     await mien.policy("tutor", lambda policy: policy.traits["verbosity"] < 0.5)
 

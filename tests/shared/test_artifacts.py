@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from mien_shared.infra.artifacts import ArtifactError, Artifacts, DamagedArtifactError, sha256_of
-from mien_shared.infra.files import written_whole
+from mien_shared.infra.files import atomic_write
 from tests.services.learning.maintenance.test_backups import back_up
 from tests.support.maintenance import SECRET_USER, SECRET_WORD, erased, lived_in
 from tests.support.s3 import bucket
@@ -85,7 +85,7 @@ def test_where_a_file_needs_a_draft_an_abandoned_one_is_removed(tmp_path, monkey
         path.touch()
     os.utime(old, (0, 0))
     os.utime(others, (0, 0))
-    with written_whole(tmp_path / "new", 0o600) as file:
+    with atomic_write(tmp_path / "new", 0o600) as file:
         file.write(b"whole")
     assert set(tmp_path.iterdir()) == {recent, others, tmp_path / "new"}
     assert (tmp_path / "new").stat().st_mode & 0o777 == 0o600

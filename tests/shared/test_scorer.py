@@ -43,7 +43,7 @@ def mean_reward(scorer, situation, count=1):
     random, rewards = Random(1), []
     for _ in range(100):
         own, reward_of = situation(random)
-        best = sampling.greedy(scorer.appraise(own))
+        best = sampling.greedy(scorer.score(own))
         rewards.append(reward_of(sampling.pick(random, count, best, best, 1).places))
     return np.mean(rewards)
 
@@ -129,7 +129,7 @@ def test_one_user_has_bounded_influence():
     troll = [
         Example([(own.slate([at % 2]), 2 * (at % 2) - 1)], user_id="troll") for at in range(600)
     ]
-    assert refit(crowd + troll, 4, None).appraise(own).gains([]).argmax() == 0
+    assert refit(crowd + troll, 4, None).score(own).gains([]).argmax() == 0
 
 
 def test_training_and_serving_agree_and_the_slopes_are_right():
@@ -144,9 +144,7 @@ def test_training_and_serving_agree_and_the_slopes_are_right():
     served = type(scorer)(
         **vars(scorer) | {"network": weights._replace(pair=weights.pair + weights.pair.T)}
     )
-    assert values == pytest.approx(
-        [served.appraise(one).values_after([2, 0])[3] for one in choices]
-    )
+    assert values == pytest.approx([served.score(one).values_after([2, 0])[3] for one in choices])
 
     at = fitting._flat(served.network)
     numeric = approx_fprime(at, lambda x: matrices.values(fitting._shaped(x, weights))[0].sum())
@@ -154,7 +152,7 @@ def test_training_and_serving_agree_and_the_slopes_are_right():
 
 
 def test_logged_probabilities_are_those_of_the_picks_given_the_picks_before():
-    scored_choice = trained(a_chart_and_a_table, count=2, logs=6).appraise(
+    scored_choice = trained(a_chart_and_a_table, count=2, logs=6).score(
         a_chart_and_a_table(None)[0]
     )
     scored, random = sampling.exploring(scored_choice), Random(0)
@@ -196,9 +194,7 @@ def test_the_lead_goes_to_whichever_is_better():
 def test_each_format_scores_as_the_original_does(format_, situation):
     scorer, (own, _) = trained(situation, count=2, logs=30), situation(Random(5))
     loaded = formats.read(formats.write(scorer, format_), format_)
-    assert loaded.appraise(own).gains([1]) == pytest.approx(
-        scorer.appraise(own).gains([1]), abs=1e-5
-    )
+    assert loaded.score(own).gains([1]) == pytest.approx(scorer.score(own).gains([1]), abs=1e-5)
 
 
 def test_a_file_that_is_no_scorer_is_refused():
@@ -238,6 +234,6 @@ def test_a_sentence_encoder_carries_over_to_words_that_were_never_seen():
     scorer = trained(situation, logs=60)
     unseen = ["snow forecast", "thunderstorms tomorrow", "dividend yield", "equity markets"]
     picks = [
-        scorer.appraise(features_of("ab", encoder, text=text)).gains([]).argmax() for text in unseen
+        scorer.score(features_of("ab", encoder, text=text)).gains([]).argmax() for text in unseen
     ]
     assert picks == [0, 0, 1, 1]

@@ -36,7 +36,7 @@ async def mean_served(mien, trait, agent_id="tutor", **asked):
     return sum(one.traits[trait] for one in decisions) / len(decisions)
 
 
-async def note(mien, user_id, tag, times=3, agent_id="tutor", conversation_id=None):
+async def send_tags(mien, user_id, tag, times=3, agent_id="tutor", conversation_id=None):
     """Tags on several replies in turn, each served before the next. Gives the records' ids."""
     ids = []
     for _ in range(times):

@@ -102,7 +102,7 @@ async def test_a_consumer_that_makes_no_progress_is_not_ready_until_it_does(star
 
     mien = await start(stall_seconds=0.2)
     with monkeypatch.context() as patch:
-        patch.setattr(consumers, "take_in", fail)
+        patch.setattr(consumers, "ingest", fail)
         await mien.api.create_agent("tutor")
         assert "learning consumer" in refusal(await readiness(503), 503)
         assert (await scraped(mien))["mien_workers_in_trouble",] >= 1

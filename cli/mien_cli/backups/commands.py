@@ -54,7 +54,7 @@ def run_restore(
             async with assemble(settings) as assembly:
                 repeated = await restore(assembly, backup, later, replace=replace)
                 check = backup.manifest.signing_key_check
-                has_same_key = not check or assembly.runtime.signer.unlock(check) is not None
+                has_same_key = not check or assembly.runtime.signer.decrypt(check) is not None
                 return backup.manifest, repeated, has_same_key
 
     manifest, repeated, has_same_key = _run(main())

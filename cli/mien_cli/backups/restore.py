@@ -71,10 +71,10 @@ async def restore(
 
     age = (runtime.clock() - backup.manifest.created_at).total_seconds()
     for service in assembly.services:
-        if service.leap:
-            await service.leap(math.ceil(max(age, 1) * _MAX_VERSIONS_PER_SECOND))
+        if service.after_restore:
+            await service.after_restore(math.ceil(max(age, 1) * _MAX_VERSIONS_PER_SECOND))
     erasers = {service.name: service.erase for service in assembly.services}
-    for name in progress.IN_TURN:
+    for name in progress.ERASURE_ORDER:
         while await progress.ErasureWorker(runtime.writer(name), erasers[name]).step():
             pass
     # No service has heard from another yet, so each goes over its rows once more when it runs.

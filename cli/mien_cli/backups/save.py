@@ -16,7 +16,7 @@ from mien_cli.backups.archive import (
 from mien_cli.compose import Assembly
 from mien_cli.output import CommandError
 from mien_shared.infra.artifacts import DamagedArtifactError
-from mien_shared.infra.files import written_whole
+from mien_shared.infra.files import atomic_write
 from mien_shared.infra.leases import LEASES
 from mien_shared.infra.store import Collection, Store
 from mien_shared.infra.store.formats import format_version_of
@@ -40,10 +40,12 @@ async def save(assembly: Assembly, path: Path, *, with_artifacts: bool) -> Manif
     manifest = Manifest(
         format=version.format, created_at=runtime.clock(), has_artifacts=with_artifacts
     )
-    manifest.signing_key_check = runtime.signer.lock("") if runtime.settings.signing_key else None
+    manifest.signing_key_check = (
+        runtime.signer.encrypt("") if runtime.settings.signing_key else None
+    )
     try:
         with (
-            written_whole(path, 0o600) as file,  # it holds users' chats
+            atomic_write(path, 0o600) as file,  # it holds users' chats
             zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
         ):
             await _write_rows(runtime.store, collections, archive, manifest)

@@ -12,7 +12,7 @@ from mien.models.base import Model
 from mien_cli.discovery import connect
 from mien_cli.output import CommandError, escape_controls, print_json
 from mien_cli.text_files import read_text
-from mien_shared.maths.proportions import Proportion, leaning
+from mien_shared.maths.proportions import Proportion, win_score
 from mien_shared.validation import describe_errors
 from mien_trainer.examples import Chat
 from mien_trainer.workspace import JobError
@@ -62,8 +62,8 @@ def evaluate(model: str, dataset: str | None, file: Path | None, *, as_json: boo
             if is_local
             else lambda *case: client.score_replies(*case, model=model).scores
         )
-        accuracy = Proportion.of([leaning(*score(prompt, replies)) for prompt, replies in pairs])
-    longer = Proportion.of([leaning(*map(len, replies)) for _, replies in pairs])
+        accuracy = Proportion.of([win_score(*score(prompt, replies)) for prompt, replies in pairs])
+    longer = Proportion.of([win_score(*map(len, replies)) for _, replies in pairs])
     if as_json:
         print_json(
             {

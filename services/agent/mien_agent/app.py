@@ -73,7 +73,7 @@ def build(runtime: Runtime, pins_in_use: PinsInUse, feedback_by: FeedbackBy) -> 
         workers=wiring.workers(),
         erase=partial(erasure.erase, _COLLECTIONS, feedback_by),
         archive=archive.archive_of(wiring.new_writer()),
-        leap=partial(archive.advance_revisions, wiring.profile_writer),
+        after_restore=partial(archive.advance_revisions, wiring.profile_writer),
     )
 
 

@@ -54,6 +54,6 @@ def build(runtime: Runtime, archives: Sequence[Archive], check_pins: CheckPins) 
         collections=[collection for part in parts for collection in part.collections],
         workers=workers,
         erase=maintenance.eraser.erase,
-        leap=maintenance.resume_after_restore,
+        after_restore=maintenance.resume_after_restore,
         metrics=[metric for part in parts for metric in part.metrics],
     )

@@ -13,7 +13,7 @@ from typing import IO
 from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
-from mien_shared.infra.files import written_whole
+from mien_shared.infra.files import atomic_write
 from mien_shared.infra.settings import SettingsError
 
 _CHUNK_BYTES = 4 * 1024 * 1024
@@ -89,7 +89,7 @@ class Artifacts:
 
     async def get(self, path: str, sha256: str, destination: Path) -> None:
         """Downloads a file. The destination appears only if the checksum matches."""
-        with written_whole(destination) as file:
+        with atomic_write(destination) as file:
             async for chunk in self.stream(path, sha256):
                 await asyncio.to_thread(file.write, chunk)
             await asyncio.to_thread(os.fsync, file.fileno())  # or closing it would block the loop
@@ -130,7 +130,7 @@ class Artifacts:
         target = f"{self._root}/{path}"
         with _artifact_errors(path, "written to"):
             if isinstance(self._files, LocalFileSystem):
-                with written_whole(Path(target)) as file:
+                with atomic_write(Path(target)) as file:
                     shutil.copyfileobj(content, file)
             else:
                 upload = self._files.open(target, "wb")

@@ -15,7 +15,7 @@ _ABANDONED_AFTER_SECONDS = 3600
 
 
 @contextmanager
-def written_whole(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
+def atomic_write(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
     """Yields a file to write, which takes the name `path` only once it is complete and durable.
 
     On Linux it has no name until then, so even SIGKILL leaves nothing. Elsewhere a draft that was

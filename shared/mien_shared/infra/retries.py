@@ -34,9 +34,9 @@ async def retry_forever(name: str, attempt: Callable[[], Awaitable[T]]) -> T:
 
 
 async def run_periodically(
-    seconds: float, name: str, chore: Callable[[], Awaitable[object]]
+    seconds: float, name: str, task: Callable[[], Awaitable[object]]
 ) -> None:
-    """Run a chore until cancelled, with a rest after each run."""
+    """Runs a task until cancelled, and pauses for `seconds` after each run."""
     while True:
-        await retry_forever(name, chore)
+        await retry_forever(name, task)
         await asyncio.sleep(seconds)

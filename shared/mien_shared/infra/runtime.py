@@ -18,7 +18,7 @@ from mien_shared.infra.auth.signing import Signer
 from mien_shared.infra.backend import Backend
 from mien_shared.infra.bus.consumer import Handler, consume
 from mien_shared.infra.clock import Clock, system_clock
-from mien_shared.infra.erasure.progress import IN_TURN, Eraser, ErasureWorker
+from mien_shared.infra.erasure.progress import ERASURE_ORDER, Eraser, ErasureWorker
 from mien_shared.infra.llm.client import LlmClient
 from mien_shared.infra.retries import UnavailableError
 from mien_shared.infra.scorers.encoder import Encoder
@@ -76,7 +76,7 @@ class Runtime:
     async def _scrub(self) -> None:
         if self.backend.scrub:
             # An event stays in the file until each of its readers is past it.
-            for service in IN_TURN:
+            for service in ERASURE_ORDER:
                 if not await self.catch_up(service):
                     raise UnavailableError(f"the {service} service has events left to read")
             await self.backend.scrub()
@@ -105,7 +105,7 @@ class Archive:
     """Those after a given one, in order."""
     records_of: Callable[[str], AsyncIterator[list[Message]]]
     """One agent's, as the events that they once were."""
-    mend: Handler | None = None
+    backfill: Handler | None = None
     """Fills gaps in its own projections from such events, and calls no model."""
 
 
@@ -119,7 +119,7 @@ class Service:
     workers: Mapping[str, Worker]
     erase: Eraser
     archive: Archive | None = None
-    leap: Callable[[int], Awaitable[None]] | None = None
+    after_restore: Callable[[int], Awaitable[None]] | None = None
     """After a restore, raises all that it numbers by this much, past any number since given out."""
     metrics: Sequence[Callable[[], Awaitable[Iterable[Metric]]]] = ()
     """Each is asked at every scrape."""

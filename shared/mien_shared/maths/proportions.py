@@ -29,6 +29,6 @@ class Proportion(NamedTuple):
         return f"{self.estimate:.0%} of {self.trials:,} ({self.low:.0%} to {self.high:.0%})"
 
 
-def leaning(first: float, second: float) -> float:
+def win_score(first: float, second: float) -> float:
     """Returns 1 if the first score is greater, 0 if the second is, and 0.5 for a tie."""
     return 0.5 if abs(first - second) < 1e-6 else float(first > second)

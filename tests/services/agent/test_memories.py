@@ -6,7 +6,7 @@ import pytest
 
 from mien_learning.online.policies.collections import POLICY_HEADS
 from mien_shared.infra.store import fetch
-from tests.support.audience import brief, decide_many, mean_served, memory_of, note, teach
+from tests.support.audience import brief, decide_many, mean_served, memory_of, send_tags, teach
 from tests.support.harness import refusal
 
 NO_HOLDOUT = {"exploration": {"holdout": 0}}
@@ -37,7 +37,7 @@ async def test_regulars_who_disagree_each_get_their_own_taste_until_it_is_delete
 
     await mien.api.forget_taste("tutor", "terse")
     await memory_of(mien, "terse", lambda now: now.taste is None)
-    await note(mien, "terse", "more_humor", 1)
+    await send_tags(mien, "terse", "more_humor", 1)
     again = await memory_of(mien, "terse", lambda now: now.taste)
     everyones = (await mien.api.get_agent("tutor")).behavior_policy.traits
     assert again.taste["verbosity"] == pytest.approx(everyones["verbosity"], abs=0.11)
@@ -45,7 +45,7 @@ async def test_regulars_who_disagree_each_get_their_own_taste_until_it_is_delete
 
 async def test_one_users_taste_does_not_follow_them_into_company(mien):
     await mien.create(**NO_HOLDOUT)
-    await note(mien, "ann", "too_long")
+    await send_tags(mien, "ann", "too_long")
     await memory_of(mien, "ann", lambda now: now.items)
     turns = [
         await mien.api.decide("tutor", user_id=user, conversation_id="c")
@@ -58,7 +58,7 @@ async def test_one_users_taste_does_not_follow_them_into_company(mien):
 async def test_a_users_tag_ends_their_episode(mien):
     await mien.create(**NO_HOLDOUT)
     first = await mien.api.decide("tutor", user_id="ann", conversation_id="c")
-    await note(mien, "ann", "too_long", 1, conversation_id="c")
+    await send_tags(mien, "ann", "too_long", 1, conversation_id="c")
     await memory_of(mien, "ann", lambda now: now.taste)
     later = [await mien.api.decide("tutor", user_id="ann", conversation_id="c") for _ in range(2)]
     assert first.episode_id != later[0].episode_id == later[1].episode_id
@@ -90,17 +90,17 @@ async def test_a_saved_preference_is_quoted_for_its_user_alone(mien):
 
 async def test_an_implied_preference_obeys_bounds_and_stays_deleted_until_implied_again(mien):
     await mien.create(**NO_HOLDOUT)
-    await note(mien, "ann", "more_humor")
+    await send_tags(mien, "ann", "more_humor")
     (implied,) = (await memory_of(mien, "ann", lambda now: now.items)).items
     assert quoted_in(await mien.api.decide("tutor", user_id="ann")) == ["Enjoys humor"]
     await mien.api.update_agent("tutor", bounds={"humor": {"max": 0.4}})
     assert quoted_in(await mien.api.decide("tutor", user_id="ann")) == []
 
     await mien.api.delete_preference("tutor", "ann", implied.id)
-    await note(mien, "ann", "more_humor", 2)
+    await send_tags(mien, "ann", "more_humor", 2)
     await mien.drained()
     assert (await mien.api.list_preferences("tutor", "ann")).items == []
-    await note(mien, "ann", "more_humor", 1)
+    await send_tags(mien, "ann", "more_humor", 1)
     await memory_of(mien, "ann", lambda now: now.items == [implied])
 
 

@@ -5,7 +5,7 @@ from statistics import pstdev
 import pytest
 
 from mien import ApiError
-from tests.support.audience import brief, decide_many, mean_served, note, teach
+from tests.support.audience import brief, decide_many, mean_served, send_tags, teach
 from tests.support.provider import PROPOSAL, answers, says
 
 
@@ -66,7 +66,7 @@ async def test_a_failed_proposal_keeps_the_last_and_a_day_has_only_so_many(start
 async def test_a_copy_has_what_was_learned_and_nothing_of_any_user(mien):
     await mien.create(persona="You teach algebra.", metadata={"internal": 1})
     await mien.api.save_preference("tutor", "u1", "Call me Sam")
-    await note(mien, "u1", "too_serious")
+    await send_tags(mien, "u1", "too_serious")
     learned = await teach(mien, 200, brief)
     api = await owner(mien, "o1")
     with pytest.raises(ApiError, match="not featured"):

@@ -36,7 +36,7 @@ def with_random_adapter(workspace):
 
 
 async def test_llama_server_gives_the_same_greedy_tokens_as_peft(tmp_path, llama_server):
-    from mien_trainer.export.llama_architecture import Source, write_model
+    from mien_trainer.export.llama_architecture import ModelFolder, write_model
     from mien_trainer.export.sources import folder_of
     from mien_trainer.worker import export
     from mien_trainer.worker.loading import load_tokenizer
@@ -44,7 +44,7 @@ async def test_llama_server_gives_the_same_greedy_tokens_as_peft(tmp_path, llama
     workspace = workspace_for(tmp_path, "sft", [], order={"gguf": "f32"})
     model, tokenizer = with_random_adapter(workspace), load_tokenizer(SMALL_MODEL)
     export.run(workspace)
-    write_model(Source(folder_of(SMALL_MODEL)), None, tmp_path / "base.gguf", "f32")
+    write_model(ModelFolder(folder_of(SMALL_MODEL)), None, tmp_path / "base.gguf", "f32")
 
     def by_peft(prompt):
         inputs = tokenizer.apply_chat_template(
@@ -76,7 +76,7 @@ async def test_llama_server_gives_the_same_greedy_tokens_as_peft(tmp_path, llama
 
 
 def test_the_built_in_converter_refuses_what_it_does_not_handle(tmp_path, tiny_model):
-    from mien_trainer.export.llama_architecture import Source, write_model
+    from mien_trainer.export.llama_architecture import ModelFolder, write_model
 
     folder = shutil.copytree(tiny_model, tmp_path / "other")
     config = json.loads((folder / "config.json").read_text())
@@ -84,7 +84,7 @@ def test_the_built_in_converter_refuses_what_it_does_not_handle(tmp_path, tiny_m
         json.dumps(config | {"architectures": ["Qwen3ForCausalLM"]})
     )
     with pytest.raises(JobError, match=r"Qwen3ForCausalLM.*LlamaForCausalLM.*MIEN_LLAMA_CPP_DIR"):
-        write_model(Source(folder), None, tmp_path / "out.gguf", "f32")
+        write_model(ModelFolder(folder), None, tmp_path / "out.gguf", "f32")
 
 
 def test_llama_cpps_own_converter_is_preferred_and_gets_a_merged_model(tmp_path, tiny_model):

@@ -40,11 +40,11 @@ def ratings_that_prefer_short_answers():
 async def test_ratings_become_a_model_that_earns_its_place_and_can_be_rolled_back(
     processes, llama_server, variables, tmp_path
 ):
-    from mien_trainer.export.llama_architecture import Source, write_model
+    from mien_trainer.export.llama_architecture import ModelFolder, write_model
     from mien_trainer.export.sources import folder_of
 
     (folder := tmp_path / "served").mkdir()
-    write_model(Source(folder_of(SMALL_MODEL)), None, folder / "base.gguf", "q8_0")
+    write_model(ModelFolder(folder_of(SMALL_MODEL)), None, folder / "base.gguf", "q8_0")
     server = await llama_server("--models-dir", folder)
     up = await processes.mien("up", variables=variables).ready()
     api = AsyncClient(up.url, ADMIN_KEY)

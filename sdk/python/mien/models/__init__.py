@@ -77,6 +77,20 @@ from mien.models.feedback import (
     Signal,
     Source,
 )
+from mien.models.feedback_sources import (
+    Agreement,
+    Ask,
+    Asking,
+    AskRequest,
+    Form,
+    JudgeSettings,
+    JudgeStatus,
+    JudgeSummary,
+    Listening,
+    Reputation,
+    ReviewItem,
+    SignalSettings,
+)
 from mien.models.health import (
     Alert,
     AlertKind,
@@ -156,20 +170,6 @@ from mien.models.learning import (
     Tier,
     TraitChange,
     VersionName,
-)
-from mien.models.listening import (
-    Agreement,
-    Ask,
-    Asking,
-    AskRequest,
-    Form,
-    JudgeSettings,
-    JudgeStatus,
-    JudgeSummary,
-    Listening,
-    Reputation,
-    ReviewItem,
-    SignalSettings,
 )
 from mien.models.maintenance import Difference, Erasable, Erasure, NewErasure, NewReplay, Replay
 from mien.models.memories import Memory, NewPreference, Preference

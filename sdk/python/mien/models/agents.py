@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 
 from mien.models.base import AgentId, Id, Model, Name, Time
 from mien.models.choices import ChoiceSettings
+from mien.models.feedback_sources import Listening
 from mien.models.learning import Suggestion
-from mien.models.listening import Listening
 from mien.models.pins import Pins
 from mien.models.providers import Routing
 from mien.models.steering import TRAITS, ActionPolicy, Bounds, Exploration, Steering, TraitName

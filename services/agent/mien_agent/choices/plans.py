@@ -64,7 +64,7 @@ class ChoicePlan:
         count = len(request.candidates)
         by_scorer = sampling.uniform(count)
         if self.scorer:
-            scored = self.scorer.appraise(
+            scored = self.scorer.score(
                 ChoiceFeatures(request, encoder if self.scorer.encoder else None)
             )
             by_scorer = (sampling.exploring if self.explores else sampling.greedy)(scored)

@@ -16,7 +16,7 @@ from mien_shared.validation import validated
 
 
 def router(writer: Writer) -> APIRouter:
-    routes = api_router("/api/erasures", "upkeep")
+    routes = api_router("/api/erasures", "maintenance")
 
     @routes.post("", status_code=202, openapi_extra=takes(NewErasure))
     async def erase(caller: Authenticated, body: JsonBody) -> Erasure:

@@ -15,7 +15,7 @@ from mien_agent.rules.collections import lock_rules
 from mien_shared.events.states import AgentState
 from mien_shared.events.topics import AGENT_UPDATED
 from mien_shared.infra.auth.callers import Caller, Right
-from mien_shared.infra.auth.grants import end_grants, note_reuse
+from mien_shared.infra.auth.grants import end_grants, record_id_reuse
 from mien_shared.infra.erasure.tombstones import ErasedProblem, is_erased
 from mien_shared.infra.store import Transaction
 from mien_shared.problems import Problem
@@ -55,7 +55,7 @@ async def create(transaction: Transaction, new: NewAgent, **origin: Any) -> Agen
         updated_at=now,
     )
     if earlier:
-        await note_reuse(transaction, profile)
+        await record_id_reuse(transaction, profile)
     return _publish(transaction, profile)
 
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from mien.models import Erasure
 from mien_agent.profiles.collections import PROFILES
-from mien_shared.infra.erasure.progress import IN_TURN, begin
+from mien_shared.infra.erasure.progress import ERASURE_ORDER, begin
 from mien_shared.infra.erasure.tombstones import PURGES, tombstone_of
 from mien_shared.infra.store import Transaction, Writer
 from mien_shared.problems import Problem
@@ -29,7 +29,7 @@ class _NotPurgedError(Problem):
                 "chats. Unpin those, or choose another id",
             )
         else:
-            services = ", ".join(purge.waits_for if purge else IN_TURN)
+            services = ", ".join(purge.waits_for if purge else ERASURE_ORDER)
             cause = purge.failure if purge and purge.failure else f"waiting for {services}"
             detail = (
                 f"id: a deleted agent had it, and its data is still being removed ({cause}). "

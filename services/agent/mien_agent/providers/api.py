@@ -44,7 +44,7 @@ def router(
         provider = StoredProvider(
             **new.model_dump(exclude={"key"}),
             id=provider_id,
-            locked_key=signer.lock(new.key) if new.key else None,
+            locked_key=signer.encrypt(new.key) if new.key else None,
         )
 
         def needs_its_model(route: Route) -> bool:

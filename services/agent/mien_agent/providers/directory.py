@@ -45,7 +45,7 @@ class ProviderDirectory:
             self.from_environment = StoredProvider(
                 id=DEFAULT_PROVIDER,
                 url=settings.llm_url,
-                locked_key=runtime.signer.lock(key.get_secret_value()) if key else None,
+                locked_key=runtime.signer.encrypt(key.get_secret_value()) if key else None,
                 model=settings.llm_model,
             )
 
@@ -91,7 +91,7 @@ class ProviderDirectory:
             raise _not_set_up(f"There is no provider {name}", put, "MIEN_LLM_URL" * is_default)
         if not (model := route.model or provider.model):
             raise _not_set_up(f"No model is named for {name}", put, "MIEN_LLM_MODEL" * is_default)
-        key = provider.locked_key and self._runtime.signer.unlock(provider.locked_key)
+        key = provider.locked_key and self._runtime.signer.decrypt(provider.locked_key)
         if provider.locked_key and not key:
             raise _not_set_up(f"The key of {name} was stored under another MIEN_SIGNING_KEY", put)
         return Upstream(provider, Endpoint(provider.url, key, model, provider.timeout))

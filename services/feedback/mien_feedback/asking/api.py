@@ -16,7 +16,7 @@ from mien_feedback.intake.submissions import check_is_undamaged
 from mien_feedback.turns.turns import TURNS
 from mien_shared.infra.auth.callers import Caller, Right
 from mien_shared.infra.erasure.tombstones import is_erased
-from mien_shared.infra.store import Store, Transaction, Writer, fetch_once
+from mien_shared.infra.store import Store, Transaction, Writer, fetch_when
 from mien_shared.infra.web import Authenticated, JsonBody, api_router, takes
 from mien_shared.problems import Problem
 from mien_shared.validation import validated
@@ -81,8 +81,8 @@ async def _wait_until_counted(
     """Waits briefly for the consumer to count this reply, so that the answer includes it."""
     if issuing_agent(interaction_id):  # decisions' ids rise
         key = (agent_id, conversation_id)
-        await fetch_once(
+        await fetch_when(
             store, CONVERSATION_ACTIVITY, key, lambda chat: chat.newest_decision >= interaction_id
         )
     else:
-        await fetch_once(store, TURNS, (agent_id, interaction_id), lambda turn: turn.revision > 0)
+        await fetch_when(store, TURNS, (agent_id, interaction_id), lambda turn: turn.revision > 0)

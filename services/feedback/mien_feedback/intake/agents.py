@@ -4,7 +4,7 @@ from mien.models import Listening
 from mien.models.base import Time
 from mien.models.signals import RATINGS
 from mien_shared.infra.auth.callers import Caller, no_such_agent
-from mien_shared.infra.store import Collection, Store, Transaction, fetch, fetch_once
+from mien_shared.infra.store import Collection, Store, Transaction, fetch, fetch_when
 
 
 class KnownAgent(Listening):
@@ -47,7 +47,7 @@ async def agent_for(store: Store, caller: Caller, agent_id: str | None) -> Known
     """Returns an agent that the caller can reach, waiting briefly for one that was just created."""
     agent_id = agent_id or caller.only_agent()
     caller.require_scope(agent_id)
-    agent = await fetch_once(store, AGENTS, (agent_id,), lambda one: one.exists_for(caller))
+    agent = await fetch_when(store, AGENTS, (agent_id,), lambda one: one.exists_for(caller))
     if agent is None:
         raise no_such_agent(agent_id)
     return agent

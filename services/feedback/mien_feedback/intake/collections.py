@@ -7,7 +7,7 @@ from mien.models.base import Model, Time
 from mien_feedback.intake.signal_values import as_number
 from mien_shared.events.states import FeedbackState
 from mien_shared.infra.store import Collection
-from mien_shared.maths.policy.tags import notes_in
+from mien_shared.maths.policy.tags import tag_directions
 
 
 class StoredFeedback(FeedbackState):
@@ -32,7 +32,7 @@ class StoredFeedback(FeedbackState):
         redacted = {
             "comment": None,
             "correction": None,
-            "tags": [tag for tag in self.tags if notes_in([tag])],
+            "tags": [tag for tag in self.tags if tag_directions([tag])],
             "metadata": kept if self.is_derived else None,
             "signal": self.signal and as_number(self.signal),
         }

@@ -37,7 +37,7 @@ async def record_turns(
             is_first = not turn.revision
             turn.update(interaction)
             if interaction.is_erased:
-                await note_erased(transaction, interaction)
+                await record_erased_targets(transaction, interaction)
             is_due = turn.can_be_rated and not turn.is_assessed
             if is_due:
                 await _assess(transaction, turn, interaction)
@@ -46,7 +46,7 @@ async def record_turns(
     return new_turns
 
 
-async def note_erased(transaction: Transaction, one: InteractionState) -> None:
+async def record_erased_targets(transaction: Transaction, one: InteractionState) -> None:
     """Notes an erased interaction's ids, so that feedback on them is stored without its text."""
     for id_ in (one.interaction_id, one.draw and one.draw.episode_id, one.conversation_id):
         if id_:

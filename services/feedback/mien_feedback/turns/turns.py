@@ -7,7 +7,7 @@ from pydantic import Field
 
 from mien.models import Item, Redaction, Step
 from mien.models.base import Model, Time
-from mien.models.listening import MOST_PARTS_JUDGED
+from mien.models.feedback_sources import MOST_PARTS_JUDGED
 from mien_shared.events.states import InteractionState
 from mien_shared.infra.llm.messages import INSTRUCTING_ROLES, Message, digest_of, text_of
 from mien_shared.infra.store import Collection

@@ -13,7 +13,7 @@ from mien_learning.online.evidence.agent_stats import agent_stats_for
 from mien_learning.online.evidence.judgements import RECEIPTS
 from mien_shared.infra.auth.callers import Right
 from mien_shared.infra.runtime import Runtime
-from mien_shared.infra.store import fetch_many, fetch_once
+from mien_shared.infra.store import fetch_many, fetch_when
 from mien_shared.infra.web import AgentPath, Authenticated, api_router
 from mien_shared.problems import Problem
 
@@ -54,7 +54,7 @@ def router(runtime: Runtime) -> APIRouter:
         """
         caller.require(Right.READ)
         stats = await agent_stats_for(store, caller, agent_id)
-        if receipt := await fetch_once(store, RECEIPTS, (agent_id, id_), bool):
+        if receipt := await fetch_when(store, RECEIPTS, (agent_id, id_), bool):
             return await status_of_feedback(store, stats, receipt)
         raise Problem(404, f"id: learning has not seen {id_}, or not yet")
 

@@ -4,7 +4,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 
 from mien_learning.offline.jobs.collections import JOBS
 from mien_shared.infra.bus.dead_letters import DEAD_LETTERS
-from mien_shared.infra.erasure.progress import ERASURE_TASKS, IN_TURN
+from mien_shared.infra.erasure.progress import ERASURE_ORDER, ERASURE_TASKS
 from mien_shared.infra.runtime import Runtime
 from mien_shared.infra.store.collection import BY_KEY, key_range
 
@@ -24,7 +24,8 @@ async def gauges_of(runtime: Runtime) -> list[Metric]:
         jobs.add_metric([state], len(found.rows))
     letters = await store.scan(DEAD_LETTERS, BY_KEY, key_range(), _MOST_COUNTED)
     tasks = [
-        await store.scan(ERASURE_TASKS, BY_KEY, key_range(name), _MOST_COUNTED) for name in IN_TURN
+        await store.scan(ERASURE_TASKS, BY_KEY, key_range(name), _MOST_COUNTED)
+        for name in ERASURE_ORDER
     ]
     erasures = sum(len(each.rows) for each in tasks)
     return [

@@ -29,7 +29,7 @@ _Q8_BLOCK = 32
 
 
 @dataclass(frozen=True)
-class Source:
+class ModelFolder:
     """A base model's folder, in Hugging Face's layout."""
 
     folder: Path
@@ -96,7 +96,7 @@ class Lora:
         }
 
 
-def write_model(source: Source, lora: Lora | None, path: Path, kind: GgufType) -> None:
+def write_model(source: ModelFolder, lora: Lora | None, path: Path, kind: GgufType) -> None:
     """Writes the model with its tokenizer and chat template, and any adapter merged in."""
     writer = gguf.GGUFWriter(path, "llama", use_temp_file=True)
     _describe_shape(writer, source.config)
@@ -114,7 +114,7 @@ def write_model(source: Source, lora: Lora | None, path: Path, kind: GgufType) -
     _finish(writer)
 
 
-def write_adapter(source: Source, lora: Lora, path: Path) -> None:
+def write_adapter(source: ModelFolder, lora: Lora, path: Path) -> None:
     """Writes the adapter alone, for llama-server's --lora."""
     writer = gguf.GGUFWriter(path, "llama")
     writer.add_type(gguf.GGUFType.ADAPTER)
@@ -147,7 +147,7 @@ def _describe_shape(writer: Any, config: dict[str, Any]) -> None:
     writer.add_rope_freq_base(config["rope_theta"])
 
 
-def _add_tokenizer(writer: Any, source: Source) -> None:
+def _add_tokenizer(writer: Any, source: ModelFolder) -> None:
     tokenizer, settings = source.json("tokenizer.json"), source.json("tokenizer_config.json")
     splitter = tokenizer.get("pre_tokenizer") or {}
     steps = tuple(step.get("type") for step in splitter.get("pretokenizers", [splitter]))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mien.models import GgufType
 from mien_shared.events.jobs import FILE_NAMES
-from mien_trainer.export.llama_architecture import Lora, Source, write_adapter, write_model
+from mien_trainer.export.llama_architecture import Lora, ModelFolder, write_adapter, write_model
 from mien_trainer.export.sources import folder_of
 from mien_trainer.workspace import JobError, Workspace
 
@@ -27,7 +27,7 @@ def run(workspace: Workspace) -> None:
     ):
         _convert_with_llama_cpp(Path(script), base, workspace, partial_file, kind)
     else:
-        source, lora = Source(folder_of(base)), Lora(candidate)
+        source, lora = ModelFolder(folder_of(base)), Lora(candidate)
         write_adapter(source, lora, partial_file)
         partial_file.replace(candidate / FILE_NAMES["gguf_adapter"])
         write_model(source, lora, partial_file, kind)

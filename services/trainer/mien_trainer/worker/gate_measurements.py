@@ -8,7 +8,7 @@ from random import Random
 
 from mien.models import Sample
 from mien_shared.events.jobs import Evidence, JobOrder, Probe
-from mien_shared.maths.proportions import leaning
+from mien_shared.maths.proportions import win_score
 from mien_trainer.examples import Chat, Row, prompts_in, rows_in, text_in, with_persona
 from mien_trainer.worker import judges
 from mien_trainer.worker.generation import AdapterGenerator
@@ -51,8 +51,8 @@ def _measure_reward_model(model: RewardModel, rows: Sequence[Row]) -> Evidence:
     """Measures whether a reward model ranks each held-out pair rightly, and whether length does."""
     pairs = [(row["prompt"], [text_in(row, "chosen"), text_in(row, "rejected")]) for row in rows]
     return Evidence(
-        preferences=[leaning(*model.score(prompt, replies)) for prompt, replies in pairs],
-        longer_wins=[leaning(*map(len, replies)) for _, replies in pairs],
+        preferences=[win_score(*model.score(prompt, replies)) for prompt, replies in pairs],
+        longer_wins=[win_score(*map(len, replies)) for _, replies in pairs],
     )
 
 
@@ -66,12 +66,12 @@ def _preferences(generator: AdapterGenerator, rows: Sequence[Row]) -> list[float
         return candidate - serving
 
     if not rows or "chosen" in rows[0]:
-        return [leaning(gain(row, "chosen"), gain(row, "rejected")) for row in rows]
+        return [win_score(gain(row, "chosen"), gain(row, "rejected")) for row in rows]
     if "label" not in rows[0]:
-        return [leaning(gain(row, "completion"), 0) for row in rows]
+        return [win_score(gain(row, "completion"), 0) for row in rows]
     good, bad = ([row for row in rows if row["label"] == label] for label in (True, False))
     return [
-        leaning(gain(up, "completion"), gain(down, "completion"))
+        win_score(gain(up, "completion"), gain(down, "completion"))
         for up, down in zip(good, bad, strict=False)
     ]
 

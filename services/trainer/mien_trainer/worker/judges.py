@@ -12,7 +12,7 @@ from mien.models.base import Model
 from mien_shared.infra.llm.client import Endpoint, LlmClient, LlmError
 from mien_shared.infra.llm.structured_output import ask
 from mien_shared.infra.settings import Settings
-from mien_shared.maths.proportions import leaning
+from mien_shared.maths.proportions import win_score
 from mien_trainer.examples import Chat
 
 _TASK = """You compare two replies of an AI agent to the same `conversation`. Say which is more \
@@ -72,7 +72,7 @@ async def _in_both_orders(
             except LlmError as error:
                 print(f"The judge {error}")
                 return None
-    return leaning(*found)
+    return win_score(*found)
 
 
 def of_equal_length(first: str, second: str) -> tuple[str, str]:

@@ -65,7 +65,7 @@ async def end_grants(
             transaction.put(KEYS, key)
 
 
-async def note_reuse(transaction: Transaction, agent: AgentState) -> None:
+async def record_id_reuse(transaction: Transaction, agent: AgentState) -> None:
     """Records that a deleted agent's id now belongs to this new agent."""
     access = await transaction.edit(AGENT_ACCESS, agent.id)
     access.epoch, access.is_deleted, access.reused_at = agent.epoch, False, agent.created_at

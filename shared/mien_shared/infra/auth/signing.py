@@ -40,11 +40,11 @@ class Signer:
         cipher_key = hmac.digest(secret.encode(), b"stored secrets", hashlib.sha256)
         self._cipher = Fernet(base64.urlsafe_b64encode(cipher_key))
 
-    def lock(self, secret: str) -> str:
+    def encrypt(self, secret: str) -> str:
         """Encrypts a secret for storage, so that a copy of the database reveals no key."""
         return self._cipher.encrypt(secret.encode()).decode()
 
-    def unlock(self, locked: str) -> str | None:
+    def decrypt(self, locked: str) -> str | None:
         """Decrypts a stored secret. Returns None if it was encrypted under another signing key."""
         try:
             return self._cipher.decrypt(locked).decode()

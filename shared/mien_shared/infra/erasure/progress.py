@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 Eraser = Callable[[Sweep], Awaitable[None]]
 """Removes one service's erased rows. It must be safe to stop at any point and run again."""
-IN_TURN = ("agent", "feedback", "learning")
+ERASURE_ORDER = ("agent", "feedback", "learning")
 """The order in which services erase.
 
 Each learns from the events of those before it which replies were the user's, and which text to
@@ -67,10 +67,10 @@ async def begin(
     transaction: Transaction, erasure: Erasure, records: Collection[Erasure] = ERASURES
 ) -> None:
     """Stores an erasure, or with `PURGES` a purge, and assigns its first tasks."""
-    erasure.waits_for, is_purge = list(IN_TURN), records is PURGES
+    erasure.waits_for, is_purge = list(ERASURE_ORDER), records is PURGES
     save(transaction, erasure, records)
     # A trainer that came to a purge late would take the new agent's jobs for the old one's.
-    for service in (IN_TURN[0],) if is_purge else (IN_TURN[0], _NOT_AWAITED):
+    for service in (ERASURE_ORDER[0],) if is_purge else (ERASURE_ORDER[0], _NOT_AWAITED):
         await transaction.replace(
             ERASURE_TASKS,
             ErasureTask(
@@ -114,7 +114,7 @@ class ErasureWorker:
         due = [one async for page in pages for one in page if (one.retry_at or now) <= now]
         if not due:
             return False
-        if self.catch_up and service in IN_TURN[1:] and not await self.catch_up(service):
+        if self.catch_up and service in ERASURE_ORDER[1:] and not await self.catch_up(service):
             return False
         fresh = [one for one in due if not one.retry_at]
         batch = [one for one in fresh if one.is_purge == fresh[0].is_purge][:_ERASURES_PER_SWEEP]
@@ -139,7 +139,7 @@ class ErasureWorker:
         """Repeats the sweep until a pass changes no row."""
         service, is_purge = self.writer.service, tasks[0].is_purge
         erased = Tombstones(frozenset(task.erasure_id for task in tasks))
-        if service == IN_TURN[0] and self.catch_up:
+        if service == ERASURE_ORDER[0] and self.catch_up:
             await asyncio.sleep(_IN_FLIGHT_GRACE.total_seconds())
         while True:
             sweep = Sweep(self.writer, erased, is_purge)
@@ -149,7 +149,7 @@ class ErasureWorker:
                 rows += sweep.rows
             if not sweep.rows.total():
                 break
-        if self.scrub and service == IN_TURN[-1] and not is_purge:
+        if self.scrub and service == ERASURE_ORDER[-1] and not is_purge:
             try:
                 await self.scrub()
             except UnavailableError as error:
@@ -204,7 +204,7 @@ async def _complete(tasks: list[ErasureTask], rows: Counter[str], transaction: T
 async def stuck_erasures(store: Store, now: datetime) -> dict[str, str]:
     """Returns a message for each erasure that has failed or waited too long, by its id."""
     stuck = {}
-    for service in IN_TURN:
+    for service in ERASURE_ORDER:
         pages = fetch_pages(store, ERASURE_TASKS, BY_KEY, (service,))
         for task in [one async for page in pages for one in page]:
             cause = None

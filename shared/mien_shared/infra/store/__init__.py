@@ -7,9 +7,9 @@ from mien_shared.infra.store.reads import (
     fetch,
     fetch_due,
     fetch_many,
-    fetch_once,
     fetch_page,
     fetch_pages,
+    fetch_when,
 )
 from mien_shared.infra.store.transaction import Transaction, Writer
 
@@ -22,7 +22,7 @@ __all__ = [
     "fetch",
     "fetch_due",
     "fetch_many",
-    "fetch_once",
     "fetch_page",
     "fetch_pages",
+    "fetch_when",
 ]

@@ -36,7 +36,7 @@ def key_range(*prefix: Part) -> tuple[str, str]:
     return start + _SEPARATOR, start + chr(ord(_SEPARATOR) + 1)
 
 
-def spelt_out(key: str) -> str:
+def readable_key(key: str) -> str:
     """Returns an encoded key with spaces between its parts, for people to read."""
     return key.replace(_SEPARATOR, " ")
 

@@ -18,7 +18,7 @@ async def fetch(store: Store, collection: Collection[M], *key: Part) -> M | None
     return collection.read(rows[0].text) if rows else None
 
 
-async def fetch_once(
+async def fetch_when(
     store: Store, collection: Collection[M], key: tuple[Part, ...], holds: Callable[[M], bool]
 ) -> M | None:
     """Returns the row as soon as `holds` is true of it, or None after about a second.

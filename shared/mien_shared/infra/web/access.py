@@ -17,7 +17,7 @@ async def admit(request: Request) -> Caller:
     scheme, _, credential = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not credential.strip():
         raise Problem(401, "Authorization: send the header `Authorization: Bearer KEY`")
-    authenticator: Authenticator = request.app.state.gate
+    authenticator: Authenticator = request.app.state.authenticator
     caller = request.scope["caller"] = await authenticator.admit(credential.strip())
     return caller
 

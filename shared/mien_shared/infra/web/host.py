@@ -33,7 +33,7 @@ async def host(
     """An ASGI app for the services, whose workers run for as long as the context is open."""
     app = _build_app(runtime, services)
     app.state.runtime = runtime
-    app.state.gate = Authenticator(runtime, admin_secrets)
+    app.state.authenticator = Authenticator(runtime, admin_secrets)
     app.openapi = cache(openapi)  # type: ignore[method-assign]
     tasks = [
         asyncio.create_task(_supervise(runtime, name, worker), name=name)

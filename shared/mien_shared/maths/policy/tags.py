@@ -28,7 +28,7 @@ def tag_name(spelling: str) -> str:
     return re.sub(r"[\s-]+", "_", spelling.strip().casefold())
 
 
-def notes_in(tags: Iterable[str]) -> dict[str, int]:
+def tag_directions(tags: Iterable[str]) -> dict[str, int]:
     """Returns 1 for each trait that the tags ask for more of, and -1 for less.
 
     Tags that disagree cancel.

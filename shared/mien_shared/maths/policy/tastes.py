@@ -19,9 +19,9 @@ _Variance = Annotated[float, Field(ge=1e-6, le=1e6)]
 class Taste(NamedTuple):
     """One user's evidence on one trait's slope and curvature, in information form."""
 
-    slope_leeway: _Variance
+    slope_prior_variance: _Variance
     """The prior variance of a user's slope around that of the agent's audience."""
-    curvature_leeway: _Variance
+    curvature_prior_variance: _Variance
     slope_shift: Coefficient
     curvature_shift: Coefficient
     slope_precision: Coefficient
@@ -59,9 +59,9 @@ def personal_belief(belief: Belief, weighted: Iterable[tuple[Taste, float]]) -> 
     first = tastes[0][0]
     try:
         a, b, d = _inverse(
-            belief.slope_variance + first.slope_leeway,
+            belief.slope_variance + first.slope_prior_variance,
             belief.covariance,
-            belief.curvature_variance + first.curvature_leeway,
+            belief.curvature_variance + first.curvature_prior_variance,
         )
         for_slope = a * belief.slope + b * belief.curvature
         for_curvature = b * belief.slope + d * belief.curvature

@@ -95,7 +95,7 @@ class Scorer:
     spread: float = 1.0
     """How much the best candidate is believed to depend on the context."""
 
-    def appraise(self, features: ChoiceFeatures) -> "ScoredChoice":
+    def score(self, features: ChoiceFeatures) -> "ScoredChoice":
         """Runs the network on one choice's candidates."""
         context = self.contexts.matrix([features.context])
         output = self.network.run(

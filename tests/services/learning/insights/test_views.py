@@ -207,5 +207,5 @@ async def test_static_files_need_no_key_and_lead_nowhere_else(mien):
     assert "unsafe" not in page.headers["content-security-policy"]
     again = await mien.call("GET", "/", key=None, **{"If-None-Match": page.headers["etag"]})
     assert again.status_code == 304
-    for path in ("/console/%2E%2E/api.py", "/console/lib/api.js", "/console/%00"):
+    for path in ("/console/%2E%2E/api.py", "/console/api.py", "/console/%00"):
         refusal(await mien.call("GET", path, key=None), 404)

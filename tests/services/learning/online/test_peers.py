@@ -2,7 +2,7 @@
 
 from mien_learning.online.style.archetypes import ARCHETYPES
 from mien_shared.infra.store import fetch
-from tests.support.audience import brief, note, teach
+from tests.support.audience import brief, send_tags, teach
 from tests.support.waiting import eventually
 
 
@@ -39,7 +39,7 @@ async def test_a_newcomer_starts_from_its_archetype_unless_its_owner_says_otherw
 
 async def test_an_owners_tags_reach_the_archetype(mien):
     await mien.create("first", archetype="coach", owner_id="o1")
-    await note(mien, "o1", "too_long", agent_id="first")
+    await send_tags(mien, "o1", "too_long", agent_id="first")
     await pooled(mien, 1)
     assert await start_of(mien, "second", owner_id="o1") < 0.5
 

@@ -17,7 +17,7 @@ from mien_shared.infra.clock import EPOCH
 from mien_shared.maths.policy.bounds import GovernedSettings, as_ranges
 from mien_shared.maths.policy.policy import HOLDOUT, Policy
 from mien_shared.maths.policy.serving import PolicySampler
-from tests.support.audience import brief, decide_many, mean_served, note, teach
+from tests.support.audience import brief, decide_many, mean_served, send_tags, teach
 from tests.support.waiting import eventually
 
 UNIT, TRAIT = st.floats(0, 1), st.sampled_from(TRAITS)
@@ -128,7 +128,7 @@ async def test_a_trait_moves_no_further_in_a_day_than_its_limit(mien):
     await mien.create(max_daily_change=0.1, owner_id="boss", exploration={"holdout": 0})
     for hours, floor in ((0, 0.4), (20, 0.4), (6, 0.3), (10, 0.3)):
         mien.clock.advance(hours=hours)
-        await note(mien, "boss", "too_long")
+        await send_tags(mien, "boss", "too_long")
         assert min(one.traits["verbosity"] for one in await decide_many(mien, 20)) == floor
 
 

@@ -4,26 +4,26 @@ import pytest
 
 from mien_learning.online.style.learner import LEARNERS
 from mien_shared.infra.store import fetch
-from mien_shared.maths.policy.tags import notes_in
-from tests.support.audience import brief, decide_many, mean_served, note, teach
+from mien_shared.maths.policy.tags import tag_directions
+from tests.support.audience import brief, decide_many, mean_served, send_tags, teach
 from tests.support.harness import refusal
 
 EMOJI = {"emoji": {"low": "Use no emoji.", "high": "Use {many} emoji"}}
 
 
 def test_tags_name_a_trait_and_a_direction():
-    assert notes_in(["Too long", "more-humor", "less_emoji", "wrong"]) == {
+    assert tag_directions(["Too long", "more-humor", "less_emoji", "wrong"]) == {
         "verbosity": -1,
         "humor": 1,
         "emoji": -1,
     }
-    assert notes_in(["too_long", "too_short"]) == {}
+    assert tag_directions(["too_long", "too_short"]) == {}
 
 
 async def test_three_tags_from_the_owner_change_the_next_reply_and_can_be_taken_back(mien):
     await mien.create(owner_id="boss")
     before = await teach(mien, 200, lambda traits: traits["verbosity"] > 0.55)
-    ids = await note(mien, "boss", "too_long", conversation_id="endless")
+    ids = await send_tags(mien, "boss", "too_long", conversation_id="endless")
     reply = await mien.api.decide("tutor", user_id="boss", conversation_id="endless")
     assert reply.traits["verbosity"] <= before.traits["verbosity"] - 0.2
     assert (
@@ -39,11 +39,11 @@ async def test_an_owners_tags_weigh_more_than_a_users_and_the_latest_win(mien):
     moved = {}
     for agent_id, user_id in (("theirs", "u1"), ("tutor", "boss")):
         await mien.create(agent_id, owner_id="boss", exploration={"enabled": False, "holdout": 0})
-        await note(mien, user_id, "more_humor", 2, agent_id)
+        await send_tags(mien, user_id, "more_humor", 2, agent_id)
         moved[user_id] = (await mien.api.get_agent(agent_id)).behavior_policy.traits["humor"]
     assert moved == {"u1": 0.5, "boss": 0.9}
-    await note(mien, "boss", "more_humor", 8)
-    await note(mien, "boss", "too_silly", 2)
+    await send_tags(mien, "boss", "more_humor", 8)
+    await send_tags(mien, "boss", "too_silly", 2)
     assert (await mien.api.get_agent("tutor")).behavior_policy.traits["humor"] <= 0.8
     await mien.api.update_agent("tutor", traits={"humor": 0.1})
     await mien.policy("tutor", lambda policy: policy.traits["humor"] == 0.1)

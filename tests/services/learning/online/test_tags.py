@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.audience import decide_many, note, teach
+from tests.support.audience import decide_many, send_tags, teach
 from tests.support.chats import reply_to, user
 
 
@@ -26,7 +26,7 @@ async def test_the_owners_tag_is_a_step_from_the_best_guess_whatever_was_drawn(m
 
 async def test_withdrawing_the_owners_tag_takes_back_its_step(mien):
     await mien.create(owner_id="boss")
-    first, _ = await note(mien, "boss", "too-long", times=2)
+    first, _ = await send_tags(mien, "boss", "too-long", times=2)
     assert (await mien.learned_from(2)).traits["verbosity"] == 0.1
     await mien.api.withdraw_feedback(first)
     await mien.policy("tutor", lambda policy: policy.traits["verbosity"] == 0.3)
@@ -35,7 +35,7 @@ async def test_withdrawing_the_owners_tag_takes_back_its_step(mien):
 async def test_a_users_tag_is_one_step_and_only_for_them(mien):
     first = await mien.create(exploration={"holdout": 0})
     await teach(mien, 20, lambda _: True)
-    await note(mien, "u", "too_long", times=1)
+    await send_tags(mien, "u", "too_long", times=1)
     await mien.drained()
     taste = (await mien.api.list_preferences("tutor", "u")).taste
     assert taste["verbosity"] in (0.3, 0.4)
@@ -84,5 +84,5 @@ async def test_a_comment_and_tags_add_to_a_thumb_until_another_replaces_it(mien)
 
 async def test_a_tag_is_found_however_it_is_spelt(mien):
     await mien.create()
-    await note(mien, "u", "Too-Long", times=1)
+    await send_tags(mien, "u", "Too-Long", times=1)
     assert len((await mien.api.list_feedback("tutor", tag="too long")).items) == 1

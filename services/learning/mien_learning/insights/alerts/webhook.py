@@ -39,8 +39,10 @@ class WebhookSender:
     async def set_webhook(self, url: str) -> CreatedWebhook:
         secret = _SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
         shown = Webhook(host=httpx.URL(url).netloc.decode(), created_at=self._writer.clock())
-        lock = self._signer.lock
-        stored = StoredWebhook(**dict(shown), locked_url=lock(url), locked_secret=lock(secret))
+        encrypt = self._signer.encrypt
+        stored = StoredWebhook(
+            **dict(shown), locked_url=encrypt(url), locked_secret=encrypt(secret)
+        )
         await self._writer.run(lambda transaction: transaction.replace(WEBHOOKS, stored))
         return CreatedWebhook(**dict(shown), secret=secret)
 
@@ -62,7 +64,7 @@ class WebhookSender:
     ) -> str | None:
         """Sends one event. Returns why it failed, or None if it got through."""
         now = self._writer.clock()
-        url, secret = map(self._signer.unlock, (webhook.locked_url, webhook.locked_secret))
+        url, secret = map(self._signer.decrypt, (webhook.locked_url, webhook.locked_secret))
         if url and secret:
             body = json.dumps({"type": type_, "timestamp": now.isoformat(), "data": data})
             failure = await _post(url, body, _headers(secret, id_, int(now.timestamp()), body))

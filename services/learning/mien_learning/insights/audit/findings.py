@@ -10,12 +10,12 @@ GRACE = timedelta(minutes=1)
 _EXAMPLES_SHOWN = 5
 
 _REMEDIES: dict[AuditCheck, str] = {
-    "store_unwritable": "Free some space on the store's disk, or mend the store. Until then, "
+    "store_unwritable": "Free some space on the store's disk, or repair the store. Until then, "
     "votes and decisions get a 503",
     "erasure_stuck": "Mend the cause. Mien keeps trying, and `mien erasures list` shows its state",
     "stalled": "Run `mien status`, and read the log of the service that is behind. Nothing is lost",
     "lagging": "If it does not catch up, run another replica of that service",
-    "dead_letters": "Read their reasons with `mien dead-letters list`, mend their producer, "
+    "dead_letters": "Read their reasons with `mien dead-letters list`, fix their producer, "
     "and then retry or discard them",
     "learning_off": "Resume the agent, or set its `autonomy` to `auto`",
     "nothing_to_learn_from": "Reply through the gateway, or ask for a decision before each reply "

@@ -16,7 +16,7 @@ from mien_shared.validation import validated
 
 
 def router(store: Store, replayer: Replayer) -> APIRouter:
-    routes = api_router("/api/learning/replays", "upkeep")
+    routes = api_router("/api/learning/replays", "maintenance")
 
     @routes.post("", status_code=202, openapi_extra=takes(NewReplay))
     async def replay(caller: Authenticated, body: JsonBody) -> Replay:

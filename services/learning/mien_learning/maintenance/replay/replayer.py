@@ -99,8 +99,8 @@ class Replayer:
     ) -> None:
         inbox = await Inbox.of_messages(transaction, messages)
         for archive in self._archives:
-            if archive.mend:
-                await archive.mend(transaction, inbox)
+            if archive.backfill:
+                await archive.backfill(transaction, inbox)
 
     async def _let_consumer_catch_up(self, rebuild: Rebuild, agent_id: str) -> None:
         """Waits for the consumer, so that records in flight are not reported as differences."""

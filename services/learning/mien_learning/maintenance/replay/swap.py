@@ -15,7 +15,7 @@ from mien_learning.maintenance.replay.projection_diff import PROJECTION_DIFFS, P
 from mien_learning.online.evidence.agent_stats import AGENT_STATS
 from mien_shared.infra.retries import UnavailableError
 from mien_shared.infra.store import Store, Transaction, Writer
-from mien_shared.infra.store.collection import BY_KEY, key_range, spelt_out
+from mien_shared.infra.store.collection import BY_KEY, key_range, readable_key
 from mien_shared.infra.store.protocol import Row
 
 T = TypeVar("T")
@@ -90,7 +90,7 @@ class Swap:
                 fields = sorted(
                     name for name in live | rebuilt if live.get(name) != rebuilt.get(name)
                 )
-                difference.examples.append(f"{spelt_out(key)}: {', '.join(fields)}")
+                difference.examples.append(f"{readable_key(key)}: {', '.join(fields)}")
 
     async def _swap(
         self, diff: ProjectionDiff[Any], keys: list[str], transaction: Transaction

@@ -35,7 +35,7 @@ def fallback(log: ChoiceLog, features: ChoiceFeatures) -> Picker:
 
 def scored_by(scorer: Scorer) -> Policy:
     """Returns the scorer's policy as it would be served, including exploration."""
-    return lambda _, features: sampling.exploring(scorer.appraise(features))
+    return lambda _, features: sampling.exploring(scorer.score(features))
 
 
 class ChoiceLogs:
@@ -89,6 +89,6 @@ class ChoiceLogs:
             refit(half, _RANK, None) if half else None for half in (examples[1::2], examples[::2])
         ]
         return [
-            model.appraise(features) if (model := models[at % 2]) else None
+            model.score(features) if (model := models[at % 2]) else None
             for at, features in enumerate(self.features)
         ]

@@ -12,7 +12,7 @@ from mien_learning.offline.jobs.triggers import JobTrigger
 from mien_learning.online.evidence.agent_stats import agent_stats_for
 from mien_learning.online.experiments.collections import EXPERIMENTS
 from mien_shared.infra.auth.callers import Caller, Right, no_such_agent
-from mien_shared.infra.store import Transaction, Writer, fetch, fetch_once
+from mien_shared.infra.store import Transaction, Writer, fetch, fetch_when
 from mien_shared.infra.web import AgentPath, Authenticated, JsonBody, Paged, api_router, takes
 from mien_shared.problems import Problem
 from mien_shared.validation import validated
@@ -26,7 +26,7 @@ def router(writer: Writer, trigger: JobTrigger) -> APIRouter:
     async def training_state_for(caller: Caller, agent_id: str, right: Right) -> TrainingState:
         caller.require(right)
         await agent_stats_for(store, caller, agent_id)
-        if training := await fetch_once(store, TRAINING_STATES, (agent_id,), bool):
+        if training := await fetch_when(store, TRAINING_STATES, (agent_id,), bool):
             return training
         raise no_such_agent(agent_id)
 

@@ -19,7 +19,7 @@ from mien_learning.online.evidence.anonymous_raters import AnonymousWindow
 from mien_learning.online.evidence.counts import Count
 from mien_shared.infra.auth.callers import Caller, no_such_agent
 from mien_shared.infra.retries import HeldError
-from mien_shared.infra.store import Collection, Store, Transaction, fetch_once
+from mien_shared.infra.store import Collection, Store, Transaction, fetch_when
 from mien_shared.maths.policy.bounds import GovernedSettings
 from mien_shared.maths.policy.policy import HOLDOUT
 
@@ -170,6 +170,6 @@ async def agent_stats_for(store: Store, caller: Caller, agent_id: str) -> AgentS
     def is_reached(stats: AgentStats) -> bool:
         return not stats.is_deleted and caller.reaches(agent_id, stats.owner_id)
 
-    if stats := await fetch_once(store, AGENT_STATS, (agent_id,), is_reached):
+    if stats := await fetch_when(store, AGENT_STATS, (agent_id,), is_reached):
         return stats
     raise no_such_agent(agent_id)

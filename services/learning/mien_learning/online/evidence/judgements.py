@@ -15,7 +15,7 @@ from mien_learning.online.evidence.rewards import PEOPLE, Tally, tally_of
 from mien_shared.events.states import FeedbackState
 from mien_shared.infra.store import Collection, Store, fetch_pages
 from mien_shared.infra.store.collection import BY_KEY
-from mien_shared.maths.policy.tags import notes_in
+from mien_shared.maths.policy.tags import tag_directions
 
 Kind = Literal["reply", "episode", "conversation"]
 
@@ -108,7 +108,9 @@ class Judgement(Model):
             is_counted=feedback.value is not None or signal is None,
             occurred=confidence * feedback.signal.has_occurred if feedback.signal else None,
             is_addition=feedback.is_addition,
-            tags=notes_in(feedback.tags) if feedback.confidence != 0 and feedback.trust else {},
+            tags=tag_directions(feedback.tags)
+            if feedback.confidence != 0 and feedback.trust
+            else {},
         )
 
     @property

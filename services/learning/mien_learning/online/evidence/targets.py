@@ -10,7 +10,7 @@ from pydantic import Field
 
 from mien.models import Draw, Occasion
 from mien.models.base import Model, Time
-from mien.models.listening import MOST_PARTS_JUDGED
+from mien.models.feedback_sources import MOST_PARTS_JUDGED
 from mien_learning.online.evidence.baselines import EpisodeBaselines
 from mien_learning.online.evidence.counts import Count
 from mien_learning.online.evidence.judgements import OWNER, Kind

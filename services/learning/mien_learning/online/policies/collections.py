@@ -25,8 +25,9 @@ class LearnerCounters(Model):
     epoch: int = 0
     has_fallen_back: bool = False
     learned: dict[str, float] | None = None
+    proven_in: int | None = None
     owner_tags: OwnerTags = Field(default_factory=dict)
-    """This and `learned` depend on when versions were made, so a replay can't rebuild them."""
+    """These last three depend on when versions were made, so a replay can't rebuild them."""
 
 
 class PolicyHead(Model):

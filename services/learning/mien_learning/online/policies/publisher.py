@@ -63,7 +63,11 @@ class Publisher:
         self.pins = policy.pins if policy and goes_on else Pins()
         self.split = policy.split if policy and goes_on else None
         if self.head and goes_on and not self.learner.best.is_reviewed:  # rebuilt by a replay
-            self.learner.best = BestGuess(traits=self.head.counters.learned or {}, is_reviewed=True)
+            self.learner.best = BestGuess(
+                traits=self.head.counters.learned or {},
+                proven_in=self.head.counters.proven_in,
+                is_reviewed=True,
+            )
             self.learner.owner_tags = {
                 trait: [tag._replace(tick=min(tag.tick, self.stats.tick)) for tag in tags]
                 for trait, tags in self.head.counters.owner_tags.items()
@@ -331,6 +335,7 @@ class Publisher:
             tag_counts=dict(learner.tag_counts),
             epoch=learner.epochs[-1].number,
             learned=dict(learner.best.traits),
+            proven_in=learner.best.proven_in,
             owner_tags={trait: list(tags) for trait, tags in learner.owner_tags.items()},
             has_fallen_back=learner.metrics.harm.has_fallen_back,
         )
