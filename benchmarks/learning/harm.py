@@ -8,7 +8,8 @@ from random import Random
 from mien.models import ExplorationSettings
 from mien_learning.online.evidence.baselines import Trial
 from mien_learning.online.policies.contents import holdout_share
-from mien_learning.online.style.holdout import HarmTest, LiftEstimate
+from mien_learning.online.style.harm_test import HarmTest
+from mien_learning.online.style.lift import LiftEstimate
 
 _VOTES_A_VERSION = 20
 _HOLDOUT = ExplorationSettings().holdout

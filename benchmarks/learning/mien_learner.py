@@ -31,8 +31,8 @@ class Agent:
     sampler: PolicySampler | None = None
 
     def publish(self) -> PolicySampler:
-        held = contents.Guess.owners(self.settings)
-        served = contents.learned(self.settings, self.learner, self.decisions, held, {})
+        held = contents.Guess.from_settings(self.settings)
+        served = contents.build_contents(self.settings, self.learner, self.decisions, held, {})
         self.sampler = PolicySampler(self.settings, Policy.model_construct(**served._asdict()))
         return self.sampler
 

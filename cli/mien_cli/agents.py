@@ -18,7 +18,7 @@ from mien_cli.output import (
     print_stderr,
     print_table,
 )
-from mien_cli.text_files import read_text
+from mien_cli.text_decoding import read_text
 
 app = typer.Typer(help="Create, list, show and edit agents.", no_args_is_help=True)
 

@@ -11,14 +11,15 @@ from pydantic import Field
 from mien_learning.online.evidence.baselines import Baseline, EpisodeBaselines
 from mien_learning.online.evidence.targets import EPISODES, Episode
 from mien_learning.online.policies.collections import POLICY_HEADS, PolicyHead
-from mien_learning.online.policies.contents import held_in
+from mien_learning.online.policies.contents import learned_guess_of
 from mien_learning.online.style.best_guess import BestGuess
 from mien_learning.online.style.decay import Age
 from mien_learning.online.style.epochs import Epoch
 from mien_learning.online.style.goal_metrics import GoalMetrics
-from mien_learning.online.style.holdout import HarmTest, LiftEstimate
+from mien_learning.online.style.harm_test import HarmTest
 from mien_learning.online.style.information import Information
 from mien_learning.online.style.learner import LEARNERS, Learner
+from mien_learning.online.style.lift import LiftEstimate
 from mien_learning.online.style.owner_tags import OwnerTag
 from mien_learning.online.style.raters import RATERS, Rater
 from mien_shared.infra.store import Transaction
@@ -83,7 +84,7 @@ async def upgrade_learner(transaction: Transaction, learner: Learner) -> None:
     learner.metrics = GoalMetrics(harm=learner.harm, by_ratings=learner.lift)
     head = await transaction.get(POLICY_HEADS, learner.agent_id)
     if head and head.policy.generation == learner.generation:
-        held, learned = held_in(head.policy).traits, head.counters.learned or {}
+        held, learned = learned_guess_of(head.policy).traits, head.counters.learned or {}
         learner.best = BestGuess(
             traits=learned, proven_in=head.counters.proven_in, updates=0, is_reviewed=True
         )
@@ -111,7 +112,7 @@ async def upgrade_policy_head(transaction: Transaction, head: PolicyHead) -> Non
     A frozen agent's served traits are not what it learned, so they are left out.
     """
     if head.counters.learned is None:
-        held = {} if head.policy.frozen else held_in(head.policy).traits
+        held = {} if head.policy.frozen else learned_guess_of(head.policy).traits
         head.counters.learned = {k: x for k, x in held.items() if x != head.profile.traits.get(k)}
         # Without this, a trait whose evidence falls short of today's bar would be given up.
         head.counters.proven_in = 0 if head.counters.learned else None

@@ -15,7 +15,7 @@ from mien_cli.backups.save import save
 from mien_cli.compose import assemble
 from mien_cli.output import CommandError, print_json, print_stderr
 from mien_cli.serve import SIGNING_KEY_FILE, describe_backend, read_settings
-from mien_cli.text_files import read_text
+from mien_cli.text_decoding import read_text
 from mien_shared.infra.artifacts import ArtifactError
 from mien_shared.infra.retries import UnavailableError
 from mien_shared.infra.settings import Settings, SettingsError

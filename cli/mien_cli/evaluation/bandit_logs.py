@@ -10,7 +10,7 @@ import numpy as np
 from mien_cli.importing.columns import normalize_name
 from mien_cli.output import CommandError, print_json, print_table
 from mien_cli.tables import NoHeaderError, read_table
-from mien_cli.text_files import read_text
+from mien_cli.text_decoding import read_text
 from mien_learning.offline.evaluation.off_policy import LoggedSamples, estimate
 
 _MIN_PROBABILITY = 1e-100

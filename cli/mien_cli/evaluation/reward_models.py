@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, ValidationError
 from mien.models.base import Model
 from mien_cli.discovery import connect
 from mien_cli.output import CommandError, escape_controls, print_json
-from mien_cli.text_files import read_text
+from mien_cli.text_decoding import read_text
 from mien_shared.maths.proportions import Proportion, win_score
 from mien_shared.validation import describe_errors
 from mien_trainer.examples import Chat

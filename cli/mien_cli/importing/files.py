@@ -8,7 +8,7 @@ from mien_cli.importing.json_rows import read_json, read_json_lines
 from mien_cli.importing.options import Options
 from mien_cli.importing.rows import Row
 from mien_cli.output import CommandError
-from mien_cli.text_files import DecodingError, decoded
+from mien_cli.text_decoding import DecodingError, decoded
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _TABLE_SUFFIXES = (".csv", ".tsv")

@@ -5,7 +5,7 @@ from mien_feedback.intake import backfill
 from mien_feedback.intake import consumers as intake
 from mien_feedback.judge.sampling import sample
 from mien_feedback.reviews import agreement
-from mien_feedback.signals.derivation import derive
+from mien_feedback.signals.follow_ups import derive
 from mien_feedback.signals.turn_pairs import pairs_in
 from mien_feedback.turns import consumers as turns
 from mien_feedback.turns.endpoints import follow_up_endpoint

@@ -36,7 +36,7 @@ def build(runtime: Runtime, archives: Sequence[Archive], check_pins: CheckPins) 
         insights.build(runtime, writer),
     ]
     maintenance = Maintenance(runtime, writer, datasets, archives, parts)
-    parts.append(maintenance.part())
+    parts.append(maintenance.subsystem())
 
     workers: dict[str, Worker] = {
         "consumer": runtime.consumer(writer, partial(consumers.handle, interval)),

@@ -7,7 +7,7 @@ from random import Random
 import pytest
 from pydantic import SecretStr
 
-from mien_feedback.intake.trust import Comparison, Reputation
+from mien_feedback.intake.trust import Reputation, VoteAgreement
 from mien_feedback.judge.sampling import JudgeQueue
 from mien_feedback.turns.novelty import RecentTopics
 from mien_feedback.turns.turns import Turn
@@ -190,7 +190,7 @@ async def test_its_weight_follows_its_agreement_with_people(mien, provider):
 def test_approving_of_everything_earns_no_trust():
     flatterer = Reputation()
     for others_liked in [True] * 900 + [False] * 100:
-        flatterer.count(Comparison(others_liked, agreed=others_liked), +1)
+        flatterer.count(VoteAgreement(others_liked, agreed=others_liked), +1)
     assert (flatterer.shown().agreed, flatterer.trust) == (900, pytest.approx(0, abs=0.06))
 
 

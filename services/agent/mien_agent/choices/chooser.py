@@ -7,7 +7,7 @@ from random import Random
 from mien.ids import issuing_agent, new_id
 from mien.models import ChoiceRequest, ChoiceSettings, ModelPin
 from mien_agent.choices.collections import SCORER_VERSIONS, SCORERS
-from mien_agent.choices.plans import ChoicePlan, Picker
+from mien_agent.choices.plans import ChoicePlan, ScorerStatus
 from mien_agent.choices.recording import choice_id
 from mien_agent.decisions.agent_cache import AgentCache, CachedAgent
 from mien_agent.decisions.decider import Decider, DecisionContext
@@ -79,24 +79,24 @@ class Chooser:
             raise Problem(422, f"interactionId: not from a decision or a choice of {agent_id}")
         return DecisionContext(caller, agent_id, conversation_id or new_id("chat"), user_id, None)
 
-    async def _picker(self, profile: AgentState, name: str, pin: ModelPin | None) -> Picker:
+    async def _picker(self, profile: AgentState, name: str, pin: ModelPin | None) -> ScorerStatus:
         """Loads the pinned model, or else the online scorer. A failure is noted, and not raised."""
         try:
             if pin:
-                return Picker(await self._cache.of_file(pin.file), is_registered=True)
+                return ScorerStatus(await self._cache.of_file(pin.file), is_registered=True)
             online = await fetch(self._runtime.store, SCORER_VERSIONS, profile.id, name)
             if not (online and online.has_weights and online.generation == profile.generation):
-                return Picker()
+                return ScorerStatus()
             key = (profile.id, name)
             # A new agent under a reused id numbers its scorers from 1 again.
             cached_as = (*key, online.generation)
             scorer = await self._cache.get(
                 cached_as, online.version, partial(self._load_online, *key)
             )
-            return Picker(scorer, has_won=online.leads)
+            return ScorerStatus(scorer, has_won=online.leads)
         except NoScorerError as error:
             which = f"{pin.name}@{pin.version}" if pin else "The online scorer"
-            return Picker(fault=f"{which} can't be served: {error}")
+            return ScorerStatus(fault=f"{which} can't be served: {error}")
 
     async def _load_online(self, agent_id: str, name: str) -> Scorer:
         state = await fetch(self._runtime.store, SCORERS, agent_id, name)

@@ -15,7 +15,7 @@ _SHARE_WHEN_LEADING = 0.95
 
 
 @dataclass(frozen=True)
-class Picker:
+class ScorerStatus:
     """The scorer that is available for a choice, if there is one."""
 
     scorer: Scorer | None = None
@@ -41,7 +41,7 @@ class ChoicePlan:
         cls,
         agent: GovernedSettings,
         settings: ChoiceSettings,
-        picker: Picker,
+        picker: ScorerStatus,
         *,
         has_fallback: bool,
     ) -> "ChoicePlan":

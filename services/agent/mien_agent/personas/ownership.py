@@ -12,7 +12,7 @@ from mien_shared.problems import Problem
 _NOT_COPIED = {"metadata", "owner_id", "share_user_tastes", "training"}
 
 
-class StoredFeature(Feature):
+class FeaturedListing(Feature):
     agent_id: str
     generation: int
 
@@ -22,7 +22,7 @@ class StoredFeature(Feature):
 
 
 FEATURED = Collection(
-    "agent_featured", StoredFeature, key=("agent_id",), holds="records", agent_field="agent_id"
+    "agent_featured", FeaturedListing, key=("agent_id",), holds="records", agent_field="agent_id"
 )
 
 

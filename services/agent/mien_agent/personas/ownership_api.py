@@ -4,7 +4,7 @@ from fastapi import APIRouter
 
 from mien.models import Adoption, Agent, Feature, FeaturedAgent, Ownership, Page, Transfer
 from mien_agent.personas import ownership
-from mien_agent.personas.ownership import FEATURED, StoredFeature
+from mien_agent.personas.ownership import FEATURED, FeaturedListing
 from mien_agent.profiles.collections import PROFILES, fetch_profile
 from mien_agent.profiles.id_reuse import run_creation
 from mien_agent.profiles.responses import AgentPresenter
@@ -39,7 +39,7 @@ def router(writer: Writer, presenter: AgentPresenter) -> APIRouter:
         profile = await fetch_profile(store, caller, agent_id)
         if profile.owner_id:
             raise Problem(409, "agentId: it has an owner. Only the platform's own can be featured")
-        row = StoredFeature(**dict(feature), agent_id=agent_id, generation=profile.generation)
+        row = FeaturedListing(**dict(feature), agent_id=agent_id, generation=profile.generation)
         await writer.run(lambda work: work.replace(FEATURED, row))
         return _as_featured(await presenter.one(profile), row)
 

@@ -15,7 +15,7 @@ from mien_shared.infra.store import Collection
 _ASSUMED_COMPARISONS, _ASSUMED_AGREEMENT = 4, 0.75
 
 
-class Comparison(NamedTuple):
+class VoteAgreement(NamedTuple):
     """How one vote compares with the consensus of the other people who rated the reply."""
 
     others_liked: bool
@@ -25,10 +25,10 @@ class Comparison(NamedTuple):
 class Reputation(Model):
     ratings: int = 0
     compared: list[int] = Field(default_factory=lambda: [0, 0])
-    """The counts on replies that others disliked, and on those that they liked. So is `agreed`."""
+    """Like `agreed`, it has two counts: of replies that others disliked, and that they liked."""
     agreed: list[int] = Field(default_factory=lambda: [0, 0])
 
-    def count(self, comparison: Comparison | None, sign: int) -> None:
+    def count(self, comparison: VoteAgreement | None, sign: int) -> None:
         """Adds one rating with a `sign` of 1, or takes it out again with -1."""
         self.ratings += sign
         if comparison:

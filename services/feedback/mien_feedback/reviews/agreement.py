@@ -12,7 +12,7 @@ from pydantic import Field
 
 from mien.models.base import Model
 from mien_feedback.intake.collections import FEEDBACK, StoredFeedback
-from mien_feedback.intake.trust import JUDGES, REVIEWERS, Comparison, Reputation
+from mien_feedback.intake.trust import JUDGES, REVIEWERS, Reputation, VoteAgreement
 from mien_feedback.turns.turns import TURNS, Turn
 from mien_shared.events.states import FeedbackState
 from mien_shared.infra.store import Collection, Store, Transaction, Writer, fetch_page
@@ -27,7 +27,7 @@ class PanelVote(NamedTuple):
     is_judge: bool
     name: str
     """The reviewer's id, or the judge's model."""
-    comparison: Comparison | None
+    comparison: VoteAgreement | None
 
 
 class Panel(Model):
@@ -125,7 +125,7 @@ def _compare_votes(votes: Sequence[FeedbackState], turn: Turn) -> list[PanelVote
             others = [one for one in people if one.user_id is None or one.user_id != vote.user_id]
             consensus = sum((one.value or 0) * one.trust for one in others)
             agreed = (vote.value or 0) * consensus > 0
-            comparison = Comparison(consensus > 0, agreed) if consensus and vote.value else None
+            comparison = VoteAgreement(consensus > 0, agreed) if consensus and vote.value else None
             if name != turn.user_id and (turn.revision or comparison):
                 panel_votes.append(PanelVote(vote.source == "judge", name, comparison))
     return panel_votes

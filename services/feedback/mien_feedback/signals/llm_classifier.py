@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from mien.models.base import Model
 from mien_feedback.intake import records
-from mien_feedback.signals.derivation import BUILT_IN, PURPOSE, built_in_class, signal_of
+from mien_feedback.signals.follow_ups import BUILT_IN, PURPOSE, built_in_class, signal_of
 from mien_feedback.signals.rule_classifier import FollowUp
 from mien_feedback.turns.llm_tasks import LlmTask
 from mien_feedback.turns.turns import TURNS, Turn, excerpt

@@ -68,7 +68,9 @@ def _summary(
         policy=head.policy if head else None,
         autonomy=profile.autonomy if profile else None,
         tone=tone_of(head.policy.traits) if head else None,
-        has_preference=bool(head and head.policy.traits != Guess.owners(head.profile).traits),
+        has_preference=bool(
+            head and head.policy.traits != Guess.from_settings(head.profile).traits
+        ),
         goal=stats.goal,
         lift=learner.metrics.lift(stats.goal, stats.exposure),
         training=training_status(training) if training else None,

@@ -10,14 +10,14 @@ from mien_learning.insights.alerts.webhook import WEBHOOKS, WebhookSender
 from mien_learning.insights.audit import api as audit_api
 from mien_learning.insights.metrics import gauges_of
 from mien_learning.insights.projections import AFFINITIES, DAYS
-from mien_learning.part import Part, PeriodicTask
+from mien_learning.subsystem import PeriodicTask, Subsystem
 from mien_shared.infra.runtime import Runtime
 from mien_shared.infra.store import Writer
 
 
-def build(runtime: Runtime, writer: Writer) -> Part:
+def build(runtime: Runtime, writer: Writer) -> Subsystem:
     sender = WebhookSender(writer, runtime.signer)
-    return Part(
+    return Subsystem(
         routers=[
             api.router(runtime),
             activity_api.router(runtime),

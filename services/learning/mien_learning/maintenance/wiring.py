@@ -14,7 +14,7 @@ from mien_learning.maintenance.replay.collections import REPLAYS
 from mien_learning.maintenance.replay.replayer import Replayer
 from mien_learning.maintenance.replay.republish import advance_revisions
 from mien_learning.offline.datasets.storage import DatasetStore
-from mien_learning.part import Part, PeriodicTask
+from mien_learning.subsystem import PeriodicTask, Subsystem
 from mien_shared.infra.erasure.progress import POLL_SECONDS
 from mien_shared.infra.runtime import Archive, Runtime
 from mien_shared.infra.store import Collection, Writer
@@ -31,7 +31,7 @@ class Maintenance:
         writer: Writer,
         datasets: DatasetStore,
         archives: Sequence[Archive],
-        other_parts: Sequence[Part],
+        other_parts: Sequence[Subsystem],
     ) -> None:
         collections = [*(one for part in other_parts for one in part.collections), *_COLLECTIONS]
         self.eraser = Eraser(writer, datasets, runtime.artifacts, runtime.settings, collections)
@@ -39,9 +39,9 @@ class Maintenance:
         self._erasure_worker = runtime.erasure_worker(writer, self.eraser.erase)
         self._replayer = Replayer(writer, runtime.catch_up, archives)
 
-    def part(self) -> Part:
+    def subsystem(self) -> Subsystem:
         writer = self._writer
-        return Part(
+        return Subsystem(
             routers=[
                 replay_api.router(writer.store, self._replayer),
                 exclusions_api.router(writer),

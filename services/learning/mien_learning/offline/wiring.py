@@ -13,12 +13,14 @@ from mien_learning.offline.jobs.triggers import JobTrigger
 from mien_learning.offline.registry import api as models_api
 from mien_learning.offline.registry.discovery import ModelDiscovery
 from mien_learning.offline.registry.registry import MODELS, Registry
-from mien_learning.part import Part, PeriodicTask
+from mien_learning.subsystem import PeriodicTask, Subsystem
 from mien_shared.infra.runtime import Runtime
 from mien_shared.infra.store import Writer
 
 
-def build(runtime: Runtime, writer: Writer, datasets: DatasetStore, registry: Registry) -> Part:
+def build(
+    runtime: Runtime, writer: Writer, datasets: DatasetStore, registry: Registry
+) -> Subsystem:
     trigger = JobTrigger(writer, runtime.settings)
     scheduler = JobScheduler(writer, runtime, datasets, registry)
     discovery = ModelDiscovery(registry, runtime.settings.models_dir)
@@ -28,7 +30,7 @@ def build(runtime: Runtime, writer: Writer, datasets: DatasetStore, registry: Re
     }
     if runtime.settings.models_dir:
         tasks["models"] = PeriodicTask(10.0, discovery.watch)
-    return Part(
+    return Subsystem(
         routers=[
             jobs_api.router(writer, trigger),
             datasets_api.router(runtime.store, datasets),

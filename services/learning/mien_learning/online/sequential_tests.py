@@ -43,7 +43,7 @@ class BettingMartingale(Model):
         self.variance += rate * (residual**2 - self.variance)
 
 
-class Difference(Model):
+class EffectEstimate(Model):
     """Estimates the difference between a treated side and the rest.
 
     It holds only sums, so a trial can be removed again.

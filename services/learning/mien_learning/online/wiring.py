@@ -27,7 +27,7 @@ from mien_learning.online.policies.history import prune_history
 from mien_learning.online.style.archetypes import ARCHETYPES, MEMBERS, update_pools
 from mien_learning.online.style.learner import LEARNERS
 from mien_learning.online.style.raters import RATERS
-from mien_learning.part import Part, PeriodicTask
+from mien_learning.subsystem import PeriodicTask, Subsystem
 from mien_shared.infra.lookups import CheckPins
 from mien_shared.infra.runtime import Runtime
 from mien_shared.infra.store import Writer
@@ -39,9 +39,9 @@ def build(
     find_model: experiments.FindModel,
     find_adapter: experiments.FindAdapter,
     check_pins: CheckPins,
-) -> Part:
+) -> Subsystem:
     interval = timedelta(seconds=runtime.settings.policy_interval)
-    return Part(
+    return Subsystem(
         routers=[
             policies.router(writer, check_pins),
             experiments.router(writer, find_model, find_adapter, check_pins),

@@ -25,10 +25,10 @@ from mien_shared.infra.settings import SettingsError
 from mien_shared.infra.store.collection import BY_KEY, Collection
 from mien_shared.infra.store.protocol import (
     SCAN_CHARACTERS,
-    Batch,
     ConflictError,
     Row,
     ScanResult,
+    SnapshotChunk,
     Write,
     take_page,
 )
@@ -170,13 +170,15 @@ class MongoStore:
         await self._with_deadline(lambda: asyncio.shield(transact()))
         self._outbox.announce(events)
 
-    async def snapshot(self, collections: Sequence[Collection[Any]]) -> AsyncIterator[Batch]:
+    async def snapshot(
+        self, collections: Sequence[Collection[Any]]
+    ) -> AsyncIterator[SnapshotChunk]:
         with self._translated_errors():
             async with await self._client.start_session(snapshot=True) as session:
                 for collection in collections:
                     found = self._database[collection.name].find({}, ["text"], session=session)
                     while documents := await found.to_list(_ROWS_PER_BATCH):
-                        yield Batch(collection.name, [each["text"] for each in documents])
+                        yield SnapshotChunk(collection.name, [each["text"] for each in documents])
 
     async def clear(self, collection: Collection[Any]) -> None:
         with self._translated_errors():

@@ -22,7 +22,7 @@ class Row(NamedTuple):
     text: str
 
 
-class Batch(NamedTuple):
+class SnapshotChunk(NamedTuple):
     """Some rows of one collection, from a snapshot."""
 
     collection: str
@@ -71,7 +71,7 @@ class Store(Protocol):
     ) -> ScanResult:
         """Returns the rows whose index position lies strictly between the bounds, in order."""
 
-    def snapshot(self, collections: Sequence[Collection[Any]]) -> AsyncIterator[Batch]:
+    def snapshot(self, collections: Sequence[Collection[Any]]) -> AsyncIterator[SnapshotChunk]:
         """Yields every row of each collection as of one moment, while others go on writing."""
 
     async def clear(self, collection: Collection[Any]) -> None:

@@ -8,7 +8,14 @@ from typing import Any
 from mien_shared.events.envelope import Message
 from mien_shared.infra.bus.sqlite import SqliteBus
 from mien_shared.infra.store.collection import BY_KEY, Collection
-from mien_shared.infra.store.protocol import Batch, ConflictError, Row, ScanResult, Write, take_page
+from mien_shared.infra.store.protocol import (
+    ConflictError,
+    Row,
+    ScanResult,
+    SnapshotChunk,
+    Write,
+    take_page,
+)
 from mien_shared.infra.store.sqlite_file import SqliteFile
 
 _KEYS_PER_QUERY = 500
@@ -56,12 +63,14 @@ class SqliteStore:
         with self._file.query(select, between) as found:
             return take_page(((position, Row(*row)) for position, *row in found), limit)
 
-    async def snapshot(self, collections: Sequence[Collection[Any]]) -> AsyncIterator[Batch]:
+    async def snapshot(
+        self, collections: Sequence[Collection[Any]]
+    ) -> AsyncIterator[SnapshotChunk]:
         with self._file.snapshot() as connection:
             for collection in collections:
                 found = connection.execute(f"SELECT text FROM {collection.name}")
                 while rows := found.fetchmany(_ROWS_PER_BATCH):
-                    yield Batch(collection.name, [text for (text,) in rows])
+                    yield SnapshotChunk(collection.name, [text for (text,) in rows])
 
     async def clear(self, collection: Collection[Any]) -> None:
         await self._file.write(lambda db: db.execute(f"DELETE FROM {collection.name}"))

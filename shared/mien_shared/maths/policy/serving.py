@@ -70,7 +70,9 @@ class ServedArm:
         self._explores = agent.exploration.enabled and arm.explored_share > 0
         self._epsilon = policy.exploration.epsilon if policy else 0.0
 
-    def distribution(self, tastes: Tastes = (), notes: TagCounts = _NO_TAGS) -> TraitDistribution:
+    def distribution(
+        self, tastes: Tastes = (), tag_counts: TagCounts = _NO_TAGS
+    ) -> TraitDistribution:
         """Returns the distribution of traits, adjusted to a user's taste if the arm allows."""
         if not (tastes and self.is_personal):
             return self._without_taste
@@ -79,11 +81,11 @@ class ServedArm:
             known = [(taste[name], weight) for taste, weight in tastes if name in taste]
             shared = self._arm.beliefs[name]
             beliefs[name] = personal_belief(shared, known)
-            own, tags = beliefs[name], notes.get(name, 0)
+            own, tags = beliefs[name], tag_counts.get(name, 0)
             if tags:  # a tag is a step from what is served, whatever the agent suspects
                 own = personal_belief(shared.peaking_at(best[name]), known)
             best[name] = personal_best(own, best[name], self.bounds[name], tags, self._arm.caution)
-        return self._around(best, beliefs, self._arm.asked | dict(notes))
+        return self._around(best, beliefs, self._arm.asked | dict(tag_counts))
 
     @cached_property
     def _without_taste(self) -> TraitDistribution:
@@ -154,7 +156,7 @@ class PolicySampler:
         self,
         random: Random,
         tastes: Tastes = (),
-        notes: TagCounts = _NO_TAGS,
+        tag_counts: TagCounts = _NO_TAGS,
         *,
         is_owner: bool = False,
         only: ServedArm | None = None,
@@ -165,7 +167,7 @@ class PolicySampler:
         """
         arms = [only or self.main] if only or is_owner else list(self._arms.values())
         (arm,) = random.choices(arms, [each.share for each in arms])
-        distribution = arm.distribution(tastes, notes)
+        distribution = arm.distribution(tastes, tag_counts)
         traits = distribution.sample(random)
         held_out = sum(each.share for each in arms if each.name == HOLDOUT)
         holdout_share = held_out / sum(each.share for each in arms)

@@ -37,18 +37,22 @@ def _inverse(a: float, b: float, d: float) -> tuple[float, float, float]:
     return d / determinant, -b / determinant, a / determinant
 
 
-def personal_best(belief: Belief, best: float, bounds: Bounds, notes: int, caution: float) -> float:
+def personal_best(
+    belief: Belief, best: float, bounds: Bounds, tag_counts: int, caution: float
+) -> float:
     """Returns a user's own best value of a trait.
 
-    `notes` is the number of their tags that ask for more, minus those that ask for less.
+    `tag_counts` is the number of their tags that ask for more, minus those that ask for less.
     """
     levels = levels_through(best, bounds)
     rated = belief.clearly_best(best, levels, caution)
-    if not notes:
+    if not tag_counts:
         return rated
-    asked = [level for level in levels if 0 < (level - best) * notes <= STEP * notes**2 + 1e-9]
+    asked = [
+        level for level in levels if 0 < (level - best) * tag_counts <= STEP * tag_counts**2 + 1e-9
+    ]
     tagged = min(asked, key=lambda level: abs(level - belief.peak), default=best)
-    return max(rated, tagged) if notes > 0 else min(rated, tagged)
+    return max(rated, tagged) if tag_counts > 0 else min(rated, tagged)
 
 
 def personal_belief(belief: Belief, weighted: Iterable[tuple[Taste, float]]) -> Belief:

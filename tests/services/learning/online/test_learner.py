@@ -11,7 +11,7 @@ from benchmarks.learning.mien_learner import MienLearner
 from benchmarks.learning.noise import under_noise, votes_until_loss
 from mien_learning.online.evidence.baselines import EpisodeBaselines
 from mien_learning.online.evidence.observations import EpisodeUpdate, Observation
-from mien_learning.online.style.holdout import HarmTest
+from mien_learning.online.style.harm_test import HarmTest
 from mien_learning.online.style.raters import Rater
 
 

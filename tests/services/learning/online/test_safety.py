@@ -81,8 +81,10 @@ def test_no_feedback_takes_a_served_value_past_the_rules_in_force_now(learned_un
             raters,
             learned_under.traits,
         )
-    yesterday = contents.Guess.owners(learned_under)
-    served = contents.learned(learned_under, learner, 0, yesterday, as_ranges(yesterday.traits))
+    yesterday = contents.Guess.from_settings(learned_under)
+    served = contents.build_contents(
+        learned_under, learner, 0, yesterday, as_ranges(yesterday.traits)
+    )
     policy = Policy.model_construct(**served._asdict(), past_day=as_ranges(yesterday.traits))
     taste = [(learner.taste_of(raters["user:a"], learned_under.traits), 1.0)]
 

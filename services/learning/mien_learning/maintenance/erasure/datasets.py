@@ -2,7 +2,7 @@
 
 from mien.models import Dataset
 from mien_learning.maintenance.erasure.models import schedule_retirement
-from mien_learning.offline.datasets.provenance import Provenance, reply_mark
+from mien_learning.offline.datasets.provenance import RowTombstones, reply_tombstone
 from mien_learning.offline.datasets.storage import DATASETS, DatasetStore
 from mien_learning.online.evidence.targets import REPLIES
 from mien_shared.infra.artifacts import ArtifactError, Artifacts
@@ -52,12 +52,15 @@ async def _erased_replies(sweep: Sweep) -> set[str]:
         return set()
     pages = fetch_pages(sweep.writer.store, REPLIES, BY_KEY, ())
     return {
-        reply_mark(one.agent_id, one.id) async for page in pages for one in page if one.is_erased
+        reply_tombstone(one.agent_id, one.id)
+        async for page in pages
+        for one in page
+        if one.is_erased
     }
 
 
 async def _erasures_in(
-    sweep: Sweep, marks: Tombstones, dataset: Dataset | None, provenance: Provenance | None
+    sweep: Sweep, marks: Tombstones, dataset: Dataset | None, provenance: RowTombstones | None
 ) -> frozenset[str]:
     """Returns the erasures that may have a row in the dataset.
 

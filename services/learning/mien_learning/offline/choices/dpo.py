@@ -25,6 +25,7 @@ from mien_shared.maths.scoring.scorer import Scorer
 
 _RIVALS_A_LOG = 4
 _MOST_WEIGHT = 20.0
+"""Caps the inverse of a logged probability, so that one unlikely pick can't dominate."""
 
 
 class NoPreferenceError(Exception):

@@ -13,7 +13,7 @@ from mien_learning.offline.datasets.examples import Example, demonstrations, lab
 from mien_learning.offline.datasets.exchanges import ExchangeReader
 from mien_learning.offline.datasets.masking import Masker
 from mien_learning.offline.datasets.pairs import pairs
-from mien_learning.offline.datasets.provenance import Provenance, reply_mark
+from mien_learning.offline.datasets.provenance import RowTombstones, reply_tombstone
 from mien_learning.offline.datasets.splitting import group_keys, held_out
 from mien_learning.online.choices.choice_stats import CHOICE_STATS
 from mien_learning.online.evidence.transcripts import PERSONAS
@@ -34,7 +34,7 @@ class BuiltDataset:
     train: list[str] = field(default_factory=list)
     eval: list[str] = field(default_factory=list)
     """Each split holds lines of JSON, oldest first."""
-    provenance: Provenance = field(default_factory=Provenance)
+    provenance: RowTombstones = field(default_factory=RowTombstones)
     times: list[datetime] = field(default_factory=list)
     sources: Counter[str] = field(default_factory=Counter)
     left_out: Counter[str] = field(default_factory=Counter)
@@ -110,7 +110,7 @@ def _finish(built: BuiltDataset, examples: list[Example], recipe: Recipe) -> Non
         (built.eval if place in for_eval else built.train).append(line)
         whose = [tombstone_of("agent", example.agent_id)]
         whose += [tombstone_of("user", person) for person in example.people]
-        whose += [reply_mark(example.agent_id, id_) for id_ in example.reply_ids]
+        whose += [reply_tombstone(example.agent_id, id_) for id_ in example.reply_ids]
         (built.provenance.eval if place in for_eval else built.provenance.train).append(
             frozenset(whose)
         )

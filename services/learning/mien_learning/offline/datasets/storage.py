@@ -11,7 +11,7 @@ from mien.models import ChoiceLog, Dataset, DatasetFile, DatasetSplit, NewDatase
 from mien.models.base import NAME
 from mien_learning.offline.catalog import Catalog, name_from
 from mien_learning.offline.datasets.builder import BuiltDataset, build
-from mien_learning.offline.datasets.provenance import Provenance
+from mien_learning.offline.datasets.provenance import RowTombstones
 from mien_learning.online.evidence.agent_stats import AGENT_STATS, agent_stats_for
 from mien_shared.infra.artifacts import Artifacts, DamagedArtifactError, sha256_of
 from mien_shared.infra.auth.callers import Caller
@@ -61,16 +61,16 @@ class DatasetStore:
         found = map(_IN_A_VERSION.match, await self._artifacts.paths_under("datasets"))
         return {(match[1], int(match[2])) for match in found if match}
 
-    async def provenance_of(self, name: str, version: int) -> Provenance | None:
+    async def provenance_of(self, name: str, version: int) -> RowTombstones | None:
         """Returns whose data each row holds, or None if that is not known."""
         try:
             await self._artifacts.copy_out(_provenance_path(name, version), content := io.BytesIO())
-            return Provenance.model_validate_json(content.getvalue())
+            return RowTombstones.model_validate_json(content.getvalue())
         except (DamagedArtifactError, ValidationError):
             return None
 
     async def copy_without(
-        self, dataset: Dataset, provenance: Provenance, erased: Tombstones
+        self, dataset: Dataset, provenance: RowTombstones, erased: Tombstones
     ) -> Dataset | None:
         """Stores a new version without the erased rows. Returns None if no training row is left."""
         built = BuiltDataset(times=list(filter(None, (dataset.first_at, dataset.last_at))))

@@ -28,6 +28,7 @@ SHADE = 0.3
 """The share of a reward that comes from the judgements that don't set its sign."""
 _LEAST_KEPT = 0.25
 _LEAST_KEPT_BY_A_PART = 0.05
+"""Where a blend would change a reward's sign, this share of the reward is kept instead."""
 _WHOLE: tuple[Level, ...] = ("reply", "episode", "conversation")
 _PARTS: tuple[Level, ...] = ("step", "item")
 _PRECEDENCE: dict[Level, int] = {"reply": 0, "step": 1, "item": 1, "episode": 2, "conversation": 2}

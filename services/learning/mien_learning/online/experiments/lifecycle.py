@@ -15,6 +15,7 @@ from mien_learning.online.experiments.analysis import analyze, recommend
 from mien_learning.online.experiments.collections import EXPERIMENTS, StoredExperiment
 from mien_learning.online.policies.contents import Guess
 from mien_learning.online.policies.publisher import Publisher
+from mien_learning.online.policies.rollback import recall
 from mien_shared.infra.store import Transaction, Writer, fetch_due
 from mien_shared.maths.policy.policy import Arm, Branch, Split
 from mien_shared.problems import Problem
@@ -67,7 +68,7 @@ async def start(
 async def _branch(publisher: Publisher, name: str, change: Change, named: Pins) -> Branch:
     arm, pins = None, publisher.pins
     if change.policy_version is not None:
-        guess, pins = await publisher.recall(change.policy_version)
+        guess, pins = await recall(publisher, change.policy_version)
         arm = Arm(
             name=f"version {change.policy_version}",
             share=1,

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from mien.models.base import Model
 from mien.models.experiments import CONTROL
-from mien_learning.online.sequential_tests import Difference
+from mien_learning.online.sequential_tests import EffectEstimate
 
 Measure = Literal["reward", "overall", "rated", "failed", "enrolled"]
 """`reward` covers the users who rated. `overall` also counts the others, as neutral."""
@@ -71,7 +71,7 @@ class Totals(Model):
 
 class ExperimentStatistics(Model):
     sides: dict[str, Totals] = Field(default_factory=dict)
-    differences: dict[str, dict[Measure, Difference]] = Field(default_factory=dict)
+    differences: dict[str, dict[Measure, EffectEstimate]] = Field(default_factory=dict)
     """The differences between each variant and the control."""
 
     def add(self, participation: Participation, sign: int) -> None:
@@ -102,10 +102,10 @@ class ExperimentStatistics(Model):
             self.sides[side] = Totals()
         return self.sides[side]
 
-    def difference(self, variant: str, measure: Measure) -> Difference:
+    def difference(self, variant: str, measure: Measure) -> EffectEstimate:
         by_measure = self.differences.setdefault(variant, {})
         if measure not in by_measure:
-            by_measure[measure] = Difference()
+            by_measure[measure] = EffectEstimate()
         return by_measure[measure]
 
     def _baseline(self, measure: Measure) -> float:

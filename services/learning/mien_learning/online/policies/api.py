@@ -8,8 +8,10 @@ from fastapi import APIRouter, Path
 from mien.models import Approval, Page, PolicyVersion, Rollback, VersionName
 from mien_learning.online.evidence.agent_stats import agent_stats_for
 from mien_learning.online.policies import history, steering
+from mien_learning.online.policies.approval import approve_suggestion
 from mien_learning.online.policies.collections import VERSIONS
 from mien_learning.online.policies.publisher import Publisher
+from mien_learning.online.policies.rollback import resume_learning, roll_back
 from mien_learning.online.style import consumers
 from mien_shared.infra.auth.callers import Right
 from mien_shared.infra.lookups import CheckPins
@@ -69,21 +71,23 @@ def router(writer: Writer, check_pins: CheckPins) -> APIRouter:
         caller.require(Right.STEER)
         version = validated(Rollback, body.value).version
         return await steer(
-            caller, agent_id, lambda publisher: publisher.roll_back(version, check_pins)
+            caller, agent_id, lambda publisher: roll_back(publisher, version, check_pins)
         )
 
     @routes.post("/resume")
     async def resume(caller: Authenticated, agent_id: AgentPath) -> PolicyVersion:
         """Serves what has been learned again, after a rollback or a fallback."""
         caller.require(Right.STEER)
-        return await steer(caller, agent_id, Publisher.resume)
+        return await steer(caller, agent_id, resume_learning)
 
     @routes.post("/approve", openapi_extra=takes(Approval))
     async def approve(caller: Authenticated, agent_id: AgentPath, body: JsonBody) -> PolicyVersion:
         """Makes a suggestion the best guess."""
         caller.require(Right.STEER)
         version = validated(Approval, body.value).version
-        return await steer(caller, agent_id, lambda publisher: publisher.approve(version))
+        return await steer(
+            caller, agent_id, lambda publisher: approve_suggestion(publisher, version)
+        )
 
     @routes.delete("/tastes/{userId:path}", status_code=204)
     async def forget_taste(

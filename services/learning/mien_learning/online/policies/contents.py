@@ -7,7 +7,7 @@ import numpy as np
 from mien.models import ActionPolicy, Exploration, Suggestion
 from mien_learning.online.style.actions import learned_actions
 from mien_learning.online.style.best_guess import Findings
-from mien_learning.online.style.holdout import HarmTest
+from mien_learning.online.style.harm_test import HarmTest
 from mien_learning.online.style.learner import Learner
 from mien_shared.maths.policy.bounds import (
     GovernedSettings,
@@ -36,7 +36,7 @@ matters.
 _WORTH_A_SECOND_LOOK, _LIKELY = 0.3, 0.5
 _IDLE_SHARE = 0.1
 _PERSONAL_CAUTION = ((0.7, 0.95), (3.0, 0.1))
-"""Maps the chance that style matters to the standard deviations that move a user's own value."""
+"""Maps the chance that style matters to the z-score needed to give a user their own value."""
 
 
 class Guess(NamedTuple):
@@ -46,7 +46,7 @@ class Guess(NamedTuple):
     actions: ActionPolicy
 
     @classmethod
-    def owners(cls, agent: GovernedSettings) -> "Guess":
+    def from_settings(cls, agent: GovernedSettings) -> "Guess":
         """Returns the owner's own settings, within the agent's bounds."""
         return cls(agent.traits, agent.action_policy).bounded(agent)
 
@@ -75,7 +75,7 @@ class PolicyContents(NamedTuple):
     suggestion: Suggestion | None = None
 
 
-def held_in(policy: Policy) -> Guess:
+def learned_guess_of(policy: Policy) -> Guess:
     """Returns the learned arm's best guess, which a fallback hides and does not change."""
     for arm in policy.arms:
         if arm.name == LEARNED and arm.traits and arm.action_policy:
@@ -89,7 +89,7 @@ def frozen_at(held: Guess) -> PolicyContents:
     return PolicyContents(*held, Exploration(epsilon=0), [arm], frozen=True)
 
 
-def learned(
+def build_contents(
     agent: GovernedSettings,
     learner: Learner,
     interactions: int,
@@ -99,7 +99,7 @@ def learned(
     ratings_have_stopped: bool = False,
 ) -> PolicyContents:
     """Reviews the learner, and returns what to serve. Under `suggest`, `approved` stays served."""
-    owners = Guess.owners(agent)
+    owners = Guess.from_settings(agent)
     if agent.autonomy == "off":
         return PolicyContents(*owners, Exploration(epsilon=0), [Arm(name=HOLDOUT, share=1)])
 

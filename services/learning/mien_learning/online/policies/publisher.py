@@ -25,19 +25,16 @@ from mien_learning.online.policies.collections import (
     PolicyHead,
     Version,
 )
-from mien_learning.online.policies.contents import Guess, held_in
+from mien_learning.online.policies.contents import Guess, learned_guess_of
 from mien_learning.online.policies.daily_limit import PastDay
-from mien_learning.online.policies.pins import still_servable
 from mien_learning.online.style import archetypes
 from mien_learning.online.style.best_guess import BestGuess
 from mien_learning.online.style.learner import LEARNERS, Learner, of_generation
 from mien_shared.events.states import PolicyState
 from mien_shared.events.topics import POLICY_UPDATED
 from mien_shared.infra import tracing
-from mien_shared.infra.lookups import CheckPins
 from mien_shared.infra.store import Transaction
 from mien_shared.maths.policy.bounds import GovernedSettings
-from mien_shared.problems import Problem
 
 _MOST_CONVERSATIONS_ENDED = 32
 _UNRATED_INTERACTIONS = 1000
@@ -102,39 +99,20 @@ class Publisher:
                 self._publish_deletion(head)
         elif head is None or head.policy.generation != profile.generation:
             await archetypes.inherit(self.transaction, learner, profile, self.stats.tick)
-            self._publish("created", reasons.on_creation(profile, learner), Guess.owners(profile))
+            self.publish(
+                "created", reasons.on_creation(profile, learner), Guess.from_settings(profile)
+            )
         elif _steering_settings(head.profile) != _steering_settings(profile):
             self._publish_edits(head)
         elif self.pins != head.policy.pins:
             self.republish("settings", "The owner changed routing, which replaces the pinned route")
         elif harm.has_fallen_back != head.counters.has_fallen_back and not head.policy.frozen:
             if harm.has_fallen_back:
-                self._publish("fallback", reasons.FALLBACK, held_in(head.policy))
+                self.publish("fallback", reasons.FALLBACK, learned_guess_of(head.policy))
             else:
-                self._publish("recovery", reasons.RECOVERY, held_in(head.policy))
+                self.publish("recovery", reasons.RECOVERY, learned_guess_of(head.policy))
         elif rated_by_owner or self._has_changes_for(head):
             self._publish_when_due(head, interval, rated_by_owner)
-
-    async def roll_back(self, version: int, check_pins: CheckPins) -> PolicyState:
-        """Freezes the agent at an earlier version.
-
-        A pin that can no longer be served is left out, since a rollback must always work.
-        """
-        if self.profile.autonomy == "off":
-            raise Problem(409, "autonomy: it is off, so only the owner's settings can be served")
-        held, pins = await self.recall(version)
-        self.pins, reasons = await still_servable(self.transaction, check_pins, pins)
-        left_out = "".join(f", without one of its pins ({reason})" for reason in reasons)
-        self.split = None
-        return self.republish("rollback", f"Rolled back to version {version}{left_out}", held)
-
-    async def recall(self, version: int) -> tuple[Guess, Pins]:
-        """Returns what a version served. Version 0 is the owner's settings."""
-        if not version:
-            return Guess.owners(self.profile), Pins()
-        agent_id, generation = self.stats.agent_id, self.profile.generation
-        old = await history.keep(self.transaction, agent_id, generation, version)
-        return Guess(old.traits, old.action_policy).bounded(self.profile), old.pins
 
     def republish(
         self, cause: Cause, event_text: str, frozen_at: Guess | None = None
@@ -142,36 +120,8 @@ class Publisher:
         """Publishes a version with the current pins and split."""
         assert self.head
         frozen = bool(frozen_at) or self.head.policy.frozen
-        return self._publish(
-            cause, event_text, frozen_at or held_in(self.head.policy), frozen=frozen
-        )
-
-    async def resume(self) -> PolicyState:
-        """Resumes learning after a rollback or a fallback, and restarts the harm test."""
-        assert self.head
-        if not (self.head.policy.frozen or self.head.policy.fallen_back):
-            return self.head.policy
-        self.learner.metrics.harm.restart(has_fallen_back=False)
-        self.transaction.put(LEARNERS, self.learner)
-        return self._publish("resume", "Resumed learning", held_in(self.head.policy))
-
-    async def approve(self, version: int | None) -> PolicyState:
-        assert self.head
-        if self.profile.autonomy != "suggest" or self.head.policy.frozen:
-            raise Problem(
-                409, "autonomy: only an agent under `suggest`, and not frozen, has suggestions"
-            )
-        version = version or self.head.policy.version
-        shown = await history.keep(
-            self.transaction, self.stats.agent_id, self.profile.generation, version
-        )
-        if shown.suggestion is None:
-            raise Problem(409, f"version: version {version} suggests no change")
-        suggested = Guess(shown.suggestion.traits, shown.suggestion.action_policy)
-        then = Guess(shown.traits, shown.action_policy)
-        held = held_in(self.head.policy).with_changes(then, suggested).bounded(self.profile)
-        return self._publish(
-            "approval", f"The owner approved the suggestion of version {version}", held
+        return self.publish(
+            cause, event_text, frozen_at or learned_guess_of(self.head.policy), frozen=frozen
         )
 
     def _apply_profile(self) -> None:
@@ -202,8 +152,8 @@ class Publisher:
         if before.goal != after.goal:
             harm = self.learner.metrics.harm
             harm.restart(has_fallen_back=harm.has_fallen_back)
-        held = held_in(head.policy).following_edits(before, after)
-        self._publish("settings", reasons.on_edits(before, after), held, frozen=head.policy.frozen)
+        held = learned_guess_of(head.policy).following_edits(before, after)
+        self.publish("settings", reasons.on_edits(before, after), held, frozen=head.policy.frozen)
 
     def _has_changes_for(self, head: PolicyHead) -> bool:
         policy = head.policy
@@ -242,9 +192,11 @@ class Publisher:
             self.transaction.put(POLICY_HEADS, head)
         if self.transaction.now() >= head.policy.created_at + interval:
             event_text = reasons.on_feedback(head, self.stats, self.learner)
-            self._publish("feedback", event_text, held_in(head.policy), frozen=head.policy.frozen)
+            self.publish(
+                "feedback", event_text, learned_guess_of(head.policy), frozen=head.policy.frozen
+            )
 
-    def _publish(
+    def publish(
         self, cause: Cause, event_text: str, held: Guess, *, frozen: bool = False
     ) -> PolicyState:
         """Makes the next version.
@@ -260,7 +212,7 @@ class Publisher:
         if frozen and profile.autonomy != "off":
             served = contents.frozen_at(held)
         else:
-            served = contents.learned(
+            served = contents.build_contents(
                 profile,
                 self.learner,
                 self.stats.interactions,
@@ -314,7 +266,9 @@ class Publisher:
         if self.profile.max_daily_change is None:
             return PastDay()
         head = self.head
-        goes_on = head and cause not in ("created", "rollback") and held == held_in(head.policy)
+        goes_on = (
+            head and cause not in ("created", "rollback") and held == learned_guess_of(head.policy)
+        )
         same_limit = head and head.profile.max_daily_change == self.profile.max_daily_change
         past_day = head.past_day if head and goes_on and same_limit else PastDay()
         past_day.record(held.traits, self.transaction.now())

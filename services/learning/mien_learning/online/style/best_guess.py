@@ -1,4 +1,4 @@
-"""Decides when the best guess at a trait moves: only on clear evidence, and then it stays."""
+"""Moves the best guess at a trait on clear evidence, with hysteresis so that it doesn't flap."""
 
 import math
 from collections.abc import Mapping
@@ -85,8 +85,8 @@ class BestGuess(Model):
         for name, setting in settings.items():
             best[name] = bounds[name].clip(self.traits.get(name, setting))
             if name not in self.stepped and (self.has_lost_votes or not found.is_unexplained):
-                home = bounds[name].clip(setting)
-                best[name] = self._next_value(name, found, best[name], home, bounds[name])
+                owners_value = bounds[name].clip(setting)
+                best[name] = self._next_value(name, found, best[name], owners_value, bounds[name])
         self.traits = {name: value for name, value in best.items() if value != settings[name]}
         self.updates, self.asked, self.stepped, self.has_lost_votes = 0, {}, [], False
         return best
@@ -95,7 +95,7 @@ class BestGuess(Model):
         """Whether style is known to matter to today's audience."""
         return self.proven_in == found.epoch and not found.is_unexplained
 
-    def place(self, traits: Mapping[str, float]) -> None:
+    def set_traits(self, traits: Mapping[str, float]) -> None:
         self.traits |= traits
         self.stepped = list({*self.stepped, *traits})
 
@@ -103,21 +103,23 @@ class BestGuess(Model):
         self.traits, self.stepped = dict(traits), [*TRAITS, *traits]
 
     def _next_value(
-        self, name: str, found: Findings, held: float, home: float, bounds: Bounds
+        self, name: str, found: Findings, current: float, owners_value: float, bounds: Bounds
     ) -> float:
         belief = found.beliefs[name]
-        if held != home and self._is_groundless(found, belief.gain(home, held)[0]):
-            held = home
+        if current != owners_value and self._is_groundless(
+            found, belief.gain(owners_value, current)[0]
+        ):
+            current = owners_value
         reach = 1 if self.updates is None or self.has_lost_votes else STEP * self.updates
-        allowed = around(held, bounds, reach, self.asked.get(name, 0))
+        allowed = around(current, bounds, reach, self.asked.get(name, 0))
         caution = _CAUTION_AT_CREATION if self.updates is None else _CAUTION
-        candidate = belief.clearly_best(held, levels_through(home, allowed), caution)
-        gain, deviation = belief.gain(held, candidate)
+        candidate = belief.clearly_best(current, levels_through(owners_value, allowed), caution)
+        gain, deviation = belief.gain(current, candidate)
         certainty = found.relevance.of_trait[name] * math.erfc(-gain / deviation / math.sqrt(2)) / 2
         if found.has_changed:  # the move rests on the earlier evidence being out of date
             certainty *= found.chance_of_change
         if certainty < _LEAST_CERTAINTY:
-            return held
+            return current
         self.certainty[name] = certainty
         return candidate
 

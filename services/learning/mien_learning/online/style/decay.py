@@ -3,6 +3,7 @@
 from mien.models.base import Model
 
 KEPT_EACH_VOTE = 0.99975
+"""Evidence counts half after about 2,800 later votes."""
 
 
 class Age(Model):

@@ -14,7 +14,8 @@ from mien_learning.online.evidence.observations import (
     occurrences,
     signal_reward,
 )
-from mien_learning.online.style.holdout import HarmTest, LiftEstimate
+from mien_learning.online.style.harm_test import HarmTest
+from mien_learning.online.style.lift import LiftEstimate
 from mien_learning.online.style.raters import Rater
 from mien_shared.maths.policy.policy import HOLDOUT
 

@@ -183,7 +183,7 @@ class Learner(Model):
             elif is_new and update.draw.probability < 1:
                 self._detect_drift(rater, after)
         held = {**settings, **self.best.traits}
-        self.best.place(owner_tags.apply_tags(self.owner_tags, update, held))
+        self.best.set_traits(owner_tags.apply_tags(self.owner_tags, update, held))
         self.updates += 1
         everyone = (*update.before.items(), *update.after.items())
         if any(seen.weight or not raters[name].is_owner for name, seen in everyone):

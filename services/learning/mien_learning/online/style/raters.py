@@ -15,7 +15,7 @@ from mien.models.base import Model
 from mien_learning.online.evidence.baselines import Trial
 from mien_learning.online.evidence.judgements import OWNER, USER
 from mien_learning.online.style import actions, regression
-from mien_learning.online.style.holdout import Stakes
+from mien_learning.online.style.harm_test import EvidenceByRun
 from mien_learning.online.style.information import (
     Array,
     Information,
@@ -58,7 +58,7 @@ class Rater(Model):
     """The evidence that their ratings depend on style. It is 0 until they have rated twice."""
     action_sums: actions.Sums = Field(default_factory=dict)
     trial: Trial | None = None
-    stakes: Stakes = Field(default_factory=dict)
+    stakes: EvidenceByRun = Field(default_factory=dict)
     """Their part in the harm test."""
 
     episodes: int = 0

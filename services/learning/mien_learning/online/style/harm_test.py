@@ -1,11 +1,8 @@
-"""Tests whether learning does harm next to the holdout, and estimates its lift."""
+"""Tests the learned policy against the holdout, and decides when an agent falls back."""
 
 import math
 
-from mien.models.learning import Lift
-from mien_learning.online.evidence.agent_stats import Exposure
-from mien_learning.online.evidence.baselines import Trial
-from mien_learning.online.sequential_tests import ALPHA, BettingMartingale, Difference
+from mien_learning.online.sequential_tests import BettingMartingale
 
 # Rewards run from -1 to 1, so 0.3 is 15 points of satisfaction.
 _HARM_SOUGHT = 0.3
@@ -14,14 +11,14 @@ _HARM_AT = 9.0
 _SAFE_AT = 5.0
 _SUSPECT_AT, _CLEARED_AT = 2.5, 1.0
 _MOST_FROM_ONE_RATER = 2.0
+"""A fallback therefore needs evidence from at least four raters."""
 _STILL_PROVEN = 6.0
 """A fallback is undone if removing votes leaves less of its evidence than this."""
 _PRIOR_SUCCESSES, _PRIOR_RATIO = 4.0, 1.35
 """The prior on how much more often the holdout succeeds: its strength, and the ratio."""
 _MOST_REPEATS = 500
-_TIGHTEST_AT = 2000
 
-Stakes = dict[int, float]
+EvidenceByRun = dict[int, float]
 """One rater's part in the harm test's evidence, by run."""
 
 
@@ -36,17 +33,24 @@ class HarmTest(BettingMartingale):
     proof: tuple[int, float] = (0, 0.0)
     """The run that ended in the fallback, and its evidence."""
     successes: tuple[float, float] = (0.0, 0.0)
-    """The holdout's good outcomes in this run, and what it would have at the other arm's rate."""
+    """The holdout's successes in this run: observed, and expected at the learned arm's rate."""
 
     def count(
-        self, reward: float, is_held_out: bool, share: float, stakes: Stakes, weight: float = 1.0
+        self,
+        reward: float,
+        is_held_out: bool,
+        share: float,
+        stakes: EvidenceByRun,
+        weight: float = 1.0,
     ) -> None:
         """Adds a rating. `share` is the chance that the episode had of being held out."""
         score = (reward - self.baseline) * (is_held_out - share)
         self._stake(weight * score, weight * share * (1 - share), stakes)
         self.observe(reward, weight)
 
-    def count_outcome(self, worth: float, is_held_out: bool, share: float, stakes: Stakes) -> None:
+    def count_outcome(
+        self, worth: float, is_held_out: bool, share: float, stakes: EvidenceByRun
+    ) -> None:
         """Adds a reported outcome.
 
         The lack of an outcome is never reported, but it scores 0 and so needs no bet.
@@ -68,7 +72,7 @@ class HarmTest(BettingMartingale):
         return excess / (1 + excess * share)
 
     def _stake(
-        self, score: float, information: float, stakes: Stakes, size: float | None = None
+        self, score: float, information: float, stakes: EvidenceByRun, size: float | None = None
     ) -> None:
         for run in stakes.keys() - {self.run, self.proof[0]}:
             del stakes[run]
@@ -88,7 +92,7 @@ class HarmTest(BettingMartingale):
         stakes[self.run] = stakes.get(self.run, 0) + self.evidence - before
         self._conclude()
 
-    def withdraw(self, stakes: Stakes) -> None:
+    def withdraw(self, stakes: EvidenceByRun) -> None:
         """Removes one rater's part from the evidence, which may undo a fallback."""
         run, proof = self.proof
         self.proof = (run, proof - stakes.pop(run, 0))
@@ -113,35 +117,3 @@ class HarmTest(BettingMartingale):
         self.has_fallen_back, self.is_suspicious = has_fallen_back, False
         self.evidence, self.repeats, self.successes = 0.0, 0, (0.0, 0.0)
         self.run += 1
-
-
-class LiftEstimate(Difference):
-    """Estimates how much more the learned arm earns than the holdout."""
-
-    def add(self, trial: Trial, sign: int) -> None:
-        if trial.reward is not None:
-            residual, chance = trial.reward - trial.baseline, 1 - trial.holdout_share
-            self.add_trial(residual, not trial.is_held_out, chance, sign, trial.weight)
-
-    def interval(self, measure: str = "ratings", scale: float = 0.5) -> Lift | None:
-        if not self.has_both_sides:
-            return None
-        return Lift(
-            **dict(self.sequence(ALPHA, _TIGHTEST_AT, scale=scale)),
-            users=self.users,
-            holdout_users=self.users - self.treated_users,
-            measure=measure,
-        )
-
-    def among(self, exposure: Exposure) -> "LiftEstimate":
-        """Returns a copy in which every episode is a trial.
-
-        An episode with no outcome adds nothing to the other sums.
-        """
-        return self.model_copy(
-            update={
-                "users": exposure.episodes,
-                "treated_users": exposure.episodes - exposure.held_out,
-                "information": exposure.information,
-            }
-        )

@@ -18,7 +18,7 @@ class PeriodicTask(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Part:
+class Subsystem:
     """The routes, collections, background tasks and metrics of one part of the service."""
 
     routers: Sequence[APIRouter]
