@@ -191,7 +191,7 @@ def test_approving_of_everything_earns_no_trust():
     flatterer = Reputation()
     for others_liked in [True] * 900 + [False] * 100:
         flatterer.count(VoteAgreement(others_liked, agreed=others_liked), +1)
-    assert (flatterer.shown().agreed, flatterer.trust) == (900, pytest.approx(0, abs=0.06))
+    assert (flatterer.to_response().agreed, flatterer.trust) == (900, pytest.approx(0, abs=0.06))
 
 
 @pytest.mark.parametrize("stands_out", [0, 0.2, 1])

@@ -25,7 +25,7 @@ async def test_a_provider_that_is_not_set_up_is_named_or_passed_over(gateway, sp
     api = gateway.mien.api
     await api.set_provider("default", spare.url, model="small", key="a-stored-secret")
     stored = await fetch(gateway.mien.runtime.store, PROVIDERS, "default")
-    stored.locked_key = Signer("another signing key").lock("a-stored-secret")
+    stored.locked_key = Signer("another signing key").encrypt("a-stored-secret")
     await gateway.mien.runtime.writer("test").run(lambda work: work.replace(PROVIDERS, stored))
     await api.update_agent("tutor", routing={"fallback": {"provider": "spare"}})
     await gateway.chat()
