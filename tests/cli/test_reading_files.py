@@ -191,10 +191,9 @@ def test_a_bad_line_is_refused_alone_with_its_number():
         (CLEAN.replace("Why?", "Qué?").encode("cp1252"), ".csv", "line 4: not utf-8"),
         (CLEAN.replace("Why?", "Qué?").encode("cp1252"), ".csv", "--encoding"),
         (CLEAN.encode("utf-16")[:-1], ".csv", "not utf-16"),
-        ('[\n{"a": 1}\n{"a": 2}]', ".json", "line 3: not JSON: Unexpected symbol '{'$"),
+        ('[\n{"a": 1}\n{"a": 2}]', ".json", "line 3: not JSON: expected a comma"),
         ('[\n{"a": "b},\n\n{"a": 2}]', ".json", "line 2: not JSON: Invalid control"),
-        ('[\n{"a": NaN}]', ".json", "line 2: not JSON: .* write null"),
-        ('[\n{"a": 1},\n\n', ".json", "line 2: not JSON: the file ends"),
+        ('[\n{"a": 1},\n\n', ".json", "line 4: not JSON: Expecting value"),
         ("[\n" + "[" * 2000, ".json", "line 2: nested too deeply"),
         ("a,b\n1,2", ".csv", "no header"),
         (json.dumps(ROWS, indent=1)[:-9], ".json", r"line \d\d: not JSON"),
@@ -212,6 +211,7 @@ def test_empty_json_has_no_rows(text):
 
 def test_an_array_gives_the_rows_and_refusals_of_json_lines():
     cells = ('"\\ud800"', '"\\udc00"', '"\\ud83d\\ude00"', "1e2", "0.1", "1e999", "9" * 400)
+    cells += ("NaN", "-Infinity")
     lines = [json.dumps(ROWS[0])[:-1] + f', "metadata": {{"x": {cell}}}}}' for cell in cells]
     lines += ["[1]", "null", "7"]
     assert read("[" + ",\r\n".join(lines) + "]", ".json") == read("\n".join(lines), ".jsonl")
