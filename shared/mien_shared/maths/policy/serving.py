@@ -32,6 +32,8 @@ TagCounts = Mapping[str, int]
 
 _SPREAD_AT_A_SETTING = 0.55
 """An owner who has set a trait is often right, so it is varied only enough to show if not."""
+_MAX_PERSONAL_SPREAD = 1.1
+"""One user's posterior is broad already, so it needs no more widening to give contrasts."""
 _NO_TAGS: TagCounts = MappingProxyType({})
 _SETTINGS_ONLY = [Arm(name=HOLDOUT, share=1)]
 
@@ -85,14 +87,15 @@ class ServedArm:
             if tags:  # a tag is a step from what is served, whatever the agent suspects
                 own = personal_belief(shared.peaking_at(best[name]), known)
             best[name] = personal_best(own, best[name], self.bounds[name], tags, self._arm.caution)
-        return self._around(best, beliefs, self._arm.asked | dict(tag_counts))
+        spreads = {k: min(spread, _MAX_PERSONAL_SPREAD) for k, spread in self._spreads.items()}
+        return self._around(best, beliefs, self._arm.asked | dict(tag_counts), spreads)
 
     @cached_property
     def _without_taste(self) -> TraitDistribution:
-        return self._around(self.best, self._arm.beliefs, self._arm.asked)
+        return self._around(self.best, self._arm.beliefs, self._arm.asked, self._spreads)
 
     def _around(
-        self, best: Traits, beliefs: dict[str, Belief], asked: TagCounts
+        self, best: Traits, beliefs: dict[str, Belief], asked: TagCounts, spreads: dict[str, float]
     ) -> TraitDistribution:
         arm, explored = self._arm, beliefs if self._explores else {}
         bounds = {
@@ -100,7 +103,7 @@ class ServedArm:
             for name in explored.keys() & best.keys()
         }
         share = arm.explored_share if explored else 0.0
-        return TraitDistribution(best, bounds, explored, self._spreads, self._epsilon, share)
+        return TraitDistribution(best, bounds, explored, spreads, self._epsilon, share)
 
     def allows(self, draw: Draw) -> bool:
         """Returns whether the current settings still allow a running episode's traits."""

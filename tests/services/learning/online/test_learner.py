@@ -71,6 +71,20 @@ def test_a_wrong_setting_is_overruled_though_other_traits_are_learned_first(seed
     assert stage.learner.agents[stage.agent].publish().main.best["verbosity"] <= 0.3
 
 
+def test_one_strong_preference_is_found_though_draws_favour_it_from_the_start():
+    def humor_after_300_votes(seed):
+        mien, random = MienLearner(seed), Random(-seed - 1)
+        mien.create("a", "kind", MIDDLE)
+        for turn in range(75):
+            users = [f"{turn}/{number}" for number in range(4)]
+            for user, (draw, traits) in [(one, mien.decide("a", one)) for one in users]:
+                is_liked = traits["humor"] > random.uniform(0.3, 0.9)
+                mien.learn("a", user, draw, 1 if is_liked else -1, False)
+        return mien.agents["a"].publish().main.best["humor"]
+
+    assert sum(humor_after_300_votes(seed) > 0.5 for seed in range(30)) >= 29
+
+
 def test_a_steady_audience_never_loses_what_it_taught():
     assert votes_until_loss(seed=7, votes=12_000) is None
 

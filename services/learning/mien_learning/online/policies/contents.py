@@ -20,7 +20,12 @@ from mien_shared.maths.policy.bounds import (
 )
 from mien_shared.maths.policy.policy import HOLDOUT, LEARNED, Arm, Policy
 
-_WIDE_SPREAD, _NARROW_SPREAD, _LASTING_SPREAD = 1.1, 0.25, 0.6
+_WIDE_SPREAD_BY_VOTES = ((50, 150), (1.1, 2.0))
+"""Draws pile up on the better side of a trait, which leaves too few to compare them with.
+
+So the spread keeps growing for as long as it is not known that style matters.
+"""
+_NARROW_SPREAD, _LASTING_SPREAD = 0.25, 0.6
 """These multiply the posterior's spread, for Thompson sampling.
 
 Only contrasts can show that style matters, so draws are wide until that is known. They are then
@@ -141,7 +146,7 @@ def build_contents(
 
 def _spread(learner: Learner, found: Findings) -> float:
     if not learner.best.is_settled(found):
-        return _WIDE_SPREAD
+        return float(np.interp(learner.epochs[-1].votes, *_WIDE_SPREAD_BY_VOTES))
     return _LASTING_SPREAD if learner.epochs[-1].votes > _SECOND_LOOK else _NARROW_SPREAD
 
 
